@@ -1,0 +1,3 @@
+add_library(autoprof_headers INTERFACE)
+target_include_directories(autoprof_headers INTERFACE include)
+install(DIRECTORY include/autoprof DESTINATION include)

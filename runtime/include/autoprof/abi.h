@@ -1,0 +1,91 @@
+/* The contract between code that the plugin instrumented and the runtime.
+ *
+ * Compiled programs depend on every layout and number here. Structs that the runtime owns may grow
+ * at their end. Any other change needs a new autoprof_attach_vN beside the old one. */
+#ifndef AUTOPROF_ABI_H
+#define AUTOPROF_ABI_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* NOLINTBEGIN(modernize-*): this header is C as well as C++. */
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define AUTOPROF_RUNTIME_SONAME "libautoprof_rt.so.1"
+
+typedef enum autoprof_site_type {
+  AUTOPROF_SITE_RANGE = 0,
+  AUTOPROF_SITE_STEP = 1,
+  AUTOPROF_SITE_CAPTURE = 2,
+  /* Boundaries of steps that have no scope. They are entered and never left. */
+  AUTOPROF_SITE_STEP_BEGIN = 3,
+  AUTOPROF_SITE_STEP_END = 4
+} autoprof_site_type;
+
+/* One place in the source, in writable memory. The runtime copies the strings on first use. */
+typedef struct autoprof_site {
+  uint32_t id;   /* 0 until the runtime has seen the site */
+  uint32_t type; /* an autoprof_site_type */
+  const char* name; /* the range's or capture's name, or the step's kind */
+  const char* file; /* may be null */
+  const char* rules; /* the selection rules that chose the site, one a line; may be null */
+  uint32_t line;
+} autoprof_site;
+
+/* Names an open range, step or capture. 0 means that nothing was opened; leaving it is harmless. */
+typedef uint32_t autoprof_token;
+
+/* Takes down what is known about one call. Every string is copied before the function returns. */
+typedef struct autoprof_describer autoprof_describer;
+struct autoprof_describer {
+  /* When 0, only labels and kinds are kept, so dimensions and values need not be computed. */
+  uint32_t wants_shapes;
+  /* Starts the next parameter. Dimensions and values belong to the latest one. */
+  void (*parameter)(autoprof_describer*, const char* name, const char* type);
+  void (*dims)(autoprof_describer*, const int64_t* dims, size_t count);
+  void (*value)(autoprof_describer*, int64_t value, int isUnsigned);
+  /* The first label and the first kind that are not empty win. */
+  void (*label)(autoprof_describer*, const char* text, size_t length);
+  void (*kind)(autoprof_describer*, const char* text, size_t length);
+};
+
+/* One per executable or shared library, zero until the runtime fills it in.
+ * Any thread may change a flag at any time; no hook may be called before a flag was seen set.
+ * No hook throws or changes errno. */
+typedef struct autoprof_module {
+  uint8_t ranges_on; /* guards range sites */
+  uint8_t steps_on;  /* guards all other sites; set for as long as the module is attached */
+
+  /* The hot pair, for a range without a description.
+   * Ending a range also ends whatever a longjmp left open inside it. */
+  autoprof_token (*range_begin)(autoprof_site*);
+  void (*range_end)(autoprof_token);
+
+  /* Returns null if no description is wanted. Otherwise the thread records nothing, so accessors
+   * may be instrumented themselves, until the describer is handed to `enter`. */
+  autoprof_describer* (*describe)(autoprof_site*);
+  /* Enters a site of any type. The describer may be null. */
+  autoprof_token (*enter)(autoprof_site*, autoprof_describer*);
+  void (*leave)(autoprof_token);
+
+  /* For setjmp: `unwind` ends all that this thread entered since `checkpoint`, which is never 0. */
+  autoprof_token (*checkpoint)(void);
+  void (*unwind)(autoprof_token checkpoint);
+
+  /* Lists the selection rules that a file was compiled with, one a line. May be repeated. */
+  void (*declare_rules)(const char* rules);
+} autoprof_module;
+
+/* Called by a module's constructor and destructor. Detaching clears the flags and leaves the hooks,
+ * so that open ranges can still end. */
+__attribute__((visibility("default"))) void autoprof_attach_v1(autoprof_module* module);
+__attribute__((visibility("default"))) void autoprof_detach_v1(autoprof_module* module);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif
