@@ -29,3 +29,8 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(CudaHeaders)
 
 add_subdirectory(runtime)
+
+if(AUTOPROF_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,10 @@
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+foreach(folder unit sim)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+add_subdirectory(lit)

@@ -1,0 +1,94 @@
+"""The substitutions and features of the lit tests.
+
+Run one area or one test through the build tree:
+
+    lit -v build/tests/lit/plugin --param clang=14
+    lit -v build/tests/lit/nvtx/nsys-window.test --param slow=1
+
+Files in folders named Inputs are not tests.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import lit.formats
+
+if not hasattr(config, "build_root"):
+    lit_config.fatal("name tests by their path in the build tree, as in build/tests/lit/plugin")
+
+source = Path(config.source_root)
+build = Path(config.build_root)
+deps = source / ".deps"
+lib = build / "lib"
+features = config.available_features
+
+
+def substitute(name, *words):
+    """Replaces the whole word %name, so that %clang leaves %clangxx alone."""
+    command = shlex.join(str(word) for word in words)
+    config.substitutions.append((rf"%{re.escape(name)}(?![\w-])", command))
+
+
+def offer(feature, name, path):
+    """Adds the feature and the substitution if the path exists."""
+    if path and Path(path).exists():
+        features.add(feature)
+        substitute(name, path)
+
+
+def chosen_clang():
+    """The major version and the folder of the Clang to test; no major if no plugin is built."""
+    if not config.clang_folders:
+        return None, Path(config.filecheck).resolve().parent
+    major = int(lit_config.params.get("clang", max(config.clang_folders)))
+    if major not in config.clang_folders:
+        lit_config.fatal(f"the plugin is built for Clang {list(config.clang_folders)}, not {major}")
+    return major, Path(config.clang_folders[major])
+
+
+major, clang_folder = chosen_clang()
+
+config.name = f"autoprof-clang{major}" if major else "autoprof"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".c", ".cpp", ".cu", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(source / "tests/lit")
+config.test_exec_root = str(build / "tests/lit-output" / config.name)
+
+# Nothing that selects a profiler, a rank or a library may leak in from the caller.
+config.environment = {
+    "PATH": os.pathsep.join([str(Path(config.filecheck).resolve().parent), os.environ["PATH"]]),
+    "HOME": config.test_exec_root,
+    "LC_ALL": "C.UTF-8",
+    "PYTHONPATH": str(source / "tests/support"),
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
+
+include = f"-I{source}/runtime/include"
+substitute("clang", clang_folder / "clang", include)
+substitute("clangxx", clang_folder / "clang++", include)
+substitute("gcc", config.c_compiler, include)
+substitute("gxx", config.cxx_compiler, include)
+substitute("plugin", f"-fplugin={lib}/libautoprof.so")
+substitute("link-runtime", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lautoprof_rt")
+substitute("cuda-includes", *(f"-isystem{folder}" for folder in config.cuda_includes))
+substitute("lib-dir", lib)
+substitute("build-dir", build)
+substitute("source-dir", source)
+substitute("python", sys.executable)
+substitute("show-trace", sys.executable, source / "tests/support/show_trace.py")
+
+if major:
+    features.update({"plugin", f"clang-{major}"})
+    features.update(f"clang-ge-{older}" for older in range(14, major + 1))
+offer("shared", "shared", (source.parent / "shared").resolve())
+offer("nvcc", "nvcc", config.nvcc and shutil.which(config.nvcc))
+
+# The slow tests and the real consumers belong to `./dev check-all`, which installs the latter.
+if lit_config.params.get("slow") or os.environ.get("LIT_SLOW"):
+    features.add("slow")
+    offer("hta", "hta-python", deps / "consumers/bin/python")
