@@ -1,0 +1,158 @@
+#include "support/files.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "support/text.h"
+
+namespace autoprof {
+namespace fs = std::filesystem;
+namespace {
+
+[[noreturn]] void fail(const std::string& path) {
+  const int error = errno;
+  throw std::system_error(error, std::generic_category(), "cannot write " + quote(path));
+}
+
+/// The home folder of a user, or of the current one for an empty name. Empty if unknown.
+std::string homeFolder(const std::string& user) {
+  if (const char* home = secure_getenv("HOME"); user.empty() && home && *home) return home;
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  if (user.empty()) {
+    getpwuid_r(getuid(), &entry, buffer.data(), buffer.size(), &found);
+  } else {
+    getpwnam_r(user.c_str(), &entry, buffer.data(), buffer.size(), &found);
+  }
+  return found ? found->pw_dir : "";
+}
+
+bool renameWithoutReplacing(const std::string& from, const std::string& to) {
+  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+  if (errno != EINVAL && errno != ENOSYS) return false;
+  // Network file systems lack that flag. The name holds our pid, so no other process races for it.
+  if (access(to.c_str(), F_OK) != 0) return std::rename(from.c_str(), to.c_str()) == 0;
+  errno = EEXIST;
+  return false;
+}
+
+}  // namespace
+
+bool writeAll(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
+  }
+  return true;
+}
+
+std::string readSmallFile(const std::string& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return {};
+  std::array<char, 4096> buffer{};
+  const ssize_t size = read(descriptor, buffer.data(), buffer.size());
+  close(descriptor);
+  return {buffer.data(), size > 0 ? static_cast<size_t>(size) : 0};
+}
+
+std::string absolutePath(std::string_view path) {
+  std::string expanded(path);
+  if (startsWith(path, "~")) {
+    const size_t end = std::min(path.find('/'), path.size());
+    const std::string home = homeFolder(expanded.substr(1, end - 1));
+    if (!home.empty()) expanded.replace(0, end, home);
+  }
+  std::error_code error;
+  const fs::path absolute = fs::absolute(expanded, error);
+  if (error) return expanded;
+  // `..` stays, because dropping it would change the meaning of a path through a link.
+  fs::path result;
+  for (const fs::path& part : absolute) {
+    if (!part.empty() && part != ".") result /= part;
+  }
+  return result;
+}
+
+std::optional<std::string> whyNotWritable(const std::string& folder) {
+  fs::path existing = folder;
+  struct stat status {};
+  while (stat(existing.c_str(), &status) != 0) {
+    if ((errno != ENOENT && errno != ENOTDIR) || !existing.has_relative_path()) {
+      return std::generic_category().message(errno);
+    }
+    existing = existing.parent_path();
+  }
+  if (!S_ISDIR(status.st_mode)) return quote(existing.native()) + " is not a folder";
+  if (faccessat(AT_FDCWD, existing.c_str(), W_OK | X_OK, AT_EACCESS) != 0) {
+    return std::generic_category().message(errno) + " in " + quote(existing.native());
+  }
+  return std::nullopt;
+}
+
+std::string fileNamePart(std::string_view text) {
+  constexpr size_t kLongest = 100;
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-+=@";
+  std::string part;
+  while (!text.empty() && part.size() < kLongest) {
+    const size_t length = utf8Length(text);
+    const bool hides = part.empty() && text[0] == '.';
+    if (length > 1 || (kPlain.find(text[0]) != std::string_view::npos && !hides)) {
+      part += text.substr(0, length);
+    } else if (!endsWith(part, "_")) {
+      part += '_';
+    }
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return part.empty() ? "_" : part;
+}
+
+NewFile::NewFile(std::string path) : path_(std::move(path)) {
+  const fs::path target = path_;
+  draftPath_ = target.parent_path() / ("." + target.filename().native() + ".part");
+  open(O_CREAT | O_EXCL);
+}
+
+NewFile::~NewFile() {
+  if (ownsDescriptor()) close(descriptor_);
+  if (!draftPath_.empty()) unlink(draftPath_.c_str());
+}
+
+void NewFile::open(int flags) {
+  descriptor_ = ::open(draftPath_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0666);
+  struct stat status {};
+  if (descriptor_ < 0 || fstat(descriptor_, &status) != 0) fail(path_);
+  device_ = status.st_dev;
+  inode_ = status.st_ino;
+}
+
+// A host may close every descriptor and open files of its own under the same numbers.
+bool NewFile::ownsDescriptor() const {
+  struct stat status {};
+  return fstat(descriptor_, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+}
+
+void NewFile::write(std::string_view bytes) {
+  if (!ownsDescriptor()) open(0);
+  if (!writeAll(descriptor_, bytes)) fail(path_);
+}
+
+void NewFile::publish() {
+  if (ownsDescriptor() && close(std::exchange(descriptor_, -1)) != 0) fail(path_);
+  if (!renameWithoutReplacing(draftPath_, path_)) fail(path_);
+  draftPath_.clear();
+}
+
+}  // namespace autoprof

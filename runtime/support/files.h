@@ -1,0 +1,50 @@
+// Files and folders. Failures throw std::system_error with the path in the message.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace autoprof {
+
+/// Writes all of it, through interruptions. On failure, errno says why.
+bool writeAll(int descriptor, std::string_view bytes);
+
+/// The first 4 KiB of a file, or empty.
+std::string readSmallFile(const std::string& path);
+
+/// Expands `~` and starts a relative path at the current folder.
+std::string absolutePath(std::string_view path);
+
+/// Why files could not be made in this folder, which need not exist yet. Makes nothing.
+std::optional<std::string> whyNotWritable(const std::string& folder);
+
+/// The text as one harmless part of a path.
+std::string fileNamePart(std::string_view text);
+
+/// A file that appears whole, on `publish`, or not at all, and never replaces another.
+class NewFile {
+ public:
+  explicit NewFile(std::string path);
+  NewFile(const NewFile&) = delete;
+  NewFile& operator=(const NewFile&) = delete;
+  ~NewFile();
+
+  void write(std::string_view bytes);
+  void publish();
+  const std::string& path() const { return path_; }
+
+ private:
+  void open(int flags);
+  bool ownsDescriptor() const;
+
+  std::string path_;
+  std::string draftPath_;
+  int descriptor_ = -1;
+  dev_t device_ = 0;
+  ino_t inode_ = 0;
+};
+
+}  // namespace autoprof

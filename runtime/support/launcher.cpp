@@ -1,0 +1,73 @@
+#include "support/launcher.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <ctime>
+
+#include "support/process.h"
+#include "support/text.h"
+
+namespace autoprof {
+namespace {
+
+struct RankVariables {
+  const char* rank;
+  const char* worldSize;
+};
+
+// Slurm comes last, because the others often run inside one of its tasks.
+constexpr RankVariables kRankVariables[] = {
+    {"RANK", "WORLD_SIZE"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+    {"PMI_RANK", "PMI_SIZE"},
+    {"SLURM_PROCID", "SLURM_NTASKS"},
+};
+
+std::string torchrunLaunchId() {
+  const std::string_view id = environmentValue("TORCHELASTIC_RUN_ID");
+  if (id.empty() || id == "none") return {};
+  const auto restarts = parseInteger(environmentValue("TORCHELASTIC_RESTART_COUNT")).value_or(0);
+  return restarts > 0 ? fmt::format("{}.{}", id, restarts) : std::string(id);
+}
+
+std::string launchId() {
+  if (std::string id = torchrunLaunchId(); !id.empty()) return id;
+  for (const char* name : {"OMPI_MCA_ess_base_jobid", "PMIX_NAMESPACE", "SLURM_STEP_ID"}) {
+    if (const auto id = environmentValue(name); !id.empty()) return std::string(id);
+  }
+  return {};
+}
+
+}  // namespace
+
+Rank launcherRank() {
+  for (const RankVariables& names : kRankVariables) {
+    const auto index = parseInteger(environmentValue(names.rank));
+    if (!index || *index < 0 || *index >= INT_MAX) continue;
+    const int64_t size = parseInteger(environmentValue(names.worldSize)).value_or(0);
+    return {static_cast<int>(*index),
+            static_cast<int>(std::clamp<int64_t>(size, *index + 1, INT_MAX))};
+  }
+  return {};
+}
+
+std::string defaultRunId() {
+  const std::string_view job = environmentValue("SLURM_JOB_ID");
+  const std::string launch = launchId();
+  if (!job.empty()) return launch.empty() ? std::string(job) : fmt::format("{}-{}", job, launch);
+  if (!launch.empty()) return launch;
+  // A launcher without ids is still the parent of all the ranks on this host.
+  if (launcherRank().worldSize > 1) return fmt::format("launch-{}", getppid());
+
+  const time_t now = time(nullptr);
+  tm local{};
+  std::array<char, 32> stamp{};
+  strftime(stamp.data(), stamp.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+  return fmt::format("{}-{}", stamp.data(), getpid());
+}
+
+}  // namespace autoprof

@@ -1,0 +1,47 @@
+#include "support/log.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <functional>
+#include <string>
+
+#include "support/errno_guard.h"
+#include "support/files.h"
+#include "support/signals.h"
+
+namespace autoprof {
+
+void printText(std::string_view text) {
+  const ErrnoGuard errnoGuard;
+  // A reader of stderr that went away must not kill the host.
+  const BlockedSignals blocked(SIGPIPE);
+  if (!writeAll(STDERR_FILENO, text) && errno == EPIPE) blocked.discardPending();
+}
+
+void say(std::string_view message) {
+  const ErrnoGuard errnoGuard;
+  printText("autoprof: " + std::string(message) + '\n');
+}
+
+void sayOnce(std::string_view message) {
+  // Without a lock, so that a fork cannot leave one held. Once it is full, nothing more is said.
+  static std::array<std::atomic<size_t>, 256> said;
+  const size_t hash = std::hash<std::string_view>{}(message) | 1U;
+  for (std::atomic<size_t>& slot : said) {
+    size_t found = 0;
+    if (slot.compare_exchange_strong(found, hash)) say(message);
+    if (found == 0 || found == hash) return;
+  }
+}
+
+int terminalWidth() {
+  const ErrnoGuard errnoGuard;
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+}  // namespace autoprof
