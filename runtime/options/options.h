@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "options/schedule.h"
+
+namespace autoprof {
+
+/// What the user typed, by option name.
+using OptionTexts = std::map<std::string, std::string>;
+
+struct Activities {
+  bool cpu = true;
+  bool nvtx = true;
+  bool gpu = true;
+  /// Not under `auto`, where a machine without a GPU is no cause for a warning.
+  bool gpuAskedByName = false;
+};
+
+/// A column of the summary.
+enum class Metric { Count, CpuTotal, CpuSelf, GpuTotal, GpuSelf };
+
+struct TableOptions {
+  std::optional<Metric> sortBy;  ///< by default, GPU time if there is any, else CPU time
+  int64_t rowLimit = 0;          ///< -1 for all
+  int64_t nameWidth = 0;         ///< 0 to fit the terminal
+  bool groupByShape = false;
+};
+
+/// Every option, checked and typed. `resolveOptions` makes one; the defaults are in the table.
+struct Options {
+  std::vector<StepSpan> steps;
+  std::optional<Cycle> schedule;
+  int64_t firstStep = 0;
+  std::string nvtxStep;
+  std::vector<std::string> captures;
+
+  std::string worker;
+  std::vector<std::string> onlyWorkers;
+  std::vector<std::pair<int64_t, int64_t>> onlyRanks;  ///< both ends included
+
+  Activities activities;
+  bool shapes = false;
+  bool nativeStacks = false;
+
+  std::string dir;
+  std::string name;
+  std::string runId;
+  bool writeTrace = false;
+  bool writeSummary = false;
+  bool writeFolded = false;
+  TableOptions table;
+  Metric foldedMetric = Metric::CpuSelf;
+  std::map<std::string, std::string> metadata;
+  std::string onTraceReady;
+
+  int64_t bufferMb = 0;
+  std::string cupti;
+  bool strict = false;
+  bool quiet = false;
+
+  /// The text of every option, defaults included.
+  OptionTexts texts;
+};
+
+}  // namespace autoprof

@@ -1,0 +1,38 @@
+// What is being recorded right now, and the flags by which instrumented modules learn it.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "autoprof/abi.h"
+
+namespace autoprof {
+
+enum class Switch { Ranges, Shapes, ForeignRanges };
+
+/// Keeps a switch on while it lives. Make and destroy it inside a RuntimeScope.
+class Demand {
+ public:
+  explicit Demand(Switch which);
+  Demand(const Demand&) = delete;
+  Demand& operator=(const Demand&) = delete;
+  ~Demand();
+
+ private:
+  Switch which_;
+};
+
+extern std::array<std::atomic<int>, 3> demandCounts;
+
+inline bool isOn(Switch which) {
+  return demandCounts[static_cast<size_t>(which)].load(std::memory_order_relaxed) > 0;
+}
+
+/// The module's hooks must be filled in already.
+void addModule(autoprof_module& module);
+void removeModule(autoprof_module& module);
+
+void lockSwitchesForFork();
+void unlockSwitchesAfterFork();
+
+}  // namespace autoprof

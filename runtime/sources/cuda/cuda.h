@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "options/options.h"
+#include "sources/source.h"
+
+namespace autoprof {
+
+/// Traces GPU work with CUPTI for windows whose activities include `gpu`.
+/// Made once, as soon as the process has such a window to come, which is often before `main`.
+std::unique_ptr<Source> makeCuptiSource(const Options& process);
+
+/// For an outside tool: brackets each window with cuProfilerStart and cuProfilerStop.
+std::unique_ptr<Source> makeProfilerBracket();
+
+}  // namespace autoprof

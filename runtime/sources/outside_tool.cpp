@@ -1,0 +1,32 @@
+#include "sources/outside_tool.h"
+
+#include <filesystem>
+
+#include "support/process.h"
+#include "support/text.h"
+
+namespace autoprof {
+
+bool namesAnotherLibrary(const char* variable) {
+  const std::string_view value = environmentValue(variable);
+  if (value.empty() || lowerCase(value) == "none") return false;
+  const std::filesystem::path path(value);
+  if (startsWith(path.filename().native(), "libautoprof_rt.so")) return false;
+  std::error_code error;
+  const std::string self = modulePath(reinterpret_cast<const void*>(&outsideTool));
+  return !std::filesystem::equivalent(path, self, error);
+}
+
+std::optional<std::string> outsideTool() {
+  if (!environmentValue("NSYS_PROFILING_SESSION_ID").empty()) return "Nsight Systems";
+  for (const char* variable : {"NV_NSIGHT_INJECTION_TRANSPORT_TYPE",
+                               "NV_COMPUTE_PROFILER_PERFWORKS_DIR", "NV_TPS_LAUNCH_TOKEN"}) {
+    if (!environmentValue(variable).empty()) return "Nsight Compute";
+  }
+  if (namesAnotherLibrary("NVTX_INJECTION64_PATH")) {
+    return "the NVTX tool " + quote(environmentValue("NVTX_INJECTION64_PATH"));
+  }
+  return std::nullopt;
+}
+
+}  // namespace autoprof

@@ -1,0 +1,53 @@
+// What the coordinator needs of anything that runs while windows do.
+#pragma once
+
+#include <memory>
+
+#include "options/options.h"
+#include "record/clock.h"
+#include "trace/basics.h"
+#include "trace/gpu_records.h"
+
+namespace autoprof {
+
+struct Collected {
+  GpuRecords gpu;
+  Losses losses;
+};
+
+/// One window's use of a source, which runs while any of these is alive. They may overlap.
+/// It is destroyed on the collector thread, and is never opened if the window ends in its warm-up.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+
+  /// On the step's thread, just before the window's first step and just after its last.
+  /// `close` must be quick.
+  virtual void open() {}
+  virtual void close() {}
+
+  /// After `close`, unless the window is discarded. It runs on the collector thread, which does
+  /// nothing slow besides, so it may wait for a device. Also called during exit, and possibly after
+  /// the exit handlers of other libraries.
+  virtual void collect(const TimeBase& /*window*/, Collected& /*out*/) {}
+};
+
+/// Never destroyed. Every call is inside a RuntimeScope, and only the collector thread's calls can
+/// overlap the others.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  /// As a window's warm-up step begins, or just before `open` if it has none. That may be in a
+  /// library's constructor, before `main`. Returns null if the window has no use for this source.
+  virtual std::unique_ptr<Recording> prepare(const Options& window) = 0;
+
+  /// As each step begins, in a window or not. Must be quick.
+  virtual void onStep() {}
+
+  /// In a forked child, where the parent's recordings are leaked and new ones may be prepared.
+  /// The parent's threads are gone and may have held locks.
+  virtual void afterForkInChild() {}
+};
+
+}  // namespace autoprof
