@@ -92,3 +92,7 @@ offer("nvcc", "nvcc", config.nvcc and shutil.which(config.nvcc))
 if lit_config.params.get("slow") or os.environ.get("LIT_SLOW"):
     features.add("slow")
     offer("hta", "hta-python", deps / "consumers/bin/python")
+    offer("python-nvtx", "nvtx-python", deps / "consumers/bin/python")
+    offer("nccl", "nccl-dir", next(deps.glob("consumers/lib/*/site-packages/nvidia/nccl"), None))
+    fetched_nsys = deps / "nsight/nsys"
+    offer("nsys", "nsys", fetched_nsys.resolve() if fetched_nsys.exists() else shutil.which("nsys"))

@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# Puts what the distribution does not have into .deps/, for ./dev.
+
+readonly nsight_package=nsight-compute=2026.1.0
+
+# install_wheels NAME: the virtual environment .deps/NAME, as scripts/requirements/NAME.txt pins it.
+install_wheels() {
+  local folder=.deps/$1 requirements=scripts/requirements/$1.txt
+  if cmp -s "$requirements" "$folder/requirements.txt" && [[ -x $folder/bin/python ]]; then return; fi
+  say "installing $requirements into $folder"
+  python3 -m venv --clear "$folder"
+  "$folder/bin/python" -m pip install --quiet --disable-pip-version-check "${@:2}" -r "$requirements"
+  cp "$requirements" "$folder/requirements.txt"
+}
+
+# Where there is no toolkit with CUPTI, NVIDIA's wheels give the headers. The presets look there.
+install_cuda_headers() {
+  local root nvcc
+  nvcc=$(command -v nvcc || true)
+  for root in "${CUDA_HOME:-}" "${CUDA_PATH:-}" "${nvcc:+$(dirname "$(realpath "$nvcc")")/..}" /usr/local/cuda; do
+    if [[ $root && (-e $root/include/cupti.h || -e $root/extras/CUPTI/include/cupti.h) ]]; then return; fi
+  done
+  install_wheels cuda --no-deps
+  ln -sfnr .deps/cuda/lib/python3*/site-packages/nvidia/cu13 .deps/cuda/toolkit
+}
+
+# Nsight Compute's package holds a whole nsys. Its dependencies serve only the graphical tools.
+install_nsys() {
+  if [[ -x .deps/nsight/nsys ]]; then return; fi
+  if ! command -v micromamba >/dev/null; then
+    local how="https://mamba.readthedocs.io says how to install it"
+    if in_ci; then die "the tests with the real nsys need micromamba; $how"; fi
+    say "without micromamba, the tests with the real nsys run only if one is on PATH; $how"
+    return
+  fi
+  say "installing $nsight_package from conda-forge into .deps/nsight (1.3 GB)"
+  rm -rf .deps/nsight
+  micromamba create --quiet --yes --no-deps --prefix "$PWD/.deps/nsight" \
+    --override-channels --channel conda-forge "$nsight_package"
+  ln -sr .deps/nsight/nsight-compute-*/host/target-linux-*/nsys .deps/nsight/nsys
+  [[ -x .deps/nsight/nsys ]] || die "$nsight_package holds no nsys for this machine"
+}
+
+# set_up "CLANG MAJORS" PURPOSE...
+set_up() {
+  local wanted packages purpose
+  command -v apt-get >/dev/null ||
+    die "the set-up needs Debian or Ubuntu; docs/install.md says how to build with CMake alone"
+  mkdir -p .deps
+  read -ra wanted <<<"$1"
+  choose_clangs "${wanted[@]}"
+  read -ra packages <<<"$(needed_packages "${@:2}" | xargs)"
+  install_packages "${packages[@]}"
+  install_cuda_headers
+  for purpose in "${@:2}"; do
+    case $purpose in
+      tests | lint) install_wheels tools ;;
+      consumers)
+        install_wheels consumers --no-deps
+        install_nsys
+        ;;
+    esac
+  done
+}

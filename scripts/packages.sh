@@ -1,0 +1,94 @@
+# shellcheck shell=bash
+# Chooses Clang versions and installs Debian or Ubuntu packages for ./dev.
+
+readonly oldest_clang=14 newest_clang=22
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]; }
+
+is_available() { is_installed "$1" || [[ $(LC_ALL=C apt-cache policy "$1") == *'Candidate: '[0-9]* ]]; }
+
+apt_get() {
+  local command=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 "$@")
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "there is no sudo here; as root, run: apt-get $*"
+    command=(sudo "${command[@]}")
+  fi
+  "${command[@]}" >/dev/null
+}
+
+update_package_lists() {
+  if [[ ${lists_are_fresh:-} ]]; then return; fi
+  say "updating the package lists"
+  apt_get update || say "some package lists could not be updated; going on with the others"
+  lists_are_fresh=1
+  touch .deps/package-lists-updated
+}
+
+install_packages() {
+  local package missing=()
+  for package; do
+    is_installed "$package" || missing+=("$package")
+  done
+  if ((${#missing[@]} == 0)); then return; fi
+  say "installing ${missing[*]}"
+  update_package_lists
+  apt_get install -y --no-install-recommends "${missing[@]}"
+}
+
+# Prints this major if the distribution has it, and else the closest one that it has.
+nearest_clang() {
+  local distance major
+  for ((distance = 0; distance <= newest_clang - oldest_clang; distance++)); do
+    for major in $(($1 + distance)) $(($1 - distance)); do
+      if ((major >= oldest_clang && major <= newest_clang)) && is_available "libclang-$major-dev"; then
+        echo "$major"
+        return
+      fi
+    done
+  done
+  die "this distribution has no Clang from $oldest_clang to $newest_clang; see docs/install.md"
+}
+
+# Fills the array `clangs`, given the wanted majors in ascending order.
+choose_clangs() {
+  local wanted major
+  clangs=()
+  for wanted; do
+    # Old lists may hide a version, but one that is really absent must not need sudo at every run.
+    if ! is_available "libclang-$wanted-dev" && [[ ! -e .deps/package-lists-updated ]]; then
+      update_package_lists
+    fi
+    major=$(nearest_clang "$wanted")
+    if ((major != wanted)); then say "this distribution has no Clang $wanted; using $major"; fi
+    if [[ " ${clangs[*]} " != *" $major "* ]]; then clangs+=("$major"); fi
+  done
+}
+
+# Older releases ship XRay and the sanitizers inside Clang's own packages.
+compiler_rt_package() {
+  if is_available "libclang-rt-$1-dev"; then echo "libclang-rt-$1-dev"; fi
+}
+
+# Prints the packages for the chosen Clangs and for these purposes.
+needed_packages() {
+  local major purpose
+  echo g++ cmake ninja-build python3 python3-venv libfmt-dev libisal-dev zlib1g-dev libeigen3-dev
+  for major in "${clangs[@]}"; do
+    echo "clang-$major" "libclang-$major-dev" "llvm-$major-dev"
+  done
+  for purpose; do
+    case $purpose in
+      tests)
+        echo libgtest-dev libgmock-dev "llvm-${clangs[-1]}-tools"
+        ;;
+      lint)
+        major=$(nearest_clang 19)
+        echo git shellcheck "clang-format-$major" "clang-tidy-$major"
+        ;;
+      bench)
+        echo uftrace valgrind
+        compiler_rt_package "${clangs[-1]}"
+        ;;
+    esac
+  done
+}
