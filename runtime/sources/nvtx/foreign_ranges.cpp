@@ -1,0 +1,89 @@
+#include "sources/nvtx/foreign_ranges.h"
+
+#include <atomic>
+#include <utility>
+
+#include "support/text.h"
+
+namespace autoprof::nvtx {
+namespace {
+
+struct StepRule {
+  std::string glob;
+  StepListener& listener;
+  const StepRule* replaced;  ///< kept, because other threads may still be reading it
+};
+
+std::atomic<const StepRule*> stepRule{nullptr};
+
+/// The step that a push began. A step inside it would count once, so a thread needs no stack.
+struct PushedStep {
+  uint64_t step = 0;
+  Domain domain = 0;
+  uint32_t openInside = 0;  ///< ranges of the same domain
+};
+
+thread_local PushedStep pushedStep;
+
+/// Tells the ids of steps from those of spans, in the one number that NVTX hands back.
+constexpr uint64_t kStepBit = uint64_t{1} << 63;
+
+std::optional<int64_t> trailingNumber(std::string_view name) {
+  name = trim(name);
+  return parseInteger(name.substr(name.find_last_not_of("0123456789") + 1));
+}
+
+/// Returns 0 unless the range counts as a step.
+uint64_t beginStep(std::string_view name) {
+  const StepRule* rule = stepRule.load(std::memory_order_acquire);
+  if (!rule || rule->glob.empty() || !matchesGlob(rule->glob, name)) return 0;
+  return rule->listener.beginStep(trailingNumber(name));
+}
+
+void endStep(uint64_t step) {
+  if (const StepRule* rule = stepRule.load(std::memory_order_acquire)) rule->listener.endStep(step);
+}
+
+}  // namespace
+
+void setStepRule(const std::string& glob, StepListener& listener) {
+  stepRule = new StepRule{glob, listener, stepRule};
+}
+
+void push(Domain domain, std::string_view name) {
+  PushedStep& open = pushedStep;
+  if (!open.step) {
+    open = {beginStep(name), domain, 0};
+    if (open.step) return;
+  } else if (open.domain == domain) {
+    ++open.openInside;
+  }
+  pushRange(domain, name);
+}
+
+void pop(Domain domain) {
+  PushedStep& open = pushedStep;
+  if (open.step && open.domain == domain) {
+    if (open.openInside == 0) {
+      endStep(std::exchange(open.step, 0));
+      return;
+    }
+    --open.openInside;
+  }
+  popRange(domain);
+}
+
+uint64_t start(Domain domain, std::string_view name) {
+  const uint64_t step = pushedStep.step ? 0 : beginStep(name);
+  return step ? step | kStepBit : startSpan(domain, name);
+}
+
+void end(uint64_t range) {
+  if (range & kStepBit) {
+    endStep(range & ~kStepBit);
+  } else if (range) {
+    endSpan(range);
+  }
+}
+
+}  // namespace autoprof::nvtx

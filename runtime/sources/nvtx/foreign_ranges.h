@@ -1,0 +1,23 @@
+// Sends other code's ranges to the recorder, or makes steps of those that `nvtx_step` names.
+// Call these inside one RuntimeScope.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "record/recorder.h"
+#include "sources/nvtx/nvtx.h"
+
+namespace autoprof::nvtx {
+
+/// An empty glob makes no steps.
+void setStepRule(const std::string& glob, StepListener& listener);
+
+void push(Domain domain, std::string_view name);
+void pop(Domain domain);
+
+uint64_t start(Domain domain, std::string_view name);
+void end(uint64_t range);
+
+}  // namespace autoprof::nvtx
