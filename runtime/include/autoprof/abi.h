@@ -57,6 +57,7 @@ struct autoprof_describer {
 typedef struct autoprof_module {
   uint8_t ranges_on; /* guards range sites */
   uint8_t steps_on;  /* guards all other sites; set for as long as the module is attached */
+  uint8_t shapes_on; /* when 0, sites that have no label or kind to give skip `describe` */
 
   /* The hot pair, for a range without a description.
    * Ending a range also ends whatever a longjmp left open inside it. */
