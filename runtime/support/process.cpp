@@ -7,11 +7,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <system_error>
 
 #include "support/files.h"
@@ -49,6 +51,21 @@ class SpawnSettings {
 std::string_view environmentValue(const char* name) {
   const char* value = secure_getenv(name);
   return value ? trim(value) : std::string_view();
+}
+
+void setEnvironmentValue(const char* name, const std::string& value) {
+  if (!std::getenv(name)) {
+    size_t count = 0;
+    while (environ && environ[count]) ++count;
+    // Static, as the list is never freed and a leak checker should not mind.
+    static char** longer = nullptr;
+    longer = new char*[count + 2]();
+    std::copy_n(environ, count, longer);
+    longer[count] = strdup((std::string(name) + "=" + value).c_str());
+    __atomic_store_n(&environ, longer, __ATOMIC_RELEASE);
+  } else {
+    setenv(name, value.c_str(), /*replace=*/1);
+  }
 }
 
 std::vector<std::string> environmentNames(std::string_view prefix) {

@@ -12,6 +12,9 @@ namespace autoprof {
 /// A variable's trimmed value. Empty if it is unset, and always in a set-user-id process.
 std::string_view environmentValue(const char* name);
 
+/// As setenv, which may free the list of variables while another thread's getenv walks it.
+void setEnvironmentValue(const char* name, const std::string& value);
+
 /// The names of the variables with this prefix.
 std::vector<std::string> environmentNames(std::string_view prefix);
 

@@ -161,22 +161,6 @@ void installCallbacks(const NvtxExportTableCallbacks& callbacks) {
   domains.set(NVTX_CBID_CORE2_DomainRangeEnd, onEnd);
 }
 
-/// As setenv, which may free the list of variables while another thread's getenv walks it.
-void setVariable(const char* name, const std::string& value) {
-  if (!std::getenv(name)) {
-    size_t count = 0;
-    while (environ && environ[count]) ++count;
-    // Static, as the list is never freed and a leak checker should not mind.
-    static char** longer = nullptr;
-    longer = new char*[count + 2]();
-    std::copy_n(environ, count, longer);
-    longer[count] = strdup((std::string(name) + "=" + value).c_str());
-    __atomic_store_n(&environ, longer, __ATOMIC_RELEASE);
-  } else {
-    setenv(name, value.c_str(), /*replace=*/1);
-  }
-}
-
 }  // namespace
 }  // namespace autoprof::nvtx
 
@@ -197,5 +181,5 @@ void autoprof::listenToNvtx(const std::string& stepGlob, StepListener& steps) {
   nvtx::setStepRule(stepGlob, steps);
   // An inherited path to another copy of the runtime is replaced, or that copy would load too.
   const std::string self = modulePath(reinterpret_cast<const void*>(&listenToNvtx));
-  if (!self.empty() && !namesAnotherLibrary(kVariable)) nvtx::setVariable(kVariable, self);
+  if (!self.empty() && !namesAnotherLibrary(kVariable)) setEnvironmentValue(kVariable, self);
 }
