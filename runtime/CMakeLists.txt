@@ -16,3 +16,5 @@ target_include_directories(autoprof_base PUBLIC .)
 # fmt is compiled in and hidden, so a host's own version never meets it.
 target_link_libraries(autoprof_base PUBLIC
   autoprof_headers fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+
+add_subdirectory(sources/cuda)

@@ -1,0 +1,53 @@
+#include "sources/cuda/clock_map.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <tuple>
+
+namespace autoprof::cuda {
+namespace {
+
+/// Clocks that part by more than 2% and 0.1 ms between two pairs did not drift: one was set.
+bool wasSet(Nanos stampsApart, Nanos timesApart) {
+  return stampsApart <= 0 || std::abs(stampsApart - timesApart) > timesApart / 50 + 100'000;
+}
+
+}  // namespace
+
+ClockMap::ClockMap(const std::vector<ClockPair>& pairs, const TimeBase& window) {
+  Point last;
+  for (const ClockPair& pair : pairs) {
+    const Point point{pair.stamp, window.toNanos(pair.ticks)};
+    if (eras_.empty() || wasSet(point.stamp - last.stamp, point.time - last.time)) {
+      eras_.emplace_back();
+    }
+    eras_.back().push_back(point);
+    last = point;
+  }
+}
+
+Nanos ClockMap::toTrace(Nanos stamp, Nanos near) const {
+  // An era can reach as far as its neighbours' nearest pairs. Take one that holds its own answer.
+  constexpr Nanos kFar = std::numeric_limits<Nanos>::max();
+  std::tuple<Nanos, Nanos, Nanos> best{kFar, kFar, stamp};
+  for (size_t i = 0; i < eras_.size(); ++i) {
+    const Nanos time = interpolate(eras_[i], stamp);
+    const Nanos early = i > 0 ? eras_[i - 1].back().time - time : 0;
+    const Nanos late = i + 1 < eras_.size() ? time - eras_[i + 1].front().time : 0;
+    best = std::min(best, {std::max({early, late, Nanos{0}}), std::abs(time - near), time});
+  }
+  return std::get<2>(best);
+}
+
+Nanos ClockMap::interpolate(const Era& era, Nanos stamp) {
+  const auto after = std::upper_bound(era.begin(), era.end(), stamp,
+                                      [](Nanos value, Point point) { return value < point.stamp; });
+  const Point& from = after == era.begin() ? era.front() : after[-1];
+  if (after == era.begin() || after == era.end()) return from.time + (stamp - from.stamp);
+  const double rate =
+      static_cast<double>(after->time - from.time) / static_cast<double>(after->stamp - from.stamp);
+  return from.time + static_cast<Nanos>(static_cast<double>(stamp - from.stamp) * rate);
+}
+
+}  // namespace autoprof::cuda

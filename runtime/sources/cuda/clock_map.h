@@ -1,0 +1,37 @@
+// From CUPTI's clock, which is the date and so can drift and be set, to the trace's.
+#pragma once
+
+#include <vector>
+
+#include "record/clock.h"
+
+namespace autoprof::cuda {
+
+/// One moment on both clocks.
+struct ClockPair {
+  Ticks ticks = 0;
+  Nanos stamp = 0;
+};
+
+class ClockMap {
+ public:
+  /// The pairs are in the order in which they were taken. Without any, stamps stay as they are.
+  ClockMap(const std::vector<ClockPair>& pairs, const TimeBase& window);
+
+  /// A clock that was set back shows some stamps twice; `near`, a time of the trace, chooses.
+  Nanos toTrace(Nanos stamp, Nanos near) const;
+
+ private:
+  struct Point {
+    Nanos stamp = 0;
+    Nanos time = 0;
+  };
+  /// A stretch in which nobody set the clock.
+  using Era = std::vector<Point>;
+
+  static Nanos interpolate(const Era& era, Nanos stamp);
+
+  std::vector<Era> eras_;
+};
+
+}  // namespace autoprof::cuda

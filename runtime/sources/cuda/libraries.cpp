@@ -1,0 +1,234 @@
+#include "sources/cuda/libraries.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <glob.h>
+#include <link.h>
+
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "support/process.h"
+#include "support/text.h"
+
+namespace autoprof::cuda {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint32_t kCuda12Version = 18;
+constexpr int kFirstDriverOfCuda13 = 580;
+constexpr int kLoadFlags = RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE;
+
+class Binder {
+ public:
+  explicit Binder(void* library) : library_(library) {}
+
+  template <class Function>
+  void optional(Function& function, const char* name) const {
+    function = reinterpret_cast<Function>(dlsym(library_, name));
+  }
+  template <class Function>
+  void require(Function& function, const char* name) {
+    optional(function, name);
+    if (!function) missing_ = name;
+  }
+  const char* missing() const { return missing_; }
+
+ private:
+  void* library_;
+  const char* missing_ = nullptr;
+};
+
+std::vector<fs::path> loadedLibraries() {
+  std::vector<fs::path> paths;
+  const auto add = [](dl_phdr_info* library, size_t /*size*/, void* out) {
+    if (library->dlpi_name) static_cast<decltype(paths)*>(out)->emplace_back(library->dlpi_name);
+    return 0;
+  };
+  dl_iterate_phdr(add, &paths);
+  return paths;
+}
+
+/// The 13 of "libcudart.so.13.0.96", if the file's name starts with `stem`.
+std::optional<int64_t> majorOf(const fs::path& library, std::string_view stem) {
+  const std::string name = library.filename();
+  const size_t suffix = name.find(".so.");
+  if (!startsWith(name, stem) || suffix == std::string::npos) return std::nullopt;
+  const std::string version = name.substr(suffix + 4);
+  return parseInteger(version.substr(0, version.find('.')));
+}
+
+/// Goes by file names, as the driver may not be called from inside its own initialisation.
+bool prefersCuda12(const std::vector<fs::path>& loaded) {
+  for (const fs::path& library : loaded) {
+    if (const auto major = majorOf(library, "libcudart")) return *major <= 12;
+  }
+  // The CUDA runtime is linked statically or not used, so take the newest that the driver can run.
+  for (const fs::path& library : loaded) {
+    if (!majorOf(library, "libcuda.so")) continue;
+    std::error_code error;
+    const int64_t driver = majorOf(fs::canonical(library, error), "libcuda.so").value_or(1);
+    return driver > 1 && driver < kFirstDriverOfCuda13;
+  }
+  return false;
+}
+
+void addMatches(const fs::path& root, const char* pattern, std::vector<fs::path>& out) {
+  std::string escaped;
+  for (const char c : root.native()) escaped += c == '/' ? "/" : std::string{'\\', c};
+  glob_t found{};
+  if (glob((escaped + '/' + pattern).c_str(), GLOB_ONLYDIR, nullptr, &found) == 0) {
+    out.insert(out.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  globfree(&found);
+}
+
+void addToolkit(const fs::path& root, std::vector<fs::path>& out) {
+  for (const char* folder : {"extras/CUPTI/lib64", "lib64", "lib", "targets/*/lib",
+                             "lib/python3*/site-packages/nvidia/cu13/lib",
+                             "lib/python3*/site-packages/nvidia/cuda_cupti/lib"}) {
+    addMatches(root, folder, out);
+  }
+}
+
+std::vector<fs::path> searchFolders(const std::vector<fs::path>& loaded) {
+  std::vector<fs::path> folders;
+  for (const fs::path& library : loaded) {
+    if (!majorOf(library, "libcudart")) continue;
+    const fs::path folder = library.parent_path();
+    folders.push_back(folder);
+    folders.push_back(folder / "../../cuda_cupti/lib");  // CUDA 12's wheels
+    folders.push_back(folder / "../extras/CUPTI/lib64");
+    folders.push_back(folder / "../../../extras/CUPTI/lib64");  // from targets/*/lib
+  }
+  for (const char* variable : {"VIRTUAL_ENV", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
+    const std::string_view root = environmentValue(variable);
+    if (!root.empty()) addToolkit(root, folders);
+  }
+  addToolkit("/usr/local/cuda", folders);
+  return folders;
+}
+
+void* searchForCupti() {
+  const std::vector<fs::path> loaded = loadedLibraries();
+  std::array<const char*, 2> sonames = {"libcupti.so.13", "libcupti.so.12"};
+  if (prefersCuda12(loaded)) std::swap(sonames[0], sonames[1]);
+  // A second copy would fight the first for the driver.
+  for (const char* soname : sonames) {
+    if (void* library = dlopen(soname, kLoadFlags | RTLD_NOLOAD)) return library;
+  }
+  const std::vector<fs::path> folders = searchFolders(loaded);
+  for (const char* soname : sonames) {
+    for (const fs::path& folder : folders) {
+      if (void* library = dlopen((folder / soname).c_str(), kLoadFlags)) return library;
+    }
+    if (void* library = dlopen(soname, kLoadFlags)) return library;
+  }
+  throw Unavailable(fmt::format(
+      "{} was not found beside libcudart, in a CUDA toolkit or on the library path; install "
+      "CUPTI, or set AUTOPROF_CUPTI to its path",
+      sonames[0]));
+}
+
+void* openCupti(const std::string& path) {
+  if (void* library = dlopen(path.c_str(), kLoadFlags)) return library;
+  throw Unavailable(
+      fmt::format("option cupti names {}, which cannot be loaded ({}); give the path of "
+                  "libcupti.so, or unset it",
+                  quote(path), printable(dlerror())));
+}
+
+}  // namespace
+
+const Driver* Driver::ifLoaded() {
+  static std::atomic<const Driver*> known{nullptr};
+  if (known) return known;
+  // Much quicker than a dlopen that fails, which searches the disk.
+  const auto isDriver = [](dl_phdr_info* library, size_t /*size*/, void* /*unused*/) {
+    return library->dlpi_name && std::strstr(library->dlpi_name, "libcuda.so") ? 1 : 0;
+  };
+  if (!dl_iterate_phdr(isDriver, nullptr)) return nullptr;
+  void* library = dlopen("libcuda.so.1", kLoadFlags | RTLD_NOLOAD);
+  if (!library) return nullptr;
+  Driver driver{};
+  Binder bind(library);
+  bind.require(driver.deviceGetCount, "cuDeviceGetCount");
+  bind.require(driver.deviceGet, "cuDeviceGet");
+  bind.require(driver.deviceGetName, "cuDeviceGetName");
+  bind.require(driver.deviceTotalMem, "cuDeviceTotalMem_v2");
+  bind.require(driver.deviceGetAttribute, "cuDeviceGetAttribute");
+  bind.require(driver.primaryCtxGetState, "cuDevicePrimaryCtxGetState");
+  bind.require(driver.primaryCtxRetain, "cuDevicePrimaryCtxRetain");
+  bind.require(driver.primaryCtxRelease, "cuDevicePrimaryCtxRelease_v2");
+  bind.require(driver.ctxGetCurrent, "cuCtxGetCurrent");
+  bind.require(driver.ctxPushCurrent, "cuCtxPushCurrent_v2");
+  bind.require(driver.ctxPopCurrent, "cuCtxPopCurrent_v2");
+  bind.require(driver.profilerStart, "cuProfilerStart");
+  bind.require(driver.profilerStop, "cuProfilerStop");
+  if (bind.missing()) return nullptr;
+  return known = new Driver(driver);
+}
+
+CUresult Driver::status() const {
+  int count = 0;
+  const CUresult result = deviceGetCount(&count);
+  return result == CUDA_SUCCESS && count == 0 ? CUDA_ERROR_NO_DEVICE : result;
+}
+
+int Driver::deviceCount() const {
+  int count = 0;
+  return deviceGetCount(&count) == CUDA_SUCCESS ? count : 0;
+}
+
+Cupti Cupti::load(const std::string& path) {
+  Cupti cupti{};
+  void* library = path.empty() ? searchForCupti() : openCupti(path);
+  link_map* file = nullptr;
+  cupti.path = dlinfo(library, RTLD_DI_LINKMAP, &file) == 0 ? file->l_name : path;
+
+  Binder bind(library);
+  decltype(&cuptiGetVersion) getVersion = nullptr;
+  bind.require(getVersion, "cuptiGetVersion");
+  bind.require(cupti.getResultString, "cuptiGetResultString");
+  bind.require(cupti.getCallbackName, "cuptiGetCallbackName");
+  bind.require(cupti.getTimestamp, "cuptiGetTimestamp");
+  bind.require(cupti.getGraphNodeId, "cuptiGetGraphNodeId");
+  bind.require(cupti.subscribe, "cuptiSubscribe");
+  bind.require(cupti.unsubscribe, "cuptiUnsubscribe");
+  bind.require(cupti.enableCallback, "cuptiEnableCallback");
+  bind.require(cupti.setThreadIdType, "cuptiSetThreadIdType");
+  bind.require(cupti.registerCallbacks, "cuptiActivityRegisterCallbacks");
+  bind.require(cupti.enable, "cuptiActivityEnable");
+  bind.require(cupti.enableAndDump, "cuptiActivityEnableAndDump");
+  bind.require(cupti.disable, "cuptiActivityDisable");
+  bind.require(cupti.flushAll, "cuptiActivityFlushAll");
+  bind.require(cupti.getNextRecord, "cuptiActivityGetNextRecord");
+  bind.require(cupti.getNumDroppedRecords, "cuptiActivityGetNumDroppedRecords");
+  bind.require(cupti.finalize, "cuptiFinalize");
+  bind.optional(cupti.enableRuntimeApi, "cuptiActivityEnableRuntimeApi");
+  bind.optional(cupti.enableDriverApi, "cuptiActivityEnableDriverApi");
+  dlerror();  // The host must not find our failures there.
+
+  constexpr const char* kWayOut = "set AUTOPROF_CUPTI to the libcupti.so of CUDA 12 or later";
+  if (bind.missing()) {
+    throw Unavailable(fmt::format("{} has no {}; {}", quote(cupti.path), bind.missing(), kWayOut));
+  }
+  if (getVersion(&cupti.version) != CUPTI_SUCCESS || cupti.version < kCuda12Version) {
+    throw Unavailable(
+        fmt::format("{} is CUPTI version {}; {}", quote(cupti.path), cupti.version, kWayOut));
+  }
+  return cupti;
+}
+
+std::string Cupti::describe(CUptiResult result) const {
+  const char* name = nullptr;
+  if (getResultString(result, &name) != CUPTI_SUCCESS || !name) name = "CUPTI error";
+  return fmt::format("{} ({})", name, static_cast<int>(result));
+}
+
+}  // namespace autoprof::cuda

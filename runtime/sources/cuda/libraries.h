@@ -1,0 +1,75 @@
+// The driver and CUPTI, found at run time. Neither is ever unloaded, as CUPTI crashes if it is.
+#pragma once
+
+#include <cuda.h>
+#include <cupti.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace autoprof::cuda {
+
+/// Why GPU work cannot be traced, with the way out if there is one.
+class Unavailable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Driver {
+  /// Only the copy that the program has loaded: a program without one has no GPU work.
+  /// Keep this off the collector thread, which a thread that holds the loader's lock may wait for.
+  static const Driver* ifLoaded();
+
+  /// CUDA_SUCCESS once the driver is initialised and has a device. Never initialises it.
+  CUresult status() const;
+  int deviceCount() const;
+
+  decltype(&cuDeviceGetCount) deviceGetCount;
+  decltype(&cuDeviceGet) deviceGet;
+  decltype(&cuDeviceGetName) deviceGetName;
+  decltype(&cuDeviceTotalMem) deviceTotalMem;
+  decltype(&cuDeviceGetAttribute) deviceGetAttribute;
+  decltype(&cuDevicePrimaryCtxGetState) primaryCtxGetState;
+  decltype(&cuDevicePrimaryCtxRetain) primaryCtxRetain;
+  decltype(&cuDevicePrimaryCtxRelease) primaryCtxRelease;
+  decltype(&cuCtxGetCurrent) ctxGetCurrent;
+  decltype(&cuCtxPushCurrent) ctxPushCurrent;
+  decltype(&cuCtxPopCurrent) ctxPopCurrent;
+  CUresult (*profilerStart)();
+  CUresult (*profilerStop)();
+};
+
+struct Cupti {
+  /// From `path`, or by search if that is empty. Throws Unavailable.
+  /// Call it only once the driver works: without one, some versions crash in every function.
+  static Cupti load(const std::string& path);
+
+  /// As in "CUPTI_ERROR_NOT_INITIALIZED (15)".
+  std::string describe(CUptiResult result) const;
+
+  std::string path;
+  uint32_t version = 0;
+
+  decltype(&cuptiGetResultString) getResultString;
+  decltype(&cuptiGetCallbackName) getCallbackName;
+  decltype(&cuptiGetTimestamp) getTimestamp;
+  decltype(&cuptiGetGraphNodeId) getGraphNodeId;
+  decltype(&cuptiSubscribe) subscribe;
+  decltype(&cuptiUnsubscribe) unsubscribe;
+  decltype(&cuptiEnableCallback) enableCallback;
+  decltype(&cuptiSetThreadIdType) setThreadIdType;
+  decltype(&cuptiActivityRegisterCallbacks) registerCallbacks;
+  decltype(&cuptiActivityEnable) enable;
+  decltype(&cuptiActivityEnableAndDump) enableAndDump;
+  decltype(&cuptiActivityDisable) disable;
+  decltype(&cuptiActivityFlushAll) flushAll;
+  decltype(&cuptiActivityGetNextRecord) getNextRecord;
+  decltype(&cuptiActivityGetNumDroppedRecords) getNumDroppedRecords;
+  decltype(&cuptiFinalize) finalize;
+
+  /// Null before CUDA 12.6.
+  CUptiResult (*enableRuntimeApi)(CUpti_CallbackId, uint8_t);
+  CUptiResult (*enableDriverApi)(CUpti_CallbackId, uint8_t);
+};
+
+}  // namespace autoprof::cuda

@@ -1,0 +1,232 @@
+#include "sources/cuda/session.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "record/scope.h"
+#include "support/log.h"
+
+namespace autoprof::cuda {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kPatience = 10s;
+constexpr uint32_t kCuda13FirstRelease = 130000;
+
+constexpr std::pair<CUpti_ActivityKind, const char*> kKinds[] = {
+    {CUPTI_ACTIVITY_KIND_RUNTIME, "runtime calls"},
+    {CUPTI_ACTIVITY_KIND_DRIVER, "driver calls"},
+    {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels"},
+    {CUPTI_ACTIVITY_KIND_MEMCPY, "copies"},
+    {CUPTI_ACTIVITY_KIND_MEMCPY2, "copies between devices"},
+    {CUPTI_ACTIVITY_KIND_MEMSET, "fills"},
+    {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, "synchronisation"},
+    {CUPTI_ACTIVITY_KIND_OVERHEAD, "its own overhead"},
+    {CUPTI_ACTIVITY_KIND_CONTEXT, "contexts"},
+};
+
+/// CUPTI's buffer callbacks take no argument of ours.
+std::atomic<Session*> bufferOwner{nullptr};
+
+}  // namespace
+
+Session::Session(const Driver& driver, Cupti cupti, Harvests& harvests)
+    : driver_(driver),
+      cupti_(std::move(cupti)),
+      harvests_(harvests),
+      calls_(cupti_),
+      decoder_(cupti_, calls_, graphs_),
+      subscriber_(cupti_, calls_, graphs_, harvests) {
+  bufferOwner = this;
+}
+
+template <class Calls>
+bool Session::withCupti(Calls calls) {
+  const std::shared_lock lock(lifetime_);
+  if (const CUptiResult error = subscriber_.fatalError(); error != CUPTI_SUCCESS) {
+    warn(fmt::format("GPU work is no longer traced: CUPTI shut itself down after error {}",
+                     static_cast<int>(error)));
+    return false;
+  }
+  if (!ended_) calls();
+  return !ended_;
+}
+
+void Session::start() {
+  const std::lock_guard lock(switching_);
+  if (!started_.exchange(true)) {
+    withCupti([&] {
+      graphs_.keepDestroyedGraphs(true);
+      enableRecords();
+      subscriber_.followLaunches(true);
+    });
+  }
+  for (const std::string& problem : startProblems_) warn(problem);
+}
+
+void Session::enableRecords() {
+  startProblems_.clear();
+  // Each time, as another client may have registered its own since the last window.
+  if (const CUptiResult result = cupti_.registerCallbacks(lendBuffer, takeBuffer)) {
+    startProblems_.push_back("GPU work is not traced: CUPTI refused buffers with " +
+                             cupti_.describe(result));
+    return;
+  }
+  buffers_.stock();
+  if (cupti_.version == kCuda13FirstRelease) {
+    startProblems_.emplace_back(
+        "the CUPTI of CUDA 13.0.0 omits device synchronisation and can deadlock when tracing "
+        "stops; use 13.0 Update 1 or later");
+  }
+  for (const auto& [kind, subject] : kKinds) {
+    const auto enable = kind == CUPTI_ACTIVITY_KIND_CONTEXT ? cupti_.enableAndDump : cupti_.enable;
+    if (const CUptiResult result = enable(kind)) {
+      startProblems_.push_back(fmt::format("CUPTI does not trace {}: it refused with {}", subject,
+                                           cupti_.describe(result)));
+    } else {
+      enabledKinds_.push_back(kind);
+    }
+  }
+  for (const Function& function : calls_.withRole(Role::Noise)) {
+    const auto filter = function.domain == CUPTI_CB_DOMAIN_DRIVER_API ? cupti_.enableDriverApi
+                                                                      : cupti_.enableRuntimeApi;
+    if (filter) filter(function.id, 0);
+  }
+}
+
+void Session::stop() {
+  const std::lock_guard lock(switching_);
+  if (!started_.exchange(false)) return;
+  withCupti([&] {
+    subscriber_.followLaunches(false);
+    for (const CUpti_ActivityKind kind : enabledKinds_) cupti_.disable(kind);
+  });
+  if (!enabledKinds_.empty()) flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  enabledKinds_.clear();
+  graphs_.keepDestroyedGraphs(false);
+  buffers_.trim();
+}
+
+// Synchronising a device would ruin any stream capture in progress, and never return from a
+// persistent kernel. A plain flush returns only buffers whose work is done, so it is polled
+// instead.
+void Session::drain(std::chrono::nanoseconds allowance) {
+  if (!started_) return;
+  const Ticks begun = now();
+  const Clock::time_point start = Clock::now();
+  const Clock::time_point deadline = start + kPatience + allowance;
+  bool waited = false;
+  const auto pause = [&] {
+    if (Clock::now() >= deadline || !withCupti([] {}) || driver_.status() != CUDA_SUCCESS)
+      return false;
+    std::this_thread::sleep_for(std::clamp<Clock::duration>((Clock::now() - start) / 8, 1ms, 20ms));
+    return waited = true;
+  };
+
+  while (harvests_.hasLaunchInProgress(begun) && pause()) continue;
+  if (!flush(0)) return;
+  const uint64_t loans = buffers_.loansMade();
+  while (buffers_.awaitsAnyOf(loans) && pause()) flush(0);
+
+  const std::chrono::duration<double, std::milli> wait = Clock::now() - start;
+  if (!buffers_.awaitsAnyOf(loans)) {
+    if (waited) harvests_.addNote(fmt::format("waited {:.0f} ms for the GPU", wait.count()));
+    return;
+  }
+  if (!flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)) return;
+  if (buffers_.awaitsAnyOf(loans)) {
+    warn(
+        "GPU records are missing: CUPTI did not return them, so another profiler in this process, "
+        "such as torch.profiler, has probably taken it over; use one at a time");
+  } else {
+    harvests_.addNote(
+        fmt::format("some GPU work had not finished after a wait of {:.0f} ms", wait.count()));
+  }
+  buffers_.writeOff(loans);
+}
+
+bool Session::flush(uint32_t flags) {
+  return withCupti([&] {
+    if (const CUptiResult result = cupti_.flushAll(flags)) {
+      warn("GPU records may be missing: CUPTI failed to flush with " + cupti_.describe(result));
+    }
+    size_t dropped = 0;
+    if (cupti_.getNumDroppedRecords(nullptr, 0, &dropped) == CUPTI_SUCCESS) {
+      harvests_.addLoss("gpu_records_dropped", dropped);
+    }
+  });
+}
+
+void Session::end() {
+  if (started_) {
+    drain({});
+    pairClocks();
+    hardware();
+    stop();
+  }
+  subscriber_.mute();
+  const std::unique_lock lock(lifetime_);
+  ended_ = true;
+}
+
+void Session::abandon() {
+  subscriber_.mute();
+  bufferOwner = nullptr;
+}
+
+void Session::pairClocks() {
+  withCupti([&] {
+    // The tightest of a few tries, as the thread may be interrupted between the two clocks.
+    std::optional<ClockPair> best;
+    Ticks bestSpread = 0;
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      uint64_t stamp = 0;
+      const Ticks before = now();
+      if (cupti_.getTimestamp(&stamp) != CUPTI_SUCCESS) return;
+      const Ticks spread = now() - before;
+      if (best && spread >= bestSpread) continue;
+      best = {before + spread / 2, static_cast<Nanos>(stamp)};
+      bestSpread = spread;
+    }
+    harvests_.addClockPair(*best);
+  });
+}
+
+Hardware Session::hardware() {
+  const std::lock_guard lock(querying_);
+  if (devices_.empty()) devices_ = queryDevices(driver_);
+  return {devices_, decoder_.devicesByContext()};
+}
+
+void Session::warn(const std::string& problem) {
+  sayOnce(problem);
+  harvests_.addNote(problem);
+}
+
+// The cap is applied to decoded records, because refusing a buffer crashes CUPTI before CUDA 12.9.
+void Session::lendBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords) {
+  Session* self = bufferOwner;
+  *buffer = self ? guarded([&] { return self->buffers_.lend(); }) : nullptr;
+  *size = *buffer ? BufferPool::kBufferBytes : 0;
+  *maxRecords = 0;
+}
+
+void Session::takeBuffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer,
+                         size_t /*size*/, size_t validSize) {
+  Session* self = bufferOwner;
+  if (!self || !buffer) return;
+  guarded([&] {
+    if (!self->buffers_.isLent(buffer)) {
+      self->warn("another profiler in this process is using CUPTI, so GPU records may be missing");
+      return;
+    }
+    if (validSize > 0) self->harvests_.addBatch(self->decoder_.decode(buffer, validSize));
+    self->buffers_.takeBack(buffer);
+  });
+}
+
+}  // namespace autoprof::cuda

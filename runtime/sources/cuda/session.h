@@ -1,0 +1,69 @@
+// CUPTI from the moment it is attached: turning records on and off, and waiting for them.
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <shared_mutex>
+
+#include "sources/cuda/assemble.h"
+#include "sources/cuda/buffer_pool.h"
+#include "sources/cuda/subscriber.h"
+
+namespace autoprof::cuda {
+
+/// At most one in a process, and never destroyed. Any thread may call, but no CUPTI callback.
+class Session {
+ public:
+  /// Makes no driver call, so it may run inside cuInit. Throws Unavailable.
+  Session(const Driver& driver, Cupti cupti, Harvests& harvests);
+
+  /// Each may be repeated. Stopping cuts off work in flight, so `drain` first.
+  void start();
+  void stop();
+
+  /// Waits for the records of all work launched so far, for at most ten seconds plus `allowance`.
+  void drain(std::chrono::nanoseconds allowance);
+
+  /// Stops for good, because the driver or CUPTI is about to shut down.
+  void end();
+  /// The same in a forked child, where any CUPTI call may hang.
+  void abandon();
+
+  void pairClocks();
+  Hardware hardware();
+
+ private:
+  static void CUPTIAPI lendBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords);
+  static void CUPTIAPI takeBuffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size,
+                                  size_t validSize);
+
+  /// Runs `calls` unless CUPTI is gone, and returns whether it did.
+  template <class Calls>
+  bool withCupti(Calls calls);
+  bool flush(uint32_t flags);
+  void enableRecords();
+  void warn(const std::string& problem);
+
+  const Driver& driver_;
+  const Cupti cupti_;
+  Harvests& harvests_;
+  const CallTable calls_;
+  GraphOrigins graphs_;
+  Decoder decoder_;
+  BufferPool buffers_;
+  Subscriber subscriber_;
+
+  /// Shared by all who call CUPTI, so that `end` can wait for them.
+  std::shared_mutex lifetime_;
+  bool ended_ = false;
+
+  std::mutex switching_;
+  std::vector<CUpti_ActivityKind> enabledKinds_;
+  std::vector<std::string> startProblems_;
+  std::atomic<bool> started_{false};
+
+  std::mutex querying_;
+  std::vector<DeviceInfo> devices_;
+};
+
+}  // namespace autoprof::cuda

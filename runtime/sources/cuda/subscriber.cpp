@@ -1,0 +1,149 @@
+#include "sources/cuda/subscriber.h"
+
+#include <fmt/format.h>
+
+#include "record/recorder.h"
+#include "record/scope.h"
+#include "support/process.h"
+#include "support/text.h"
+
+namespace autoprof::cuda {
+namespace {
+
+// Headers before CUDA 12.2 lack these. The callback's data starts with the error.
+constexpr auto kStateDomain = static_cast<CUpti_CallbackDomain>(6);
+constexpr CUpti_CallbackId kFatalError = 1;
+
+struct LaunchingThread {
+  uint32_t id = 0;
+  /// Whether the launch in progress became a graph's node, and so gave the device no work.
+  bool madeNode = false;
+};
+thread_local LaunchingThread thisThread;
+
+const char* wayOut(CUptiResult refusal) {
+  switch (refusal) {
+    case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
+      return "another profiler or debugger is using CUPTI, so run without it";
+    case CUPTI_ERROR_NOT_INITIALIZED:
+      return "the driver may be older than this CUPTI, so update it, or set AUTOPROF_CUPTI to the "
+             "CUPTI of the driver's CUDA version";
+    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+      return "this system lets only root trace the GPU";
+    default:
+      return "this device or its virtualisation may not support tracing, and activities=cpu,nvtx "
+             "leaves it out";
+  }
+}
+
+bool succeeded(const CUpti_CallbackData& call) {
+  return *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
+}
+
+/// Every function that begins or ends a capture takes the stream first.
+CUstream streamOf(const CUpti_CallbackData& call) {
+  return *static_cast<const CUstream*>(call.functionParams);
+}
+
+}  // namespace
+
+Subscriber::Subscriber(const Cupti& cupti, const CallTable& calls, GraphOrigins& graphs,
+                       Harvests& harvests)
+    : cupti_(cupti), calls_(calls), graphs_(graphs), harvests_(harvests) {
+  CUptiResult result = cupti_.subscribe(&handle_, dispatch, this);
+  if (result == CUPTI_SUCCESS) {
+    result = cupti_.setThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+    if (result != CUPTI_SUCCESS) cupti_.unsubscribe(handle_);
+  }
+  if (result != CUPTI_SUCCESS) {
+    throw Unavailable(fmt::format("{} refused with {}; {}", quote(cupti_.path),
+                                  cupti_.describe(result), wayOut(result)));
+  }
+  cupti_.enableCallback(1, handle_, kStateDomain, kFatalError);
+  for (const auto id : {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+                        CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING}) {
+    cupti_.enableCallback(1, handle_, CUPTI_CB_DOMAIN_RESOURCE, id);
+  }
+  follow(Role::BeginCapture, true);
+  follow(Role::EndCapture, true);
+}
+
+void Subscriber::followLaunches(bool on) {
+  follow(Role::Launch, on);
+  follow(Role::ResetDevice, on);
+}
+
+void Subscriber::follow(Role role, bool on) {
+  for (const Function& function : calls_.withRole(role)) {
+    cupti_.enableCallback(on, handle_, function.domain, function.id);
+  }
+}
+
+void Subscriber::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                          const void* data) {
+  auto& subscriber = *static_cast<Subscriber*>(self);
+  if (subscriber.muted_.load(std::memory_order_relaxed)) return;
+  guarded([&] {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+      subscriber.onCall(subscriber.calls_.find(domain, id),
+                        *static_cast<const CUpti_CallbackData*>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+      const void* graph = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
+      if (graph) subscriber.onGraph(id, *static_cast<const CUpti_GraphData*>(graph));
+    } else if (domain == kStateDomain && id == kFatalError) {
+      const CUptiResult error = *static_cast<const CUptiResult*>(data);
+      subscriber.fatalError_ = error == CUPTI_SUCCESS ? CUPTI_ERROR_UNKNOWN : error;
+    }
+  });
+}
+
+void Subscriber::onCall(const Function& function, const CUpti_CallbackData& call) {
+  const bool entering = call.callbackSite == CUPTI_API_ENTER;
+  switch (function.role) {
+    case Role::Launch:
+      onLaunch(function, call);
+      break;
+    case Role::BeginCapture:
+      if (!entering && succeeded(call)) graphs_.beginCapture(streamOf(call));
+      break;
+    case Role::EndCapture:
+      if (!entering) graphs_.endCapture(streamOf(call));
+      break;
+    case Role::ResetDevice:
+      if (entering) cupti_.flushAll(0);
+      break;
+    default:
+      break;
+  }
+}
+
+void Subscriber::onLaunch(const Function& function, const CUpti_CallbackData& call) {
+  if (thisThread.id == 0) thisThread.id = currentThreadId();
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    thisThread.madeNode = false;
+    const NativeStack* stack = harvests_.wantStacks() ? stacks_.capture() : nullptr;
+    harvests_.beginLaunch({&function, stack, now(), 0, call.correlationId, thisThread.id});
+  } else {
+    const bool gaveWork = succeeded(call) && !thisThread.madeNode;
+    harvests_.endLaunch(thisThread.id, gaveWork ? std::optional(now()) : std::nullopt);
+  }
+}
+
+void Subscriber::onGraph(CUpti_CallbackId id, const CUpti_GraphData& graph) {
+  if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
+    thisThread.madeNode = true;
+    graphs_.addNode(graph.graph, idOf(graph.node), innermostRangeName());
+  } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) {
+    graphs_.cloneNode(graph.graph, idOf(graph.node), idOf(graph.originalNode));
+  } else if (id == CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING) {
+    graphs_.destroyGraph(graph.graph);
+  }
+}
+
+uint64_t Subscriber::idOf(CUgraphNode node) const {
+  uint64_t id = 0;
+  cupti_.getGraphNodeId(node, &id);
+  return id;
+}
+
+}  // namespace autoprof::cuda

@@ -1,0 +1,47 @@
+// The process's one CUPTI subscription, and what is done on its callbacks.
+#pragma once
+
+#include <atomic>
+
+#include "sources/cuda/call_table.h"
+#include "sources/cuda/graph_origins.h"
+#include "sources/cuda/harvest.h"
+#include "sources/cuda/native_stacks.h"
+
+namespace autoprof::cuda {
+
+/// Follows graphs from the start, and launches on demand. Never destroyed, as callbacks can come
+/// until the process is gone.
+class Subscriber {
+ public:
+  /// Throws Unavailable.
+  Subscriber(const Cupti& cupti, const CallTable& calls, GraphOrigins& graphs, Harvests& harvests);
+
+  void followLaunches(bool on);
+
+  /// Not CUPTI_SUCCESS once CUPTI has given up and finalised itself.
+  CUptiResult fatalError() const { return fatalError_; }
+
+  /// Ignores all later callbacks.
+  void mute() { muted_ = true; }
+
+ private:
+  static void CUPTIAPI dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                const void* data);
+  void follow(Role role, bool on);
+  void onCall(const Function& function, const CUpti_CallbackData& call);
+  void onLaunch(const Function& function, const CUpti_CallbackData& call);
+  void onGraph(CUpti_CallbackId id, const CUpti_GraphData& graph);
+  uint64_t idOf(CUgraphNode node) const;
+
+  const Cupti& cupti_;
+  const CallTable& calls_;
+  GraphOrigins& graphs_;
+  Harvests& harvests_;
+  NativeStacks stacks_;
+  CUpti_SubscriberHandle handle_ = nullptr;
+  std::atomic<CUptiResult> fatalError_{CUPTI_SUCCESS};
+  std::atomic<bool> muted_{false};
+};
+
+}  // namespace autoprof::cuda

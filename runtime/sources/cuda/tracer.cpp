@@ -1,0 +1,144 @@
+#include "sources/cuda/tracer.h"
+
+#include <fmt/format.h>
+
+#include "support/log.h"
+
+namespace autoprof::cuda {
+
+class Tracer::WindowRecording final : public Recording {
+ public:
+  WindowRecording(Tracer& tracer, const Options& window)
+      : tracer_(tracer),
+        harvest_(tracer.join(window)),
+        askedByName_(window.activities.gpuAskedByName) {}
+  WindowRecording(const WindowRecording&) = delete;
+  WindowRecording& operator=(const WindowRecording&) = delete;
+  ~WindowRecording() override {
+    if (!hasLeft_) tracer_.leave(harvest_);
+  }
+
+  void open() override {
+    tracer_.harvests_.open(harvest_);
+    tracer_.pairClocks();
+  }
+
+  void close() override {
+    tracer_.harvests_.close(harvest_);
+    tracer_.pairClocks();
+    driver_ = Driver::ifLoaded();
+  }
+
+  void collect(const TimeBase& window, Collected& out) override {
+    Session* session = tracer_.session_;
+    if (!session) {
+      const std::string reason = tracer_.whyNotAttached(driver_, askedByName_);
+      if (reason.empty()) return;
+      sayOnce(out.losses.notes.emplace_back("GPU work is not traced: " + reason));
+      return;
+    }
+    session->drain(std::chrono::nanoseconds(window.end() - window.start()));
+    session->pairClocks();
+    hasLeft_ = true;
+    Harvest harvest = tracer_.leave(harvest_);
+    assemble(std::move(harvest), session->hardware(), window, out);
+  }
+
+ private:
+  Tracer& tracer_;
+  Harvests::Handle harvest_;
+  const Driver* driver_ = nullptr;
+  bool askedByName_;
+  bool hasLeft_ = false;
+};
+
+bool Tracer::attach() {
+  const Driver* driver = Driver::ifLoaded();
+  if (!driver || decided_.exchange(true)) return false;
+  try {
+    // Outside the lock, which a library's constructor may want while it holds the loader's.
+    auto* session = new Session(*driver, Cupti::load(cuptiPath_), harvests_);
+    const std::lock_guard lock(mutex_);
+    session_ = session;
+    if (windows_ > 0) session->start();
+    pairClocks();
+    return true;
+  } catch (const Unavailable& error) {
+    refuse(error.what());
+    return false;
+  }
+}
+
+void Tracer::refuse(const std::string& reason) {
+  const std::lock_guard lock(mutex_);
+  decided_ = true;
+  refusal_ = reason;
+}
+
+bool Tracer::attachIfCudaIsRunning() {
+  if (decided_) return false;
+  const Driver* driver = Driver::ifLoaded();
+  return driver && driver->status() == CUDA_SUCCESS && attach();
+}
+
+std::unique_ptr<Recording> Tracer::record(const Options& window) {
+  return std::make_unique<WindowRecording>(*this, window);
+}
+
+void Tracer::pairClocks() {
+  Session* session = session_;
+  if (session && windows_ > 0) session->pairClocks();
+}
+
+void Tracer::beforeDriverExit() {
+  if (Session* session = session_) session->end();
+}
+
+Tracer* Tracer::successorInChild() {
+  auto* successor = new Tracer(cuptiPath_);
+  if (Session* session = session_) session->abandon();
+  if (decided_) {
+    successor->refuse("this process was forked after CUDA had started, and cannot use it");
+  }
+  return successor;
+}
+
+Harvests::Handle Tracer::join(const Options& window) {
+  const std::lock_guard lock(mutex_);
+  const auto harvest = harvests_.add(window);
+  ++windows_;
+  if (Session* session = session_) session->start();
+  return harvest;
+}
+
+Harvest Tracer::leave(Harvests::Handle harvest) {
+  const std::lock_guard lock(mutex_);
+  Session* session = session_;
+  if (--windows_ == 0 && session) session->stop();
+  return harvests_.take(harvest);
+}
+
+std::string Tracer::whyNotAttached(const Driver* driver, bool askedByName) {
+  if (!driver) {
+    if (!askedByName) return "";
+    return "the program has not loaded libcuda.so.1: there is no NVIDIA driver, or it has not "
+           "used CUDA; activities=cpu,nvtx leaves the GPU out";
+  }
+  if (const std::lock_guard lock(mutex_); !refusal_.empty()) return refusal_;
+  switch (const CUresult status = driver->status()) {
+    case CUDA_SUCCESS:
+      return "CUDA started inside the window without calling autoprof; leave "
+             "CUDA_INJECTION64_PATH as autoprof set it, or choose later steps";
+    case CUDA_ERROR_NOT_INITIALIZED:
+    case CUDA_ERROR_DEINITIALIZED:
+      return "CUDA is not running: the program has not used it, or found no device";
+    case CUDA_ERROR_NO_DEVICE:
+      return "there is no CUDA device; check nvidia-smi and CUDA_VISIBLE_DEVICES";
+    case CUDA_ERROR_STUB_LIBRARY:
+      return "libcuda.so.1 is the toolkit's stub; take its folder off the library path";
+    default:
+      return fmt::format("the CUDA driver reports error {}", static_cast<int>(status));
+  }
+}
+
+}  // namespace autoprof::cuda

@@ -1,0 +1,50 @@
+// Attaches CUPTI when CUDA starts, and keeps it recording while any window needs it.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+
+#include "sources/cuda/session.h"
+#include "sources/source.h"
+
+namespace autoprof::cuda {
+
+/// Never destroyed. Any thread may call.
+class Tracer {
+ public:
+  explicit Tracer(std::string cuptiPath) : cuptiPath_(std::move(cuptiPath)) {}
+
+  /// The driver must be initialised or initialising. Returns whether this call attached CUPTI.
+  bool attach();
+  bool attachIfCudaIsRunning();
+  /// Rules out attaching, and gives windows the reason.
+  void refuse(const std::string& reason);
+
+  std::unique_ptr<Recording> record(const Options& window);
+  void pairClocks();
+
+  /// Saves the records of open windows while the driver is still there.
+  void beforeDriverExit();
+  /// The tracer for a forked child. Takes no lock.
+  Tracer* successorInChild();
+
+ private:
+  class WindowRecording;
+
+  Harvests::Handle join(const Options& window);
+  Harvest leave(Harvests::Handle harvest);
+  /// Empty if nobody would expect GPU work.
+  std::string whyNotAttached(const Driver* driver, bool askedByName);
+
+  const std::string cuptiPath_;
+  Harvests harvests_;
+  std::atomic<bool> decided_{false};
+  std::atomic<Session*> session_{nullptr};
+  std::atomic<int> windows_{0};
+
+  std::mutex mutex_;  ///< orders attaching with windows that come and go
+  std::string refusal_;
+};
+
+}  // namespace autoprof::cuda
