@@ -14,6 +14,7 @@ enum class StepAction { None, Warmup, Record, RecordAndSave };
 /// One item of the option `steps`.
 struct StepSpan {
   enum class Form { Numbers, All, Default };
+  static constexpr int64_t kFromStart = -1;
   static constexpr int64_t kEndless = std::numeric_limits<int64_t>::max();
 
   Form form = Form::Numbers;

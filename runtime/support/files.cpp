@@ -87,7 +87,7 @@ std::string absolutePath(std::string_view path) {
 
 std::optional<std::string> whyNotWritable(const std::string& folder) {
   fs::path existing = folder;
-  struct stat status {};
+  struct stat status{};
   while (stat(existing.c_str(), &status) != 0) {
     if ((errno != ENOENT && errno != ENOTDIR) || !existing.has_relative_path()) {
       return std::generic_category().message(errno);
@@ -132,7 +132,7 @@ NewFile::~NewFile() {
 
 void NewFile::open(int flags) {
   descriptor_ = ::open(draftPath_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0666);
-  struct stat status {};
+  struct stat status{};
   if (descriptor_ < 0 || fstat(descriptor_, &status) != 0) fail(path_);
   device_ = status.st_dev;
   inode_ = status.st_ino;
@@ -140,7 +140,7 @@ void NewFile::open(int flags) {
 
 // A host may close every descriptor and open files of its own under the same numbers.
 bool NewFile::ownsDescriptor() const {
-  struct stat status {};
+  struct stat status{};
   return fstat(descriptor_, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
 }
 

@@ -1,0 +1,121 @@
+#include "options/resolve.h"
+
+#include <fmt/format.h>
+
+#include "options/bad_value.h"
+#include "support/files.h"
+#include "support/process.h"
+#include "support/text.h"
+
+namespace autoprof {
+namespace {
+
+constexpr std::string_view kVariablePrefix = "AUTOPROF_";
+
+/// A value that won, and the way its user wrote it.
+struct Choice {
+  std::string text;
+  OptionLayer::Spelling spelling = OptionLayer::Spelling::Key;
+};
+
+std::string asTyped(std::string_view option, const Choice& choice) {
+  const bool isVariable = choice.spelling == OptionLayer::Spelling::Variable;
+  return (isVariable ? variableName(option) : std::string(option)) + '=' + quote(choice.text);
+}
+
+/// Env files and job scripts often hand a value over with its quotes still on.
+std::string_view withoutQuotes(std::string_view value) {
+  const bool quoted = value.size() >= 2 && (value[0] == '"' || value[0] == '\'') &&
+                      value.find(value[0], 1) == value.size() - 1;
+  return quoted ? trim(value.substr(1, value.size() - 2)) : value;
+}
+
+std::map<std::string, Choice> chooseValues(const std::vector<const OptionLayer*>& layers) {
+  std::map<std::string, Choice> choices;
+  for (const OptionSpec& spec : optionTable()) {
+    choices[std::string(spec.name)].text = spec.defaultText;
+  }
+  for (const OptionLayer* layer : layers) {
+    // The two are one decision, so a layer that makes it overrules both below.
+    if (layer->texts.count("steps") || layer->texts.count("schedule")) {
+      choices["steps"] = choices["schedule"] = {};
+    }
+    for (const auto& [name, text] : layer->texts) {
+      Choice& choice = choices[name];
+      const bool addsUp = name == "metadata" && !choice.text.empty();
+      choice = {addsUp ? choice.text + ',' + text : text, layer->spelling};
+    }
+  }
+  if (choices["name"].text.empty()) choices["name"] = choices["worker"];
+  return choices;
+}
+
+void checkTogether(const Options& options, const std::map<std::string, Choice>& choices) {
+  const auto typed = [&](const char* name) { return asTyped(name, choices.at(name)); };
+  if (!options.steps.empty() && options.schedule) {
+    throw BadValue(fmt::format("{} and {} both choose the steps to record; keep one of them",
+                               typed("steps"), typed("schedule")));
+  }
+  for (const StepSpan& span : options.steps) {
+    const int64_t lowest = span.first == StepSpan::kFromStart ? span.end - 1 : span.first;
+    if (span.form == StepSpan::Form::Numbers && lowest < options.firstStep) {
+      throw BadValue(fmt::format(
+          R"({}: there is no step {}, as first_step is {}; start there or later, as in "{}:{}")",
+          typed("steps"), lowest, options.firstStep, options.firstStep, options.firstStep + 3));
+    }
+  }
+}
+
+}  // namespace
+
+void OptionLayer::set(const OptionSpec& option, std::string_view value) {
+  const std::string name(option.name);
+  value = trim(value);
+  // In a command, quotes are the shell's.
+  if (name != "on_trace_ready") value = withoutQuotes(value);
+  if (value.empty()) {
+    texts.erase(name);
+  } else {
+    texts[name] = name == "dir" ? absolutePath(value) : std::string(value);
+  }
+}
+
+const OptionSpec& requireOption(std::string_view name) {
+  if (const OptionSpec* spec = findOption(name)) return *spec;
+  throw BadValue(
+      fmt::format(R"({} is not an option; did you mean "{}"?)", quote(name), nearestOption(name)));
+}
+
+OptionLayer readEnvironment(std::vector<std::string>& warnings) {
+  OptionLayer layer{OptionLayer::Spelling::Variable, {}};
+  for (const std::string& variable : environmentNames(kVariablePrefix)) {
+    const std::string_view name = std::string_view(variable).substr(kVariablePrefix.size());
+    const std::string_view value = environmentValue(variable.c_str());
+    if (const OptionSpec* spec = findOption(name)) {
+      layer.set(*spec, value);
+    } else if (!value.empty()) {
+      warnings.push_back(fmt::format("{}={} is not an option and is ignored; did you mean {}?",
+                                     printable(variable), quote(value),
+                                     variableName(nearestOption(name))));
+    }
+  }
+  return layer;
+}
+
+Options resolveOptions(const std::vector<const OptionLayer*>& layers) {
+  const std::map<std::string, Choice> choices = chooseValues(layers);
+  Options options;
+  for (const OptionSpec& spec : optionTable()) {
+    const Choice& choice = choices.at(std::string(spec.name));
+    options.texts.emplace(spec.name, choice.text);
+    try {
+      if (spec.parse && !choice.text.empty()) spec.parse(choice.text, options);
+    } catch (const BadValue& fault) {
+      throw BadValue(asTyped(spec.name, choice) + ": " + fault.what());
+    }
+  }
+  checkTogether(options, choices);
+  return options;
+}
+
+}  // namespace autoprof

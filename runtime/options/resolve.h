@@ -1,0 +1,34 @@
+// From what users typed, in several places, to one checked set of options.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "options/options.h"
+#include "options/table.h"
+
+namespace autoprof {
+
+/// The options from one place.
+struct OptionLayer {
+  /// How a message spells their names.
+  enum class Spelling { Key, Variable };
+
+  Spelling spelling = Spelling::Key;
+  OptionTexts texts;
+
+  /// An empty value unsets the option. A relative `dir` starts at the folder that is current now.
+  void set(const OptionSpec& option, std::string_view value);
+};
+
+/// Throws BadValue, with the nearest known name, if there is no such option.
+const OptionSpec& requireOption(std::string_view name);
+
+/// The AUTOPROF_* variables. Adds a warning for each unknown one.
+OptionLayer readEnvironment(std::vector<std::string>& warnings);
+
+/// Later layers win, and `metadata` adds up. Throws BadValue.
+Options resolveOptions(const std::vector<const OptionLayer*>& layers);
+
+}  // namespace autoprof

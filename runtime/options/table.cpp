@@ -1,0 +1,139 @@
+#include "options/table.h"
+
+#include <algorithm>
+
+#include "options/values.h"
+#include "support/text.h"
+
+namespace autoprof {
+namespace {
+
+constexpr auto kProcess = OptionSpec::Scope::Process;
+constexpr auto kWindow = OptionSpec::Scope::Window;
+constexpr int64_t kHuge = 1'000'000'000;
+
+template <std::string Options::* member>
+void setText(std::string_view text, Options& options) {
+  options.*member = text;
+}
+
+template <bool Options::* member>
+void setFlag(std::string_view text, Options& options) {
+  options.*member = parseFlag(text);
+}
+
+template <std::vector<std::string> Options::* member>
+void setGlobs(std::string_view text, Options& options) {
+  options.*member = parseGlobs(text);
+}
+
+std::vector<OptionSpec> makeTable() {
+  using Text = std::string_view;
+  return {
+      {"steps", kProcess, "",
+       "A list, each item one window: `5:10` (10 excluded), `5-9` (9 included), `7`, `5:`, `:5`, "
+       "`decode=100:104`, `all` or `default`. An item with no kind applies to every kind.",
+       [](Text text, Options& o) { o.steps = parseSteps(text); }},
+      {"schedule", kProcess, "",
+       "`wait=1,warmup=1,active=3,repeat=2,skip_first=10,skip_first_wait=1`, as "
+       "`torch.profiler.schedule`. `kind=train` narrows it. An error together with `steps`.",
+       [](Text text, Options& o) { o.schedule = parseCycle(text); }},
+      {"first_step", kProcess, "0", "The number of each kind's first step.",
+       [](Text text, Options& o) { o.firstStep = parseNumber(text, 0, kHuge * 1000, 1); }},
+      {"nvtx_step", kProcess, "",
+       "A glob on other code's NVTX ranges that count as steps. A trailing integer in the name is "
+       "the step's number.",
+       setText<&Options::nvtxStep>},
+      {"captures", kProcess, "",
+       "Globs on the names of `capture` functions. Each outermost call of one is a window.",
+       setGlobs<&Options::captures>},
+      {"worker", kProcess, "", "This process's role. By default, the program's name.",
+       setText<&Options::worker>},
+      {"only_workers", kProcess, "", "Globs of the roles that record. By default, all do.",
+       setGlobs<&Options::onlyWorkers>},
+      {"only_ranks", kProcess, "all", "The ranks that record, as in `0,4-7`.",
+       [](Text text, Options& o) { o.onlyRanks = parseRanks(text); }},
+      {"activities", kWindow, "auto",
+       "Any of `cpu` (autoprof's ranges), `nvtx` (other code's) and `gpu`. `auto` is all three, "
+       "with no warning on a machine that has no GPU.",
+       [](Text text, Options& o) { o.activities = parseActivities(text); }},
+      {"shapes", kWindow, "off", "Record the dimensions and values of arguments.",
+       setFlag<&Options::shapes>},
+      {"native_stacks", kWindow, "off", "Record the native call stack of each GPU launch.",
+       setFlag<&Options::nativeStacks>},
+      {"dir", kWindow, "autoprof-out",
+       "Where runs are saved. `~` is expanded and parents are made.", setText<&Options::dir>},
+      {"name", kWindow, "", "The first part of a window's folder name. By default, the worker.",
+       setText<&Options::name>},
+      {"run_id", kWindow, "",
+       "The run's folder in `dir`. By default, the launcher's job and launch ids, else the time "
+       "and the pid.",
+       setText<&Options::runId>},
+      {"outputs", kWindow, "trace,summary",
+       "Any of `trace`, `summary` and `folded` (stacks for flame graphs).", parseOutputs},
+      {"sort_by", kWindow, "",
+       "`count`, `cpu_time_total`, `self_cpu_time_total`, `gpu_time_total` or "
+       "`self_gpu_time_total`. `_total` may be left out, and `cuda` may stand for `gpu`. By "
+       "default GPU time, or CPU time with no GPU work.",
+       [](Text text, Options& o) { o.table.sortBy = parseMetric(text); }},
+      {"row_limit", kWindow, "20", "The rows in each table of the summary; -1 for all.",
+       [](Text text, Options& o) { o.table.rowLimit = parseNumber(text, -1, kHuge, 20); }},
+      {"name_width", kWindow, "",
+       "The columns that a name may take in the summary. By default, what the terminal leaves.",
+       [](Text text, Options& o) { o.table.nameWidth = parseNumber(text, 8, kHuge, 60); }},
+      {"group_by_shape", kWindow, "off", "Give each set of argument shapes its own summary row.",
+       [](Text text, Options& o) { o.table.groupByShape = parseFlag(text); }},
+      {"folded_metric", kWindow, "self_cpu_time_total",
+       "What folded stacks count: `self_cpu_time_total` or `self_gpu_time_total`.",
+       [](Text text, Options& o) { o.foldedMetric = parseSelfTimeMetric(text); }},
+      {"metadata", kWindow, "", "`key=value,...`, stored in the trace.",
+       [](Text text, Options& o) { addMetadata(text, o.metadata); }},
+      {"on_trace_ready", kWindow, "",
+       "A shell command, run with the trace's path as its last argument.",
+       setText<&Options::onTraceReady>},
+      {"buffer_mb", kProcess, "256",
+       "The cap on buffered events, in MiB. Events past it are dropped and counted.",
+       [](Text text, Options& o) { o.bufferMb = parseNumber(text, 1, 1 << 20, 256); }},
+      {"runtime", kProcess, "", "The path of `libautoprof_rt.so`, where the search fails.",
+       nullptr},
+      {"cupti", kProcess, "", "The path of `libcupti.so`, where the search fails.",
+       setText<&Options::cupti>},
+      {"strict", kProcess, "off", "Exit with status 2 on a bad option, rather than run unprofiled.",
+       setFlag<&Options::strict>},
+      {"quiet", kWindow, "off", "Print only warnings and errors.", setFlag<&Options::quiet>},
+  };
+}
+
+std::string canonicalName(std::string_view name) {
+  std::string canonical = lowerCase(trim(name));
+  std::replace(canonical.begin(), canonical.end(), '-', '_');
+  return canonical;
+}
+
+}  // namespace
+
+const std::vector<OptionSpec>& optionTable() {
+  // Never destroyed: windows are saved after static destructors have run.
+  static const auto& table = *new std::vector<OptionSpec>(makeTable());
+  return table;
+}
+
+const OptionSpec* findOption(std::string_view name) {
+  const std::string canonical = canonicalName(name);
+  for (const OptionSpec& spec : optionTable()) {
+    if (spec.name == canonical) return &spec;
+  }
+  return nullptr;
+}
+
+std::string_view nearestOption(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const OptionSpec& spec : optionTable()) names.push_back(spec.name);
+  return nearest(canonicalName(name), names);
+}
+
+std::string variableName(std::string_view option) {
+  return "AUTOPROF_" + upperCase(option);
+}
+
+}  // namespace autoprof

@@ -1,0 +1,149 @@
+#include "options/values.h"
+
+#include <fmt/format.h>
+
+#include "options/bad_value.h"
+#include "support/text.h"
+
+namespace autoprof {
+namespace {
+
+std::optional<Metric> findMetric(std::string_view text) {
+  std::string name = lowerCase(text);
+  if (name == "count") return Metric::Count;
+  if (const size_t cuda = name.find("cuda"); cuda != std::string::npos) {
+    name.replace(cuda, 4, "gpu");
+  }
+  if (!endsWith(name, "_total")) name += "_total";
+  if (name == "cpu_time_total") return Metric::CpuTotal;
+  if (name == "self_cpu_time_total") return Metric::CpuSelf;
+  if (name == "gpu_time_total") return Metric::GpuTotal;
+  if (name == "self_gpu_time_total") return Metric::GpuSelf;
+  return std::nullopt;
+}
+
+std::vector<std::string> keywords(std::string_view text, std::string_view example) {
+  std::vector<std::string> words;
+  for (const std::string_view item : splitList(text)) words.push_back(lowerCase(item));
+  if (words.empty()) throw BadValue(fmt::format(R"(the list is empty; write "{}")", example));
+  return words;
+}
+
+}  // namespace
+
+bool parseFlag(std::string_view text) {
+  const std::string word = lowerCase(text);
+  if (word == "1" || word == "true" || word == "on" || word == "yes") return true;
+  if (word == "0" || word == "false" || word == "off" || word == "no") return false;
+  throw BadValue("it is neither on nor off; write 1, true, on or yes, or 0, false, off or no");
+}
+
+int64_t parseNumber(std::string_view text, int64_t least, int64_t most, int64_t example) {
+  const auto value = parseInteger(text);
+  if (!value || *value < least || *value > most) {
+    throw BadValue(fmt::format(R"(it must be a whole number from {} to {}, as in "{}")", least,
+                               most, example));
+  }
+  return *value;
+}
+
+std::vector<std::string> parseGlobs(std::string_view text) {
+  std::vector<std::string> globs;
+  size_t start = 0;
+  int depth = 0;
+  for (size_t i = 0; i <= text.size(); ++i) {
+    if (i == text.size() || (text[i] == ',' && depth == 0)) {
+      if (const auto glob = trim(text.substr(start, i - start)); !glob.empty()) {
+        globs.emplace_back(glob);
+      }
+      start = i + 1;
+    } else if (text[i] == '<' || text[i] == '(') {
+      ++depth;
+    } else if ((text[i] == '>' || text[i] == ')') && depth > 0) {
+      --depth;
+    }
+  }
+  return globs;
+}
+
+std::vector<std::pair<int64_t, int64_t>> parseRanks(std::string_view text) {
+  std::vector<std::pair<int64_t, int64_t>> ranks;
+  if (lowerCase(text) == "all") return ranks;
+  for (const std::string_view item : splitList(text)) {
+    const size_t dash = item.find('-');
+    const auto first = parseInteger(item.substr(0, dash));
+    const auto last = dash == std::string_view::npos ? first : parseInteger(item.substr(dash + 1));
+    if (!first || !last || *last < *first) {
+      throw BadValue(fmt::format(
+          R"({} is not a rank or a rising range of ranks; write "0,4-7" or "all")", quote(item)));
+    }
+    ranks.emplace_back(*first, *last);
+  }
+  return ranks;
+}
+
+Activities parseActivities(std::string_view text) {
+  Activities chosen{false, false, false, false};
+  for (const std::string& word : keywords(text, "cpu,gpu")) {
+    if (word == "auto") {
+      chosen.cpu = chosen.nvtx = chosen.gpu = true;
+    } else if (word == "cpu") {
+      chosen.cpu = true;
+    } else if (word == "nvtx") {
+      chosen.nvtx = true;
+    } else if (word == "gpu" || word == "cuda") {
+      chosen.gpu = chosen.gpuAskedByName = true;
+    } else {
+      throw BadValue(
+          fmt::format(R"({} is not cpu, gpu, nvtx or auto; write "cpu,gpu")", quote(word)));
+    }
+  }
+  return chosen;
+}
+
+void parseOutputs(std::string_view text, Options& options) {
+  options.writeTrace = options.writeSummary = options.writeFolded = false;
+  for (const std::string& word : keywords(text, "trace,summary")) {
+    if (word == "trace") {
+      options.writeTrace = true;
+    } else if (word == "summary") {
+      options.writeSummary = true;
+    } else if (word == "folded") {
+      options.writeFolded = true;
+    } else {
+      throw BadValue(
+          fmt::format(R"({} is not trace, summary or folded; write "trace,summary")", quote(word)));
+    }
+  }
+}
+
+Metric parseMetric(std::string_view text) {
+  if (const auto metric = findMetric(text)) return *metric;
+  throw BadValue(
+      "there is no such column; write count, cpu_time_total, self_cpu_time_total, gpu_time_total "
+      "or self_gpu_time_total");
+}
+
+Metric parseSelfTimeMetric(std::string_view text) {
+  const auto metric = findMetric(text);
+  if (metric && (*metric == Metric::CpuSelf || *metric == Metric::GpuSelf)) return *metric;
+  throw BadValue("stacks add up self time; write self_cpu_time_total or self_gpu_time_total");
+}
+
+void addMetadata(std::string_view text, std::map<std::string, std::string>& metadata) {
+  std::string* lastValue = nullptr;
+  for (const std::string_view item : splitList(text)) {
+    const size_t equals = item.find('=');
+    if (equals == std::string_view::npos && lastValue) {
+      // A comma in a value, as in "layers=64,64,10".
+      lastValue->append(",").append(item);
+    } else if (equals == std::string_view::npos || equals == 0) {
+      throw BadValue(fmt::format(R"({} is not key=value; write "model=mlp,lr=0.1")", quote(item)));
+    } else {
+      lastValue = &metadata[std::string(trim(item.substr(0, equals)))];
+      *lastValue = trim(item.substr(equals + 1));
+    }
+  }
+}
+
+}  // namespace autoprof
