@@ -72,9 +72,7 @@ struct Device {
   std::vector<std::pair<std::string, int64_t>> properties;
 };
 
-/// Records may come in any order and reach past the window. The join keeps the calls that began in
-/// the window with their work, and work without a call if it began there. Of nested calls that share
-/// a correlation id it keeps the outermost, and it tells a reused id by time.
+/// Records may come in any order and reach past the window; see GpuJoin.
 struct GpuRecords {
   StringPool strings;  ///< owns every view in the records, other than those of literals
   std::vector<ApiCall> calls;

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "trace/basics.h"
+
+namespace autoprof {
+
+/// Percentiles of any number of durations in little memory: exact for up to 256, and within 1%
+/// for more.
+class Distribution {
+ public:
+  void add(Nanos duration);
+  /// The nearest-rank percentile; 0 if there are no durations.
+  Nanos percentile(unsigned percent) const;
+  Nanos max() const { return max_; }
+  uint64_t count() const { return count_; }
+
+ private:
+  void addToBucket(Nanos duration);
+
+  std::vector<Nanos> exact_;
+  std::vector<uint32_t> buckets_;
+  size_t firstBucket_ = 0;
+  uint64_t count_ = 0;
+  Nanos max_ = 0;
+};
+
+}  // namespace autoprof

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/distribution.h"
+#include "trace/events.h"
+#include "trace/intervals.h"
+
+namespace autoprof {
+
+/// The totals of one trace. Every table and report renders one of these.
+class Profile final : public EventSink {
+ public:
+  struct Settings {
+    bool groupByShape = false;
+    bool keepCallTree = false;
+  };
+
+  /// All calls of one name. One that is nested in another of the name counts again in the totals.
+  struct Range {
+    std::string name;  ///< for steps, the name and `*`
+    std::string shapes;
+    Category category = Category::Range;
+    Distribution durations;
+    Nanos cpuTotal = 0;
+    Nanos cpuSelf = 0;
+    Nanos wall = 0;  ///< in which any thread was inside it
+    /// Launched inside it, and by it directly. An API call has any only outside all ranges.
+    Nanos gpuTotal = 0;
+    Nanos gpuSelf = 0;
+    bool threadsOverlap = false;
+  };
+
+  struct Step {
+    std::string name;
+    Nanos duration = 0;
+    bool cut = false;
+    /// In which any work that it launched ran, and the rest of its duration or of that work's span,
+    /// whichever is longer.
+    Nanos gpuBusy = 0;
+    Nanos gpuIdle = 0;
+  };
+
+  /// All kernels, copies or fills of one name.
+  struct Work {
+    std::string name;
+    GpuWork::Type type = GpuWork::Type::Kernel;
+    Distribution durations;
+    Nanos total = 0;
+    uint64_t bytes = 0;
+  };
+
+  /// Over all streams and devices. Communication is NCCL's kernels, and compute the others.
+  struct GpuTimeline {
+    Nanos span = 0;
+    Nanos idle = 0;
+    Nanos compute = 0;
+    Nanos communication = 0;
+    Nanos communicationOverlapped = 0;
+  };
+
+  /// A range under one chain of callers. Node 0 is the root and has no range.
+  struct Node {
+    uint32_t parent = 0;
+    const Range* range = nullptr;
+    Nanos cpuSelf = 0;
+    Nanos gpuSelf = 0;
+  };
+  /// Deeper calls count towards their ancestor at this depth.
+  static constexpr size_t kDeepestNode = 512;
+
+  explicit Profile(Settings settings) : settings_(settings) {}
+
+  void beginTrace(const TraceInfo& info) override { info_ = info; }
+  void beginSlice(const SliceStack& stack) override;
+  void endSlice(const SliceStack& stack, const SliceEnd& end) override;
+  void gpuWork(const SliceStack& launchStack, const GpuWork& work) override;
+  void endTrace(const std::vector<const Thread*>& threads, const Losses& losses) override;
+
+  const TraceInfo& info() const { return info_; }
+  const Losses& losses() const { return losses_; }
+  std::vector<const Range*> ranges() const;
+  const std::deque<Step>& steps() const { return steps_; }
+  const std::deque<Work>& work() const { return work_; }
+  const GpuTimeline& gpuTimeline() const { return gpuTimeline_; }
+  const std::vector<Node>& callTree() const { return nodes_; }
+
+ private:
+  struct Tally {
+    Range range;
+    uint32_t index = 0;
+    uint32_t openCount = 0;
+    const Thread* openOn = nullptr;
+    Nanos openSince = 0;
+  };
+  struct Frame {
+    Tally* tally;
+    uint32_t node;
+    Nanos childTime;
+    Nanos gpuTotal;
+  };
+
+  Tally& tallyFor(const Slice& slice);
+  Tally& tallyNamed(const RangeType& type, std::string shapes);
+  uint32_t childNode(uint32_t parent, const Tally& tally);
+  Work& workNamed(const GpuWork& work);
+
+  Settings settings_;
+  TraceInfo info_;
+  Losses losses_;
+  std::deque<Tally> tallies_;
+  std::map<std::tuple<std::string_view, Category, std::string_view>, Tally*> talliesByName_;
+  std::vector<Tally*> talliesByType_;
+  std::vector<std::vector<Frame>> frames_;  ///< by thread
+  std::vector<Node> nodes_{Node{}};
+  std::unordered_map<uint64_t, uint32_t> children_;
+  std::deque<Step> steps_;
+  std::unordered_map<uint32_t, Intervals> workOfStep_;
+  std::deque<Work> work_;
+  std::unordered_map<std::string_view, Work*> workByName_;
+  Intervals compute_;
+  Intervals communication_;
+  Intervals transfers_;
+  GpuTimeline gpuTimeline_;
+};
+
+}  // namespace autoprof

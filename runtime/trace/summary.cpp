@@ -1,0 +1,184 @@
+#include "trace/summary.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "support/text.h"
+#include "trace/text_table.h"
+
+namespace autoprof {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+// Demangled kernel names run to thousands of characters.
+constexpr size_t kFileLineWidth = 220;
+
+void append(Cells& cells, const Cells& more) {
+  cells.insert(cells.end(), more.begin(), more.end());
+}
+
+Cells distributionCells(const Distribution& durations, Nanos total) {
+  const auto count = static_cast<Nanos>(std::max<uint64_t>(durations.count(), 1));
+  return {formatDuration(total / count), formatDuration(durations.percentile(50)),
+          formatDuration(durations.percentile(99)), formatDuration(durations.max())};
+}
+
+int64_t metricOf(const Profile::Range& range, Metric metric) {
+  switch (metric) {
+    case Metric::Count:
+      return static_cast<int64_t>(range.durations.count());
+    case Metric::CpuTotal:
+      return range.cpuTotal;
+    case Metric::CpuSelf:
+      return range.cpuSelf;
+    case Metric::GpuTotal:
+      return range.gpuTotal;
+    case Metric::GpuSelf:
+      return range.gpuSelf;
+  }
+  return 0;
+}
+
+class Summary {
+ public:
+  Summary(const Profile& profile, const TableOptions& options, size_t lineWidth)
+      : profile_(profile),
+        options_(options),
+        layout_{static_cast<size_t>(options.nameWidth), lineWidth > 0 ? lineWidth : kFileLineWidth},
+        hasGpuWork_(!profile.work().empty()) {}
+
+  std::string render() const {
+    const TraceInfo& info = profile_.info();
+    return fmt::format("{}: {}, {}, rank {} of {} on {}\n", printable(info.worker), info.title,
+                       formatDuration(info.end - info.start), info.rank, info.worldSize,
+                       printable(info.host)) +
+           steps() + ranges() + gpuWork() + losses();
+  }
+
+ private:
+  size_t shownOf(size_t rows) const {
+    return options_.rowLimit < 0 ? rows : std::min(rows, static_cast<size_t>(options_.rowLimit));
+  }
+
+  std::string section(const TextTable& table, size_t rows) const {
+    if (rows == 0) return {};
+    const size_t hidden = rows - shownOf(rows);
+    return '\n' + table.render(layout_) +
+           (hidden > 0 ? fmt::format("... and {} more; row_limit=-1 shows all\n", hidden) : "");
+  }
+
+  std::string steps() const {
+    Cells heads{"Step", "Time"};
+    if (hasGpuWork_) append(heads, {"GPU busy", "GPU idle"});
+    TextTable table(heads);
+    const auto& steps = profile_.steps();
+    for (size_t i = 0; i < shownOf(steps.size()); ++i) {
+      const Profile::Step& step = steps[i];
+      Cells cells{step.name + (step.cut ? " (cut)" : ""), formatDuration(step.duration)};
+      if (hasGpuWork_) append(cells, {formatDuration(step.gpuBusy), formatDuration(step.gpuIdle)});
+      table.addRow(cells);
+    }
+    return section(table, steps.size());
+  }
+
+  std::string ranges() const {
+    const Metric metric =
+        options_.sortBy.value_or(hasGpuWork_ ? Metric::GpuTotal : Metric::CpuTotal);
+    std::vector<const Profile::Range*> ranges = profile_.ranges();
+    std::sort(ranges.begin(), ranges.end(), [&](const auto* a, const auto* b) {
+      return std::forward_as_tuple(metricOf(*b, metric), b->cpuTotal, a->name) <
+             std::forward_as_tuple(metricOf(*a, metric), a->cpuTotal, b->name);
+    });
+    Nanos allSelf = 0;
+    for (const Profile::Range* range : ranges) allSelf += range->cpuSelf;
+    const size_t rows = ranges.size();
+    ranges.resize(shownOf(rows));
+    const bool showWall = std::any_of(ranges.begin(), ranges.end(),
+                                      [](const auto* range) { return range->threadsOverlap; });
+
+    Cells heads{"Range", "Count", "Self", "Self %", "Total"};
+    if (showWall) heads.emplace_back("Wall");
+    append(heads, {"Mean", "p50", "p99", "Max"});
+    if (hasGpuWork_) append(heads, {"GPU self", "GPU total"});
+    TextTable table(heads);
+    for (const Profile::Range* range : ranges) {
+      Cells cells{range->shapes.empty() ? range->name : range->name + '(' + range->shapes + ')',
+                  std::to_string(range->durations.count()), formatDuration(range->cpuSelf),
+                  formatPercent(range->cpuSelf, allSelf), formatDuration(range->cpuTotal)};
+      if (showWall) cells.push_back(formatDuration(range->wall));
+      append(cells, distributionCells(range->durations, range->cpuTotal));
+      if (hasGpuWork_) {
+        append(cells, {formatDuration(range->gpuSelf), formatDuration(range->gpuTotal)});
+      }
+      table.addRow(cells);
+    }
+    return section(table, rows);
+  }
+
+  std::string gpuWork() const {
+    if (!hasGpuWork_) return {};
+    std::vector<const Profile::Work*> rows;
+    Nanos allWork = 0;
+    for (const Profile::Work& work : profile_.work()) {
+      rows.push_back(&work);
+      allWork += work.total;
+    }
+    const bool byCount = options_.sortBy == Metric::Count;
+    std::sort(rows.begin(), rows.end(), [&](const auto* a, const auto* b) {
+      return std::forward_as_tuple(byCount ? b->durations.count() : 0, b->total, a->name) <
+             std::forward_as_tuple(byCount ? a->durations.count() : 0, a->total, b->name);
+    });
+
+    TextTable table({"Kernel", "Count", "Total", "Total %", "Mean", "p50", "p99", "Max"});
+    for (size_t i = 0; i < shownOf(rows.size()); ++i) {
+      const Profile::Work& work = *rows[i];
+      Cells cells{work.name, std::to_string(work.durations.count()), formatDuration(work.total),
+                  formatPercent(work.total, allWork)};
+      append(cells, distributionCells(work.durations, work.total));
+      table.addRow(cells);
+    }
+    return section(table, rows.size()) + gpuTimeline();
+  }
+
+  std::string gpuTimeline() const {
+    const Profile::GpuTimeline& gpu = profile_.gpuTimeline();
+    std::string line = fmt::format("\nGPU: span {}, idle {} ({}), compute {}",
+                                   formatDuration(gpu.span), formatDuration(gpu.idle),
+                                   formatPercent(gpu.idle, gpu.span), formatDuration(gpu.compute));
+    if (gpu.communication > 0) {
+      line += fmt::format(", communication {} ({} overlapped)", formatDuration(gpu.communication),
+                          formatPercent(gpu.communicationOverlapped, gpu.communication));
+    }
+    return line + '\n';
+  }
+
+  std::string losses() const {
+    std::string line;
+    for (const auto& [cause, count] : profile_.losses().counts) {
+      line += fmt::format("{}{} {}", line.empty() ? "\nLost: " : ", ", cause, count);
+    }
+    return line.empty() ? line : line + '\n';
+  }
+
+  const Profile& profile_;
+  const TableOptions& options_;
+  TextTable::Layout layout_;
+  bool hasGpuWork_;
+};
+
+}  // namespace
+
+std::string renderSummary(const Profile& profile, const TableOptions& options, size_t lineWidth) {
+  return Summary(profile, options, lineWidth).render();
+}
+
+std::string renderNotes(const Losses& losses) {
+  std::string text;
+  for (const std::string& note : losses.notes) text += "\nNote: " + printable(note);
+  return text.empty() ? text : text + '\n';
+}
+
+}  // namespace autoprof

@@ -1,0 +1,91 @@
+#include "trace/text_table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "support/text.h"
+
+namespace autoprof {
+namespace {
+
+constexpr size_t kColumnGap = 2;
+constexpr size_t kNarrowestName = 24;
+
+bool startsCharacter(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80;
+}
+
+size_t characterCount(std::string_view text) {
+  return static_cast<size_t>(std::count_if(text.begin(), text.end(), startsCharacter));
+}
+
+size_t offsetOfCharacter(std::string_view text, size_t index) {
+  for (size_t offset = 0; offset < text.size(); ++offset) {
+    if (startsCharacter(text[offset]) && index-- == 0) return offset;
+  }
+  return text.size();
+}
+
+/// Drops the middle, as a C++ name differs from its neighbours at either end.
+std::string shorten(const std::string& name, size_t width) {
+  const size_t length = characterCount(name);
+  if (length <= width) return name;
+  const size_t tail = (width - 3) / 2;
+  return name.substr(0, offsetOfCharacter(name, width - 3 - tail)) + "..." +
+         name.substr(offsetOfCharacter(name, length - tail));
+}
+
+}  // namespace
+
+std::string formatDuration(Nanos duration) {
+  if (duration < 1000) return fmt::format("{} ns", duration);
+  auto value = static_cast<double>(duration) / 1000;
+  const char* unit = "us";
+  for (const char* larger : {"ms", "s"}) {
+    if (value < 999.5) break;
+    value /= 1000;
+    unit = larger;
+  }
+  return fmt::format("{:.{}f} {}", value, (value < 9.995) + (value < 99.95), unit);
+}
+
+std::string formatPercent(Nanos part, Nanos whole) {
+  const double share = whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+  return fmt::format("{:.1f}%", 100 * share);
+}
+
+void TextTable::addRow(std::vector<std::string> cells) {
+  cells.front() = printable(cells.front());
+  rows_.push_back(std::move(cells));
+}
+
+std::string TextTable::render(const Layout& layout) const {
+  std::vector<size_t> widths(rows_.front().size());
+  for (const auto& row : rows_) {
+    for (size_t i = 0; i < widths.size(); ++i)
+      widths[i] = std::max(widths[i], characterCount(row[i]));
+  }
+  size_t figuresWidth = 0;
+  for (size_t i = 1; i < widths.size(); ++i) figuresWidth += kColumnGap + widths[i];
+  if (layout.nameWidth > 0) {
+    widths[0] = std::min(widths[0], layout.nameWidth);
+  } else if (layout.lineWidth > 0) {
+    widths[0] = std::min(widths[0],
+                         std::max(layout.lineWidth, figuresWidth + kNarrowestName) - figuresWidth);
+  }
+
+  std::string text;
+  for (const auto& row : rows_) {
+    const std::string name = shorten(row[0], widths[0]);
+    text.append(name).append(widths[0] - characterCount(name), ' ');
+    for (size_t i = 1; i < widths.size(); ++i) {
+      text.append(kColumnGap + widths[i] - characterCount(row[i]), ' ').append(row[i]);
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace autoprof

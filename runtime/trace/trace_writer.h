@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trace/events.h"
+#include "trace/gpu_rows.h"
+#include "trace/json_output.h"
+
+namespace autoprof {
+
+/// Writes PyTorch's dialect of the Chrome trace format.
+class TraceWriter final : public EventSink {
+ public:
+  static constexpr int kFormatVersion = 1;
+
+  explicit TraceWriter(ByteWriter output) : out_(std::move(output)) {}
+
+  void beginTrace(const TraceInfo& info) override;
+  void beginSlice(const SliceStack& /*stack*/) override {}
+  void endSlice(const SliceStack& stack, const SliceEnd& end) override;
+  void gpuWork(const SliceStack& launchStack, const GpuWork& work) override;
+  void mark(const Thread& thread, const RangeType& type, Nanos time) override;
+  void counter(std::string_view name, double value, Nanos time) override;
+  void overhead(const TracingOverhead& overhead) override;
+  void endTrace(const std::vector<const Thread*>& threads, const Losses& losses) override;
+
+ private:
+  /// The text around an event's numbers, made once for each type and thread.
+  struct TypeText {
+    std::string head;
+    std::string arguments;
+  };
+  struct ThreadText {
+    std::string place;
+    uint64_t launchingSlice = 0;
+  };
+
+  TypeText& textOf(const RangeType& type);
+  ThreadText& textOf(const Thread& thread);
+  void writeCallArguments(const SliceStack& stack);
+  void writeShapes(std::string_view packed);
+  void writeDevices();
+  void writeAutoprofObject(const Losses& losses);
+
+  JsonOutput out_;
+  TraceInfo info_;
+  Nanos base_ = 0;
+  std::vector<TypeText> types_;
+  std::vector<ThreadText> threads_;
+  std::vector<TracingOverhead> overheads_;
+  GpuRows gpuRows_;
+};
+
+}  // namespace autoprof
