@@ -31,4 +31,7 @@ class Forwarder {
   virtual void counter(std::string_view name, double value) = 0;
 };
 
+/// Set once, before anything is recorded, and only under an outside tool.
+extern Forwarder* forwarder;
+
 }  // namespace autoprof

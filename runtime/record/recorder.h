@@ -11,6 +11,8 @@
 
 namespace autoprof {
 
+struct Lane;
+
 /// `siteNamed(name).id` for another library's domain; the name of NVTX's default domain is empty.
 using Domain = SiteId;
 constexpr Domain kOwnDomain = 0;
@@ -20,6 +22,8 @@ constexpr Domain kOwnDomain = 0;
 void pushRange(Domain domain, std::string_view name);
 /// An unmatched pop is counted, warned of once, and returns false.
 bool popRange(Domain domain);
+/// For a thread that exits.
+void popAllRanges(Lane& lane);
 
 /// A range that may end on another thread. Returns 0 if it is not recorded.
 uint64_t startSpan(Domain domain, std::string_view name);

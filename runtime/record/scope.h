@@ -25,7 +25,17 @@ class RuntimeScope {
   bool reentered_;
 };
 
-/// Says once that the runtime failed, and turns all recording off for good.
+/// Whether this thread is in exactly one RuntimeScope, and so may record. If not, the event that it
+/// has in hand is counted as lost.
+bool mayRecord();
+
+/// For the runtime's own threads, whose ranges are neither recorded nor missed.
+void muteThisThread();
+
+/// Whether the code that this RuntimeScope interrupted may hold one of the runtime's locks.
+bool interruptedLockHolder();
+
+/// Says once that the runtime failed. No window opens afterwards.
 void standDown(const char* reason) noexcept;
 bool hasStoodDown();
 

@@ -32,6 +32,8 @@ const Site& resolveSite(autoprof_site& site);
 const Site& siteNamed(std::string_view name);
 
 const Site& siteById(SiteId id);
+/// The highest id so far.
+SiteId lastSiteId();
 
 void lockSitesForFork();
 void unlockSitesAfterFork();

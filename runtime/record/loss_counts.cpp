@@ -1,0 +1,48 @@
+#include "record/loss_counts.h"
+
+#include <atomic>
+
+#include "record/lane.h"
+
+namespace autoprof {
+namespace {
+
+constexpr std::array<const char*, LossCounts::kCauses> kKeys{
+    "buffer_full", "reentrant", "unmatched_ends", "too_deep", "texts_cut", "windows_skipped"};
+
+// At the cap every range of every thread is counted, so threads count apart.
+struct alignas(64) Shard {
+  std::array<std::atomic<uint64_t>, LossCounts::kCauses> counts;
+};
+std::array<Shard, 64> shards;
+
+}  // namespace
+
+void countLoss(Loss cause) {
+  const Lane* lane = threadState.lane;
+  Shard& shard = shards[lane ? lane->index % shards.size() : 0];
+  shard.counts[static_cast<size_t>(cause)].fetch_add(1, std::memory_order_relaxed);
+}
+
+LossCounts LossCounts::take() {
+  LossCounts total;
+  for (const Shard& shard : shards) {
+    for (size_t cause = 0; cause < kCauses; ++cause) {
+      total.counts_[cause] += shard.counts[cause].load(std::memory_order_relaxed);
+    }
+  }
+  return total;
+}
+
+void LossCounts::reportSince(const LossCounts& earlier, Losses& losses) const {
+  for (size_t cause = 0; cause < kCauses; ++cause) {
+    losses.add(kKeys[cause], counts_[cause] - earlier.counts_[cause]);
+  }
+  if (losses.counts.count(kKeys[static_cast<size_t>(Loss::BufferFull)])) {
+    losses.notes.emplace_back(
+        "the buffer was full, so events were dropped; raise buffer_mb, or record fewer steps or "
+        "ranges");
+  }
+}
+
+}  // namespace autoprof

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "options/options.h"
+#include "record/chunk_log.h"
+#include "record/clock.h"
+#include "trace/timeline.h"
+
+namespace autoprof {
+
+/// What one window takes from the log.
+struct LogExcerpt {
+  std::vector<LaneView> lanes;
+  TimeBase timeBase;
+  Activities activities;
+  bool shapes = false;
+  std::string_view ownStepKind;
+};
+
+/// Feeds the entries between the window's two ends to the timeline, in time order.
+void replay(const LogExcerpt& excerpt, Timeline& timeline);
+
+}  // namespace autoprof

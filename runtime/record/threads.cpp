@@ -1,0 +1,113 @@
+#include "record/threads.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+#include <mutex>
+#include <stdexcept>
+#include <unordered_map>
+#include <utility>
+
+#include "record/chunk_log.h"
+#include "record/ranges.h"
+#include "record/recorder.h"
+#include "record/scope.h"
+#include "support/process.h"
+
+namespace autoprof {
+namespace {
+
+/// The newest names, so that a host with new threads at every step costs bounded memory.
+class RecentNames {
+ public:
+  void set(uint32_t threadId, std::string_view name) {
+    if (newer_.size() >= kGeneration) older_ = std::exchange(newer_, {});
+    newer_[threadId] = name;
+  }
+  std::string find(uint32_t threadId) const {
+    for (const auto* names : {&newer_, &older_}) {
+      if (const auto found = names->find(threadId); found != names->end()) return found->second;
+    }
+    return {};
+  }
+
+ private:
+  static constexpr size_t kGeneration = 8192;
+  std::unordered_map<uint32_t, std::string> newer_;
+  std::unordered_map<uint32_t, std::string> older_;
+};
+
+struct Names {
+  std::mutex mutex;
+  RecentNames given;
+  RecentNames atExit;
+};
+
+Names& names() {
+  static auto& immortal = *new Names;
+  return immortal;
+}
+
+pthread_key_t exitKey;
+
+void onThreadExit(void* value) {
+  guarded([&] {
+    Lane& lane = *static_cast<Lane*>(value);
+    endAllRanges(lane);
+    popAllRanges(lane);
+    const uint32_t threadId = lane.threadId;
+    threadState.lane = nullptr;
+    giveBackLane(lane);
+
+    std::array<char, 17> name{};
+    prctl(PR_GET_NAME, name.data());
+    const std::lock_guard lock(names().mutex);
+    names().atExit.set(threadId, name.data());
+  });
+}
+
+}  // namespace
+
+void startThreadTracking() {
+  if (pthread_key_create(&exitKey, onThreadExit) != 0) {
+    throw std::runtime_error("the process has no thread-specific key left");
+  }
+}
+
+Lane* recordingLane() {
+  if (!mayRecord()) return nullptr;
+  if (threadState.lane) return threadState.lane;
+  Lane* lane = takeLane();
+  if (!lane) throw std::bad_alloc();
+  lane->threadId = currentThreadId();
+  pthread_setspecific(exitKey, lane);
+  threadState.lane = lane;
+  return lane;
+}
+
+void nameThread(uint32_t threadId, std::string_view name) {
+  const std::lock_guard lock(names().mutex);
+  names().given.set(threadId, name);
+}
+
+std::string nameOfThread(uint32_t threadId) {
+  std::string live = threadName(threadId);
+  const std::lock_guard lock(names().mutex);
+  if (std::string given = names().given.find(threadId); !given.empty()) return given;
+  return live.empty() ? names().atExit.find(threadId) : live;
+}
+
+void lockThreadsForFork() {
+  names().mutex.lock();
+}
+
+void unlockThreadsAfterFork(bool inChild) {
+  names().mutex.unlock();
+  if (Lane* lane = threadState.lane; lane && inChild) {
+    lane->threadId = currentThreadId();
+    lane->needsContext = true;
+    lane->fastLimit = nullptr;
+  }
+}
+
+}  // namespace autoprof

@@ -1,0 +1,23 @@
+// The life of a recording thread: its lane and its name.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "record/lane.h"
+
+namespace autoprof {
+
+/// Call once, before any thread records.
+void startThreadTracking();
+
+/// This thread's lane, made on first use. Null if the thread may not record now (see `mayRecord`).
+Lane* recordingLane();
+
+/// The name given by `nameThread`, or else the kernel's; also for a thread that has exited.
+std::string nameOfThread(uint32_t threadId);
+
+void lockThreadsForFork();
+void unlockThreadsAfterFork(bool inChild);
+
+}  // namespace autoprof
