@@ -11,10 +11,51 @@ add_compile_options(-ffunction-sections -fdata-sections)
 
 # The layers that know nothing of a live process.
 add_library(autoprof_base STATIC
-  support/files.cpp support/launcher.cpp support/log.cpp support/process.cpp support/text.cpp)
+  support/files.cpp support/launcher.cpp support/log.cpp support/process.cpp support/text.cpp
+  options/resolve.cpp options/schedule.cpp options/table.cpp options/values.cpp
+  trace/distribution.cpp trace/folded.cpp trace/gpu_join.cpp trace/gpu_rows.cpp trace/gzip.cpp
+  trace/json_output.cpp trace/profile.cpp trace/shapes.cpp trace/summary.cpp trace/text_table.cpp
+  trace/timeline.cpp trace/trace_writer.cpp)
 target_include_directories(autoprof_base PUBLIC .)
 # fmt is compiled in and hidden, so a host's own version never meets it.
 target_link_libraries(autoprof_base PUBLIC
   autoprof_headers fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
 
+option(AUTOPROF_ISAL "Compress with ISA-L where it is found, rather than zlib" ON)
+find_path(AUTOPROF_ISAL_INCLUDE_DIR isa-l/igzip_lib.h)
+find_library(AUTOPROF_ISAL_LIBRARY isal)
+if(AUTOPROF_ISAL AND AUTOPROF_ISAL_INCLUDE_DIR AND AUTOPROF_ISAL_LIBRARY)
+  set_source_files_properties(trace/gzip.cpp PROPERTIES COMPILE_DEFINITIONS AUTOPROF_HAS_ISAL)
+  target_include_directories(autoprof_base SYSTEM PRIVATE ${AUTOPROF_ISAL_INCLUDE_DIR})
+  target_link_libraries(autoprof_base PRIVATE ${AUTOPROF_ISAL_LIBRARY})
+else()
+  message(STATUS "autoprof: traces are compressed with zlib, which is slower than ISA-L (libisal-dev)")
+  find_package(ZLIB REQUIRED)
+  target_link_libraries(autoprof_base PRIVATE ZLIB::ZLIB)
+endif()
+
+add_library(autoprof_record OBJECT
+  record/arena.cpp record/chunk_log.cpp record/clock.cpp record/describer.cpp record/lane.cpp
+  record/loss_counts.cpp record/ranges.cpp record/recorder.cpp record/replay.cpp record/scope.cpp
+  record/sites.cpp record/switches.cpp record/threads.cpp)
+target_link_libraries(autoprof_record PUBLIC autoprof_base)
+
 add_subdirectory(sources/cuda)
+add_subdirectory(sources/nvtx)
+
+add_library(autoprof_rt SHARED
+  sources/outside_tool.cpp
+  capture/api.cpp capture/coordinator.cpp capture/finisher.cpp capture/hooks.cpp
+  capture/lifecycle.cpp capture/profiler.cpp capture/request.cpp capture/rules.cpp
+  capture/save.cpp
+  capture/settings.cpp capture/source_setup.cpp capture/steps.cpp capture/window.cpp
+  capture/worker.cpp)
+target_link_libraries(autoprof_rt PUBLIC autoprof_headers
+                                  PRIVATE autoprof_record autoprof_cuda autoprof_nvtx)
+# nodelete: threads, exit handlers and CUPTI all hold pointers into the library.
+target_link_options(autoprof_rt PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections
+  LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,now)
+set_target_properties(autoprof_rt PROPERTIES
+  SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+install(TARGETS autoprof_rt LIBRARY DESTINATION lib)

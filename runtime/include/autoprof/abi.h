@@ -26,10 +26,10 @@ typedef enum autoprof_site_type {
 
 /* One place in the source, in writable memory. The runtime copies the strings on first use. */
 typedef struct autoprof_site {
-  uint32_t id;   /* 0 until the runtime has seen the site */
-  uint32_t type; /* an autoprof_site_type */
-  const char* name; /* the range's or capture's name, or the step's kind */
-  const char* file; /* may be null */
+  uint32_t id;       /* 0 until the runtime has seen the site */
+  uint32_t type;     /* an autoprof_site_type */
+  const char* name;  /* the range's or capture's name, or the step's kind */
+  const char* file;  /* may be null */
   const char* rules; /* the selection rules that chose the site, one a line; may be null */
   uint32_t line;
 } autoprof_site;

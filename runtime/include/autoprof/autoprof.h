@@ -23,7 +23,10 @@ extern "C" {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #define AUTOPROF_API __attribute__((unused)) static inline
-#define AUTOPROF_OR(statement) { statement; }
+#define AUTOPROF_OR(statement) \
+  {                            \
+    statement;                 \
+  }
 #else
 #define AUTOPROF_API __attribute__((visibility("default")))
 #define AUTOPROF_OR(statement) ;
@@ -36,7 +39,7 @@ extern "C" {
 /* Sets an option, over any AUTOPROF_* variable; a null or empty value unsets it.
  * Returns 0, or -1 after printing why the name or value is wrong; nothing changes then. */
 AUTOPROF_API int autoprof_set_option(const char* name, const char* value) AUTOPROF_OR(return 0)
-/* The option's value, or null for an unknown name. Valid until this thread's next call of it. */
+/* The option's value, or null for an unknown name. The text is never freed. */
 AUTOPROF_API const char* autoprof_get_option(const char* name) AUTOPROF_OR(return "")
 /* Why this thread's last failing call failed. */
 AUTOPROF_API const char* autoprof_last_error(void) AUTOPROF_OR(return "")

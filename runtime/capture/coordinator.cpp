@@ -1,0 +1,232 @@
+#include "capture/coordinator.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "record/forwarder.h"
+#include "record/loss_counts.h"
+#include "record/scope.h"
+#include "support/log.h"
+#include "support/text.h"
+
+namespace autoprof {
+
+void Coordinator::configure(std::shared_ptr<const Settings> settings) {
+  const std::lock_guard lock(mutex_);
+  settings_ = std::move(settings);
+}
+
+void Coordinator::addSource(std::unique_ptr<Source> source) {
+  const std::lock_guard lock(mutex_);
+  sources_.push_back(std::move(source));
+}
+
+Coordinator::RequestId Coordinator::submit(Request request) {
+  const std::lock_guard lock(mutex_);
+  const RequestId id = ++lastRequestId_;
+  const bool opensNow = !request.schedule;
+  if (request.callsUser) callsUser_ = true;
+  requests_[id].request = std::move(request);
+  if (opensNow) openUnscheduled(id);
+  return id;
+}
+
+std::future<SavedPaths> Coordinator::withdraw(RequestId id, Fate fate) {
+  const std::lock_guard lock(mutex_);
+  std::future<SavedPaths> saved;
+  for (Live& live : windows_) {
+    if (live.request != id) continue;
+    if (fate == Fate::Save) saved = live.window->saved.get_future();
+    end(live, fate);
+  }
+  sweep();
+  requests_.erase(id);
+  return saved;
+}
+
+bool Coordinator::beginStep(const StepPosition& position, StepId step) {
+  std::unique_lock lock(mutex_);
+  if (isFinished_) return false;
+  for (const RequestId id : std::exchange(reopenAtNextStep_, {})) {
+    if (requests_.count(id)) openUnscheduled(id);
+  }
+  for (const auto& source : sources_) source->onStep();
+
+  // By id, not by iterator: requests may come and go while the lock is open.
+  for (auto next = requests_.begin(); next != requests_.end();) {
+    const RequestId id = next->first;
+    const Request& request = next->second.request;
+    if (request.callsUser) {
+      const Schedule schedule = request.schedule;
+      lock.unlock();
+      const StepAction action = schedule(position);
+      lock.lock();
+      if (requests_.count(id)) apply(id, action, position, step);
+    } else if (request.schedule) {
+      apply(id, request.schedule(position), position, step);
+    }
+    next = requests_.upper_bound(id);
+  }
+
+  bool anyOpen = false;
+  for (Live& live : windows_) {
+    if (hasStoodDown()) {
+      end(live, Fate::Discard);
+    } else if (live.window->isOpen()) {
+      live.window->noteStep(position.kind, position.number);
+      anyOpen = true;
+    }
+  }
+  sweep();
+  return anyOpen;
+}
+
+void Coordinator::apply(RequestId id, StepAction action, const StepPosition& position,
+                        StepId step) {
+  const auto current = std::find_if(windows_.begin(), windows_.end(), [&](const Live& live) {
+    return live.request == id && live.kind == &position.kind && !live.hasAllSteps;
+  });
+  Live* live = current == windows_.end() ? nullptr : &*current;
+  const bool records = action == StepAction::Record || action == StepAction::RecordAndSave;
+  if (live && !records && (action == StepAction::None || live->window->isOpen())) {
+    takeNoMoreSteps(*live);
+    live = nullptr;
+  }
+  if (!live && action != StepAction::None) live = prepare(id, &position.kind);
+
+  if (live && records) {
+    if (!live->window->isOpen()) {
+      dropFallbacks();
+      open(*live, {position.kind, position.number, true});
+    }
+    live->openSteps.push_back(step);
+    live->hasAllSteps = action == StepAction::RecordAndSave;
+  } else if (action == StepAction::RecordAndSave && finisher_->isSwamped()) {
+    ++outcome_.skippedWindows;
+    countLoss(Loss::WindowSkipped);
+  }
+  sweep();
+}
+
+void Coordinator::endStep(StepId step) {
+  const std::lock_guard lock(mutex_);
+  for (Live& live : windows_) {
+    auto& steps = live.openSteps;
+    steps.erase(std::remove(steps.begin(), steps.end(), step), steps.end());
+    if (live.hasAllSteps && steps.empty()) end(live, Fate::Save);
+  }
+  sweep();
+}
+
+void Coordinator::counterWentBack(const std::string& kind) {
+  const std::lock_guard lock(mutex_);
+  for (Live& live : windows_) {
+    if (live.kind == &kind) takeNoMoreSteps(live);
+  }
+  sweep();
+}
+
+Coordinator::Live* Coordinator::prepare(RequestId id, const std::string* kind) {
+  if (isFinished_ || hasStoodDown() || finisher_->isSwamped()) return nullptr;
+  const std::shared_ptr<const Options>& own = requests_.at(id).request.options;
+  auto window = std::make_shared<Window>(orProcessOptions(own), sources_);
+  return &windows_.emplace_back(Live{std::move(window), id, own, kind, {}, false});
+}
+
+void Coordinator::open(Live& live, Window::Identity identity) {
+  Standing& standing = requests_.at(live.request);
+  standing.gotWindow = outcome_.anyWindowOpened = true;
+  if (!standing.request.isFallback && !orProcessOptions(live.options)->quiet) {
+    say(identity.followsSteps ? fmt::format("recording from step {} of {}, for {}", identity.number,
+                                            quote(identity.kind), standing.request.name)
+                              : "recording " + Window::unscheduledTitle(identity.kind));
+  }
+  live.window->open(std::move(identity));
+}
+
+void Coordinator::openUnscheduled(RequestId id) {
+  const Request& request = requests_.at(id).request;
+  // An outside tool cannot take back what it was given.
+  if (request.isFallback && forwarder) return;
+  const int64_t number = request.name == kWholeRun ? 0 : captureCounts_[request.name]++;
+  if (Live* live = prepare(id, nullptr)) {
+    open(*live, {request.name, number, false});
+  } else if (finisher_->isSwamped()) {
+    ++outcome_.skippedWindows;
+    countLoss(Loss::WindowSkipped);
+  }
+}
+
+void Coordinator::takeNoMoreSteps(Live& live) {
+  live.hasAllSteps = true;
+  if (live.openSteps.empty()) end(live, Fate::Save);
+}
+
+void Coordinator::end(Live& live, Fate fate) {
+  if (fate == Fate::Save && live.window->isOpen()) {
+    live.window->close(isFinished_ && live.window->identity().followsSteps);
+    finisher_->save(std::move(live.window), orProcessOptions(live.options), settings_);
+  } else {
+    finisher_->discard(std::move(live.window));
+  }
+}
+
+void Coordinator::dropFallbacks() {
+  for (Live& live : windows_) {
+    if (!live.window || !requests_.at(live.request).request.isFallback) continue;
+    end(live, Fate::Discard);
+    requests_.erase(live.request);
+  }
+}
+
+void Coordinator::sweep() {
+  const auto hasEnded = [](const Live& live) { return !live.window; };
+  windows_.erase(std::remove_if(windows_.begin(), windows_.end(), hasEnded), windows_.end());
+}
+
+std::shared_ptr<const Options> Coordinator::orProcessOptions(
+    const std::shared_ptr<const Options>& own) const {
+  return own ? own : std::shared_ptr<const Options>(settings_, &settings_->options);
+}
+
+void Coordinator::flush() {
+  finisher_->waitUntilIdle();
+}
+
+Coordinator::Outcome Coordinator::finish() {
+  std::unique_lock lock(mutex_);
+  isFinished_ = true;
+  for (Live& live : windows_) end(live, Fate::Save);
+  sweep();
+  for (const auto& [id, standing] : requests_) {
+    const Request& request = standing.request;
+    const bool fellBack = request.hasFallback && outcome_.anyWindowOpened;
+    if (request.schedule && !standing.gotWindow && !fellBack) {
+      outcome_.unreached.push_back(request.name);
+    }
+  }
+  Outcome outcome = outcome_;
+  lock.unlock();
+  flush();
+  return outcome;
+}
+
+void Coordinator::unlockInChild() {
+  for (const auto& source : sources_) source->afterForkInChild();
+  for (Live& live : windows_) {
+    live.window->stopRecordingRanges();
+    // Not at once, as most children only go on to exec.
+    if (requests_.at(live.request).request.name == kWholeRun) {
+      reopenAtNextStep_.push_back(live.request);
+    }
+  }
+  // Leaked: destructors would tell the parent's sources to stop.
+  static_cast<void>(new std::vector<Live>(std::exchange(windows_, {})));
+  finisher_ = new Finisher(rules_);
+  outcome_ = {};
+  mutex_.unlock();
+}
+
+}  // namespace autoprof

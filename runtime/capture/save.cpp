@@ -1,0 +1,130 @@
+#include "capture/save.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+
+#include "record/threads.h"
+#include "support/files.h"
+#include "support/log.h"
+#include "support/process.h"
+#include "support/text.h"
+#include "trace/folded.h"
+#include "trace/gzip.h"
+#include "trace/profile.h"
+#include "trace/summary.h"
+#include "trace/trace_writer.h"
+
+namespace autoprof {
+namespace fs = std::filesystem;
+namespace {
+
+bool holdsFileOf(const fs::path& folder, const std::string& rankPrefix) {
+  std::error_code absent;
+  const fs::directory_iterator files(folder, absent);
+  return std::any_of(begin(files), end(files), [&](const fs::directory_entry& file) {
+    return startsWith(file.path().filename().native(), rankPrefix);
+  });
+}
+
+/// The path of the window's files, without their endings. Ranks share a folder, but tools read one
+/// trace for each rank from it, so a window that recurs gets the next folder.
+std::string makePathStem(const Window::Identity& identity, const Options& options, int rank) {
+  const std::string first = fs::path(options.dir) / fileNamePart(options.runId) /
+                            fmt::format("{}-{}-{}", fileNamePart(options.name),
+                                        fileNamePart(identity.kind), identity.number);
+  const std::string rankPrefix = fmt::format("rank{}.", rank);
+  std::string folder = first;
+  for (int use = 2; holdsFileOf(folder, rankPrefix); ++use)
+    folder = fmt::format("{}.{}", first, use);
+
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw std::system_error(error, "cannot make the folder " + quote(folder));
+  return fmt::format("{}/{}{}", folder, rankPrefix, getpid());
+}
+
+TraceInfo describeTrace(Window& window, const TimeBase& timeBase, const Options& options,
+                        const Settings& settings) {
+  TraceInfo info;
+  info.title = window.title();
+  info.stepKind = window.ownStepKind();
+  info.start = timeBase.start();
+  info.end = timeBase.end();
+  info.host = hostName();
+  info.worker = options.worker;
+  info.rank = settings.rank.index;
+  info.worldSize = settings.rank.worldSize;
+  info.processId = getpid();
+  info.options = options.texts;
+  info.metadata = settings.metadata;
+  info.metadata.insert(options.metadata.begin(), options.metadata.end());
+  info.devices = window.collected().gpu.devices;
+  return info;
+}
+
+class TraceFile {
+ public:
+  explicit TraceFile(std::string path)
+      : file_(std::move(path)),
+        gzip_([this](std::string_view bytes) { file_.write(bytes); }),
+        writer_([this](std::string_view text) { gzip_.write(text); }) {}
+
+  EventSink& sink() { return writer_; }
+  const std::string& publish() {
+    gzip_.finish();
+    file_.publish();
+    return file_.path();
+  }
+
+ private:
+  NewFile file_;
+  GzipWriter gzip_;
+  TraceWriter writer_;
+};
+
+}  // namespace
+
+SavedPaths saveWindow(Window& window, const Options& options, const Settings& settings) {
+  const std::string stem = makePathStem(window.identity(), options, settings.rank.index);
+  SinkGroup sinks;
+  Profile profile({options.table.groupByShape, options.writeFolded});
+  sinks.add(profile);
+  std::optional<TraceFile> trace;
+  if (options.writeTrace) sinks.add(trace.emplace(stem + ".pt.trace.json.gz").sink());
+
+  const LogExcerpt excerpt = window.excerpt();
+  Timeline timeline(sinks, describeTrace(window, excerpt.timeBase, options, settings),
+                    window.collected().gpu);
+  replay(excerpt, timeline);
+  timeline.finish(window.collected().losses, nameOfThread);
+
+  SavedPaths paths;
+  if (trace) paths.push_back(trace->publish());
+  if (options.writeSummary) {
+    NewFile file(stem + ".summary.txt");
+    file.write(renderSummary(profile, options.table, 0) + renderNotes(profile.losses()));
+    file.publish();
+    paths.push_back(file.path());
+  }
+  if (options.writeFolded) {
+    NewFile file(stem + ".folded");
+    writeFoldedStacks(profile, options.foldedMetric, [&](auto text) { file.write(text); });
+    file.publish();
+    paths.push_back(file.path());
+  }
+
+  if (!options.quiet && options.writeSummary && settings.rank.index == 0) {
+    printText('\n' + renderSummary(profile, options.table, terminalWidth()) + '\n');
+  }
+  for (const std::string& note : profile.losses().notes) sayOnce(printable(note));
+  for (const std::string& path : paths) {
+    if (!options.quiet) say("saved " + printable(path));
+  }
+  return paths;
+}
+
+}  // namespace autoprof

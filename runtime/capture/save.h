@@ -1,0 +1,12 @@
+#pragma once
+
+#include "capture/settings.h"
+#include "capture/window.h"
+
+namespace autoprof {
+
+/// Writes a collected window's files and prints its summary. Returns the paths, the trace first.
+/// Throws if a file cannot be written.
+SavedPaths saveWindow(Window& window, const Options& options, const Settings& settings);
+
+}  // namespace autoprof

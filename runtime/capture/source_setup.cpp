@@ -1,0 +1,39 @@
+#include "capture/source_setup.h"
+
+#include <utility>
+
+#include "record/forwarder.h"
+#include "record/threads.h"
+#include "sources/cuda/cuda.h"
+#include "sources/outside_tool.h"
+
+namespace autoprof {
+
+void SourceSetup::connectOutsideTool() {
+  if (outsideTool()) forwarder = makeNvtxForwarder().release();
+  if (!forwarder) return;
+  coordinator_.addSource(makeProfilerBracket());
+  coordinator_.addSource(makeWindowRange());
+}
+
+void SourceSetup::provideFor(const Options& options) {
+  if (forwarder) return;
+  if (options.activities.gpu && !std::exchange(hasGpuSource_, true)) {
+    coordinator_.addSource(makeCuptiSource(options));
+  }
+  const bool wantsNvtx = options.activities.nvtx || !options.nvtxStep.empty();
+  if (wantsNvtx && std::exchange(nvtxStepGlob_, options.nvtxStep) != options.nvtxStep) {
+    listenToNvtx(options.nvtxStep, *this);
+  }
+}
+
+uint64_t SourceSetup::beginStep(std::optional<int64_t> number) {
+  Lane* lane = recordingLane();
+  return lane ? steps_.begin(*lane, {kDefaultKind, nullptr, {}, true, number}) : 0;
+}
+
+void SourceSetup::endStep(uint64_t step) {
+  if (Lane* lane = recordingLane()) steps_.end(*lane, step);
+}
+
+}  // namespace autoprof

@@ -1,0 +1,96 @@
+#include "capture/window.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "capture/request.h"
+#include "record/forwarder.h"
+#include "support/text.h"
+
+namespace autoprof {
+
+Window::Window(std::shared_ptr<const Options> options,
+               const std::vector<std::unique_ptr<Source>>& sources)
+    : options_(std::move(options)) {
+  for (const auto& source : sources) {
+    if (auto recording = source->prepare(*options_)) recordings_.push_back(std::move(recording));
+  }
+  // Recording through the warm-up registers sites and touches each thread's first chunk.
+  // An outside tool would keep those ranges.
+  if (!forwarder) demandRanges();
+}
+
+void Window::demandRanges() {
+  if (options_->shapes) demands_.emplace_back(Switch::Shapes);
+  if (options_->activities.cpu) demands_.emplace_back(Switch::Ranges);
+  if (options_->activities.nvtx && !forwarder) demands_.emplace_back(Switch::ForeignRanges);
+}
+
+void Window::open(Identity identity) {
+  identity_ = std::move(identity);
+  lastStep_ = identity_.number;
+  isOpen_ = true;
+  for (const auto& recording : recordings_) recording->open();
+  if (forwarder) demandRanges();
+  hold_.emplace();
+  lossesAtStart_ = LossCounts::take();
+  start_ = ClockAnchor::take();
+}
+
+void Window::noteStep(std::string_view kind, int64_t number) {
+  auto entry = std::find_if(stepCounts_.begin(), stepCounts_.end(),
+                            [&](const auto& known) { return known.first == kind; });
+  if (entry == stepCounts_.end()) entry = stepCounts_.emplace(entry, kind, 0);
+  ++entry->second;
+  if (kind == identity_.kind) lastStep_ = std::max(lastStep_, number);
+}
+
+void Window::close(bool cutShort) {
+  end_ = ClockAnchor::take();
+  hold_->close();
+  LossCounts::take().reportSince(lossesAtStart_, collected_.losses);
+  cutShort_ = cutShort;
+  abandon();
+}
+
+void Window::abandon() {
+  stopRecordingRanges();
+  if (!std::exchange(isOpen_, false)) return;
+  std::for_each(recordings_.rbegin(), recordings_.rend(),
+                [](auto& recording) { recording->close(); });
+}
+
+void Window::collect() {
+  const TimeBase timeBase(start_, end_);
+  for (const auto& recording : recordings_) recording->collect(timeBase, collected_);
+  recordings_.clear();
+}
+
+std::string Window::unscheduledTitle(const std::string& name) {
+  return name == kWholeRun ? "the whole run" : "capture " + quote(name);
+}
+
+std::string Window::title() const {
+  if (!identity_.followsSteps) return unscheduledTitle(identity_.kind);
+  const std::string kind = quote(identity_.kind);
+  return lastStep_ == identity_.number
+             ? fmt::format("step {} of {}", identity_.number, kind)
+             : fmt::format("steps {}-{} of {}", identity_.number, lastStep_, kind);
+}
+
+std::string_view Window::ownStepKind() const {
+  if (identity_.followsSteps) return identity_.kind;
+  const auto most =
+      std::max_element(stepCounts_.begin(), stepCounts_.end(),
+                       [](const auto& a, const auto& b) { return a.second < b.second; });
+  return most == stepCounts_.end() ? std::string_view() : most->first;
+}
+
+LogExcerpt Window::excerpt() const {
+  return {hold_->view(), TimeBase(start_, end_), options_->activities, options_->shapes,
+          ownStepKind()};
+}
+
+}  // namespace autoprof

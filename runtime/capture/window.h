@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deque>
+#include <future>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/settings.h"
+#include "record/chunk_log.h"
+#include "record/loss_counts.h"
+#include "record/replay.h"
+#include "record/switches.h"
+#include "sources/source.h"
+
+namespace autoprof {
+
+using SavedPaths = std::vector<std::string>;
+
+/// One stretch of recording. It warms up from its construction, is opened, closed and collected,
+/// and holds its part of the log until it is destroyed.
+class Window {
+ public:
+  /// What the window is called in messages and in its folder's name.
+  struct Identity {
+    std::string kind;  ///< of its steps, or the name of what asked for it
+    int64_t number = 0;
+    bool followsSteps = false;
+  };
+
+  Window(std::shared_ptr<const Options> options,
+         const std::vector<std::unique_ptr<Source>>& sources);
+
+  void open(Identity identity);
+  bool isOpen() const { return isOpen_; }
+  /// Notes a step of any kind that begins while it is open.
+  void noteStep(std::string_view kind, int64_t number);
+  void close(bool cutShort);
+  /// In place of `close`, for a window that will not be saved.
+  void abandon();
+  void stopRecordingRanges() { demands_.clear(); }
+
+  /// Takes what the sources have, and lets them go. May wait for a device.
+  void collect();
+
+  const Identity& identity() const { return identity_; }
+  /// As in `steps 5-7 of "train"`.
+  std::string title() const;
+  static std::string unscheduledTitle(const std::string& name);
+  bool cutShort() const { return cutShort_; }
+  /// The kind whose steps are named ProfilerStep: the window's own, or else the most frequent.
+  std::string_view ownStepKind() const;
+
+  // For a collected window.
+  LogExcerpt excerpt() const;
+  Collected& collected() { return collected_; }
+
+  std::promise<SavedPaths> saved;
+
+ private:
+  void demandRanges();
+
+  std::shared_ptr<const Options> options_;
+  std::deque<Demand> demands_;
+  std::vector<std::unique_ptr<Recording>> recordings_;
+  std::optional<LogHold> hold_;
+  Identity identity_;
+  bool isOpen_ = false;
+  bool cutShort_ = false;
+  int64_t lastStep_ = 0;
+  std::vector<std::pair<std::string, uint64_t>> stepCounts_;  ///< by kind, in the order first seen
+  ClockAnchor start_;
+  ClockAnchor end_;
+  LossCounts lossesAtStart_;
+  Collected collected_;
+};
+
+}  // namespace autoprof

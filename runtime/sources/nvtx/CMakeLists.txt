@@ -1,0 +1,7 @@
+if(TARGET autoprof_nvtx_headers)
+  add_library(autoprof_nvtx OBJECT emit.cpp foreign_ranges.cpp listen.cpp payloads.cpp)
+  target_link_libraries(autoprof_nvtx PRIVATE autoprof_nvtx_headers)
+else()
+  add_library(autoprof_nvtx OBJECT without_nvtx.cpp)
+endif()
+target_link_libraries(autoprof_nvtx PUBLIC autoprof_base)
