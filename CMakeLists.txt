@@ -29,6 +29,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(CudaHeaders)
 
 add_subdirectory(runtime)
+add_subdirectory(plugin)
 
 if(AUTOPROF_BUILD_TESTS)
   enable_testing()

@@ -2,6 +2,14 @@
 #ifndef AUTOPROF_ATTRIBUTES_H
 #define AUTOPROF_ATTRIBUTES_H
 
+/* The plugin answers this pragma by defining __AUTOPROF__, also when Clang only preprocesses. */
+#if defined(__clang__) && !defined(AUTOPROF_DISABLE)
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunknown-pragmas"
+#pragma autoprof
+#pragma clang diagnostic pop
+#endif
+
 #if defined(__AUTOPROF__) && !defined(AUTOPROF_DISABLE)
 #define AUTOPROF_ATTRIBUTE(attribute) __attribute__((attribute))
 #else

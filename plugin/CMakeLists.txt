@@ -1,0 +1,68 @@
+include(cmake/FindClangs.cmake)
+if(NOT AUTOPROF_CLANG_MAJORS)
+  return()
+endif()
+
+set(sources
+    frontend/accessors.cpp
+    frontend/action.cpp frontend/attributes.cpp frontend/describers.cpp frontend/marking.cpp
+    frontend/names.cpp frontend/preprocessing.cpp frontend/rules.cpp frontend/selection.cpp
+    frontend/syntax.cpp frontend/trial.cpp
+    pass/attach.cpp pass/describing.cpp pass/functions.cpp pass/hooks.cpp pass/marks.cpp
+    pass/pass.cpp pass/scopes.cpp)
+set(include_dir ${PROJECT_SOURCE_DIR}/runtime/include)
+set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/cmake)
+
+set(plugins "")
+set(plugin_files "")
+foreach(major ${AUTOPROF_CLANG_MAJORS})
+  set(plugin autoprof-clang${major})
+  set(generated ${CMAKE_CURRENT_BINARY_DIR}/clang${major})
+  file(MAKE_DIRECTORY ${generated})
+
+  # The code that the plugin adds to its users' programs travels inside it, as bitcode.
+  add_custom_command(
+    OUTPUT ${generated}/guest.inc
+    COMMAND ${AUTOPROF_CLANG_${major}_BINDIR}/clang -Os -fPIC -Wall -Wextra -U_FORTIFY_SOURCE
+            -fno-stack-protector -I${include_dir} -emit-llvm
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/guest/guest.c -o ${generated}/guest.bc
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${generated}/guest.bc -DOUTPUT=${generated}/guest.inc
+            -P ${scripts}/WriteBytes.cmake
+    DEPENDS guest/guest.c ${include_dir}/autoprof/abi.h ${scripts}/WriteBytes.cmake
+    VERBATIM)
+
+  # Nothing is linked: Clang's symbols come from the process that loads the plugin.
+  add_library(${plugin} MODULE ${sources} ${generated}/guest.inc)
+  target_link_libraries(${plugin} PRIVATE autoprof_headers ${CMAKE_DL_LIBS})
+  target_include_directories(${plugin} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_include_directories(${plugin} SYSTEM PRIVATE ${generated}
+                             ${AUTOPROF_CLANG_${major}_INCLUDE_DIR})
+  target_compile_definitions(${plugin} PRIVATE NDEBUG)
+  # Clang's headers take far longer to compile than the plugin does, so they are read once.
+  # GCC sees null pointers that cannot occur in them, once it has inlined them.
+  target_compile_options(${plugin} PRIVATE -fno-rtti -fno-exceptions -fno-sanitize=all
+                         $<$<NOT:$<CONFIG:Debug>>:-O1 -g0> $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
+  target_link_options(${plugin} PRIVATE -fno-sanitize=all)
+  set_target_properties(${plugin} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+                        CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  list(APPEND plugins ${plugin})
+  list(APPEND plugin_files $<TARGET_FILE:${plugin}>)
+endforeach()
+
+# Compiler caches and build systems look only at the loader, so it changes whenever a plugin does.
+add_custom_command(
+  OUTPUT fingerprint.c
+  COMMAND ${CMAKE_COMMAND} "-DINPUTS=${plugin_files}" -DOUTPUT=fingerprint.c
+          -P ${scripts}/WriteFingerprint.cmake
+  DEPENDS ${plugins} ${scripts}/WriteFingerprint.cmake
+  VERBATIM)
+
+list(JOIN AUTOPROF_CLANG_MAJORS ", " built_for)
+add_library(autoprof_plugin MODULE loader.c ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.c)
+target_compile_definitions(autoprof_plugin PRIVATE _GNU_SOURCE AUTOPROF_BUILT_FOR="${built_for}")
+target_compile_options(autoprof_plugin PRIVATE -fno-sanitize=all)
+target_link_options(autoprof_plugin PRIVATE -fno-sanitize=all)
+target_link_libraries(autoprof_plugin PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(autoprof_plugin PROPERTIES OUTPUT_NAME autoprof)
+
+install(TARGETS autoprof_plugin ${plugins} LIBRARY DESTINATION lib)

@@ -1,0 +1,103 @@
+// The plugin's entry point. Its consumer sees each declaration before the code generator does.
+
+#include <clang/AST/ASTConsumer.h>
+#include <clang/AST/ASTMutationListener.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendPluginRegistry.h>
+
+#include "compat.h"
+#include "frontend/attributes.h"
+#include "frontend/describers.h"
+#include "frontend/diagnostics.h"
+#include "frontend/marking.h"
+#include "frontend/preprocessing.h"
+#include "frontend/rules.h"
+#include "frontend/target.h"
+#include "pass/pass.h"
+
+namespace autoprof {
+namespace {
+
+class Consumer : public clang::ASTConsumer, public clang::ASTMutationListener {
+ public:
+  Consumer(clang::CompilerInstance& compiler, Rules rules)
+      : rules_(std::move(rules)),
+        describers_(compiler, rules_, trials_),
+        marking_(compiler, rules_, describers_) {}
+
+  // Instantiations of templates arrive here too.
+  bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
+    for (clang::Decl* declaration : group) {
+      if (trials_.admit(*declaration)) marking_.markWithin(*declaration);
+    }
+    return true;
+  }
+
+  void HandleTagDeclDefinition(clang::TagDecl* type) override { trials_.forgetIfInvalid(*type); }
+
+  // What a precompiled header holds was marked when it was built.
+  void HandleInterestingDecl(clang::DeclGroupRef /*group*/) override {}
+
+  void HandleCXXStaticMemberVarInstantiation(clang::VarDecl* variable) override {
+    marking_.markWithin(*variable);
+  }
+
+  void HandleTranslationUnit(clang::ASTContext& /*context*/) override { describers_.defineAll(); }
+
+  clang::ASTMutationListener* GetASTMutationListener() override { return this; }
+
+  void DefaultArgumentInstantiated(const clang::ParmVarDecl* parameter) override {
+    marking_.markWithin(const_cast<clang::ParmVarDecl&>(*parameter));
+  }
+
+  void DefaultMemberInitializerInstantiated(const clang::FieldDecl* field) override {
+    marking_.markWithin(field->getInClassInitializer());
+  }
+
+ private:
+  Rules rules_;
+  Trials trials_;
+  Describers describers_;
+  Marking marking_;
+};
+
+class Action : public clang::PluginASTAction {
+ public:
+  ActionType getActionType() override { return AddBeforeMainAction; }
+
+  bool ParseArgs(const clang::CompilerInstance& /*compiler*/,
+                 const std::vector<std::string>& arguments) override {
+    rules_ = parseRules(arguments);
+    return true;
+  }
+
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
+                                                        llvm::StringRef /*file*/) override {
+    const clang::ASTContext& context = compiler.getASTContext();
+    std::vector<std::string> errors = rules_.errors;
+    if (!isInstrumentable(context) && !isDeviceCompilation(context)) {
+      errors.push_back("cannot instrument code for " + context.getTargetInfo().getTriple().str() +
+                       ", only for 64-bit Linux; drop -fplugin for this target");
+    }
+    if (compat::usesLegacyPassManager(compiler.getCodeGenOpts()))
+      errors.emplace_back("cannot run under -flegacy-pass-manager; drop that flag");
+    for (const std::string& error : errors)
+      report(compiler.getDiagnostics(), clang::DiagnosticsEngine::Error, {}, error);
+
+    watchAttributeArguments(compiler.getPreprocessor());
+    addListDependencies(compiler.getPreprocessor(), rules_);
+    if (!isInstrumentable(context)) return std::make_unique<clang::ASTConsumer>();
+    schedulePass(compiler.getCodeGenOpts(),
+                 {listSelectingRules(rules_), context.getLangOpts().CPlusPlus != 0});
+    return std::make_unique<Consumer>(compiler, std::move(rules_));
+  }
+
+ private:
+  Rules rules_;
+};
+
+const clang::FrontendPluginRegistry::Add<Action> actionRegistration(
+    "autoprof", "instruments functions for step-scheduled profiling");
+
+}  // namespace
+}  // namespace autoprof

@@ -1,0 +1,64 @@
+// Writes, for each type of argument, the two functions that the markers in markers.h refer to.
+#pragma once
+
+#include <clang/Frontend/CompilerInstance.h>
+
+#include <deque>
+#include <map>
+#include <tuple>
+
+#include "frontend/rules.h"
+#include "frontend/trial.h"
+
+namespace autoprof {
+
+class Describers {
+ public:
+  struct Functions {
+    clang::FunctionDecl* accessors = nullptr;
+    clang::FunctionDecl* describer = nullptr;
+  };
+
+  Describers(clang::CompilerInstance& compiler, const Rules& rules, Trials& trials);
+
+  /// Whether a `describe=` rule covers the type, or what it points or refers to.
+  bool hasRuleFor(clang::QualType type) const;
+  /// Whether a rule or argument-dependent lookup may come to use the function.
+  bool mayCall(const clang::FunctionDecl& function) const;
+
+  /// Both are null for a type about which there can be nothing to say.
+  Functions declare(clang::QualType type, bool isThis, clang::SourceLocation location);
+  /// Call at the end of the file, where every type and describer is known.
+  void defineAll();
+
+ private:
+  /// What a type's accessors are to give.
+  enum class Role { Shape, Integer, Label };
+
+  struct Request {
+    clang::QualType type;
+    Role role;
+    const Rule* rule;
+    Functions functions;
+  };
+
+  using Writer = llvm::function_ref<void(Draft&, clang::Expr* object)>;
+
+  const Rule* ruleFor(clang::QualType type) const;
+  const Rule* ruleWithin(clang::QualType type) const;
+  bool defineDescriber(const Request& request);
+  bool defineAccessors(const Request& request);
+  /// Applies the writer to what lies behind `depth` optionals and pointers.
+  bool define(clang::FunctionDecl& function, clang::QualType type, int depth, Writer write);
+  void explainFailure(const Request& request);
+
+  clang::CompilerInstance& compiler_;
+  clang::ASTContext& context_;
+  std::vector<const Rule*> rules_;
+  Trials& trials_;
+  std::map<std::tuple<const clang::Type*, Role, const Rule*>, Functions> declared_;
+  std::deque<Request> pending_;
+  llvm::SmallPtrSet<const Rule*, 4> explained_;
+};
+
+}  // namespace autoprof

@@ -1,0 +1,51 @@
+// Finds every function that has a body, and puts markers into those that are selected.
+#pragma once
+
+#include <clang/AST/ASTContext.h>
+#include <clang/Frontend/CompilerInstance.h>
+
+#include "frontend/describers.h"
+#include "frontend/rules.h"
+#include "frontend/selection.h"
+#include "frontend/syntax.h"
+
+namespace autoprof {
+
+class Marking {
+ public:
+  Marking(clang::CompilerInstance& compiler, const Rules& rules, Describers& describers);
+
+  /// Marks all that is defined in the declaration. To do so again is harmless.
+  void markWithin(clang::Decl& declaration);
+  /// The same for an expression outside any function's body.
+  void markWithin(clang::Expr* initializer);
+
+ private:
+  struct Block {
+    ScopeBlock scope;
+    bool suspends;
+  };
+
+  void visitDeclaration(clang::Decl& declaration);
+  void visitFunction(clang::FunctionDecl& function);
+  /// Collects the annotated blocks, and returns whether a coroutine can suspend in the statement.
+  bool visitStatement(clang::Stmt* statement, std::vector<Block>& blocks);
+
+  void markBlock(const clang::FunctionDecl& function, const Block& block);
+  void markFunction(clang::FunctionDecl& function, const std::vector<Site>& sites);
+  void markCoroutine(clang::FunctionDecl& function, const std::vector<Site>& sites);
+  void addArgumentMarkers(clang::FunctionDecl& function, bool isByAttribute, const Syntax& syntax,
+                          std::vector<clang::Stmt*>& markers);
+  clang::Stmt* createSiteMarker(const Site& site, clang::SourceLocation location,
+                                const Syntax& syntax, clang::VarDecl* scope) const;
+  bool mayHaveWork() const;
+
+  clang::CompilerInstance& compiler_;
+  clang::ASTContext& context_;
+  const Rules& rules_;
+  Selector selector_;
+  Describers& describers_;
+  llvm::DenseSet<const clang::FunctionDecl*> visited_;
+};
+
+}  // namespace autoprof

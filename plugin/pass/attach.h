@@ -1,0 +1,11 @@
+// Makes a module attach itself to the runtime, with no help from the linker's command line.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+namespace autoprof {
+
+/// Links guest/guest.c into the module, and runs it when the module is loaded and unloaded.
+void addAttachment(llvm::Module& module, llvm::StringRef runtimePath, llvm::StringRef rules);
+
+}  // namespace autoprof
