@@ -11,15 +11,16 @@ add_compile_options(-ffunction-sections -fdata-sections)
 
 # The layers that know nothing of a live process.
 add_library(autoprof_base STATIC
-  support/files.cpp support/launcher.cpp support/log.cpp support/process.cpp support/text.cpp
+  support/files.cpp support/format.cpp support/launcher.cpp support/log.cpp support/process.cpp
+  support/text.cpp
   options/resolve.cpp options/schedule.cpp options/table.cpp options/values.cpp
   trace/distribution.cpp trace/folded.cpp trace/gpu_join.cpp trace/gpu_rows.cpp trace/gzip.cpp
   trace/json_output.cpp trace/profile.cpp trace/shapes.cpp trace/summary.cpp trace/text_table.cpp
   trace/timeline.cpp trace/trace_writer.cpp)
 target_include_directories(autoprof_base PUBLIC .)
-# fmt is compiled in and hidden, so a host's own version never meets it.
-target_link_libraries(autoprof_base PUBLIC
-  autoprof_headers fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(autoprof_base SYSTEM PUBLIC
+  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(autoprof_base PUBLIC autoprof_headers Threads::Threads ${CMAKE_DL_LIBS})
 
 option(AUTOPROF_ISAL "Compress with ISA-L where it is found, rather than zlib" ON)
 find_path(AUTOPROF_ISAL_INCLUDE_DIR isa-l/igzip_lib.h)

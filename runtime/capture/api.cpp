@@ -1,5 +1,4 @@
 // The runtime's side of autoprof.h.
-#include <fmt/format.h>
 
 #include <string>
 
@@ -13,6 +12,7 @@
 #include "record/scope.h"
 #include "record/switches.h"
 #include "record/threads.h"
+#include "support/format.h"
 #include "support/text.h"
 
 using namespace autoprof;
@@ -79,7 +79,7 @@ OptionLayer windowOverrides(const autoprof_option* options, size_t count) {
   for (size_t i = 0; options && i < count; ++i) {
     const OptionSpec& spec = requireOption(orEmpty(options[i].name));
     if (spec.scope != OptionSpec::Scope::Window) {
-      throw BadValue(fmt::format(
+      throw BadValue(format(
           "{}={} holds for the whole process, not one capture; give it to autoprof_set_option",
           spec.name, quote(orEmpty(options[i].value))));
     }
@@ -114,7 +114,7 @@ void autoprof_set_metadata(const char* key, const char* value) {
 int autoprof_set_rank(int rank, int worldSize) {
   const bool isSet = succeeds([&] {
     if (rank < 0 || rank >= worldSize) {
-      throw BadValue(fmt::format(
+      throw BadValue(format(
           "rank {} is not in a world of size {}; ranks count from 0, as in autoprof_set_rank(3, 4)",
           rank, worldSize));
     }

@@ -1,13 +1,12 @@
 #include "capture/coordinator.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "record/forwarder.h"
 #include "record/loss_counts.h"
 #include "record/scope.h"
+#include "support/format.h"
 #include "support/log.h"
 #include "support/text.h"
 
@@ -139,8 +138,8 @@ void Coordinator::open(Live& live, Window::Identity identity) {
   Standing& standing = requests_.at(live.request);
   standing.gotWindow = outcome_.anyWindowOpened = true;
   if (!standing.request.isFallback && !orProcessOptions(live.options)->quiet) {
-    say(identity.followsSteps ? fmt::format("recording from step {} of {}, for {}", identity.number,
-                                            quote(identity.kind), standing.request.name)
+    say(identity.followsSteps ? format("recording from step {} of {}, for {}", identity.number,
+                                       quote(identity.kind), standing.request.name)
                               : "recording " + Window::unscheduledTitle(identity.kind));
   }
   live.window->open(std::move(identity));

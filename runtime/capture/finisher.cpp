@@ -1,13 +1,12 @@
 #include "capture/finisher.h"
 
-#include <fmt/format.h>
-
 #include <system_error>
 
 #include "capture/save.h"
 #include "record/describer.h"
 #include "record/forwarder.h"
 #include "record/scope.h"
+#include "support/format.h"
 #include "support/log.h"
 #include "support/process.h"
 #include "support/text.h"
@@ -19,8 +18,7 @@ void announceTrace(const std::string& path, const Options& options, const Settin
   if (settings.traceReady) settings.traceReady(path);
   if (options.onTraceReady.empty()) return;
   if (const auto fault = runCommand(options.onTraceReady, path)) {
-    say(fmt::format("on_trace_ready={} {}; the files are kept", quote(options.onTraceReady),
-                    *fault));
+    say(format("on_trace_ready={} {}; the files are kept", quote(options.onTraceReady), *fault));
   }
 }
 
@@ -32,8 +30,8 @@ void Finisher::save(std::shared_ptr<Window> window, std::shared_ptr<const Option
   collector_.post([this, window = std::move(window), options = std::move(options),
                    settings = std::move(settings)]() mutable {
     if (!options->quiet) {
-      say(fmt::format("recorded {}{}", window->title(),
-                      window->cutShort() ? ", cut short by exit" : ""));
+      say(format("recorded {}{}", window->title(),
+                 window->cutShort() ? ", cut short by exit" : ""));
     }
     window->collect();
     writer_.post([this, window = std::move(window), options, settings]() mutable {
@@ -75,8 +73,8 @@ SavedPaths Finisher::write(Window& window, const Options& options, const Setting
   try {
     return saveWindow(window, options, settings);
   } catch (const std::system_error& error) {
-    standDown(fmt::format(R"({}; set dir to a folder with room, as in AUTOPROF_DIR="/tmp/traces")",
-                          error.what())
+    standDown(format(R"({}; set dir to a folder with room, as in AUTOPROF_DIR="/tmp/traces")",
+                     error.what())
                   .c_str());
     return {};
   }

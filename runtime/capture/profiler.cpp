@@ -1,7 +1,5 @@
 #include "capture/profiler.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +13,7 @@
 #include "record/scope.h"
 #include "record/threads.h"
 #include "support/files.h"
+#include "support/format.h"
 #include "support/log.h"
 #include "support/process.h"
 #include "support/text.h"
@@ -26,7 +25,7 @@ void requireWritableDir(const OptionLayer& layer) {
   const auto dir = layer.texts.find("dir");
   if (dir == layer.texts.end() || forwarder) return;
   if (const auto fault = whyNotWritable(dir->second)) {
-    throw BadValue(fmt::format(
+    throw BadValue(format(
         R"({}={} cannot be written: {}; name a folder that you may write to, as in "/tmp/traces")",
         layer.spelling == OptionLayer::Spelling::Variable ? variableName("dir") : "dir",
         quote(dir->second), *fault));
@@ -46,6 +45,12 @@ bool asksForStrict(const OptionLayer& layer) {
   } catch (const BadValue&) {
     return false;
   }
+}
+
+std::string quotedList(const std::set<std::string, std::less<>>& names) {
+  std::string text;
+  for (const std::string& name : names) text += (text.empty() ? "" : ", ") + quote(name);
+  return text;
 }
 
 bool choosesSameWindows(const Options& a, const Options& b) {
@@ -210,7 +215,7 @@ void Profiler::explain(const Coordinator::Outcome& outcome) {
     for (const char* name : {"only_workers", "only_ranks"}) {
       const std::string& text = options.texts.at(name);
       if (forwarder || text == requireOption(name).defaultText) continue;
-      say(fmt::format(
+      say(format(
           R"({}={} has nothing to record, as no steps were chosen; add AUTOPROF_STEPS="5:8")", name,
           quote(text)));
     }
@@ -232,17 +237,15 @@ void Profiler::explain(const Coordinator::Outcome& outcome) {
   const auto matches = [&](const auto& name) { return matchesAnyGlob(options.captures, name); };
   if (!options.captures.empty() &&
       std::none_of(capturesSeen_.begin(), capturesSeen_.end(), matches)) {
-    say(fmt::format("captures={} matched no call: {}", quote(options.texts.at("captures")),
-                    capturesSeen_.empty()
-                        ? "no function marked [[autoprof::capture]] ran"
-                        : "those that ran are " +
-                              printable(fmt::format("{}", fmt::join(capturesSeen_, ", ")))));
+    say(format("captures={} matched no call: {}", quote(options.texts.at("captures")),
+               capturesSeen_.empty() ? "no function marked [[autoprof::capture]] ran"
+                                     : "those that ran are " + quotedList(capturesSeen_)));
   }
   if (outcome.skippedWindows > 0) {
     say(
-        fmt::format("{} windows were skipped, as they came faster than they could be saved; "
-                    "ask for fewer",
-                    outcome.skippedWindows));
+        format("{} windows were skipped, as they came faster than they could be saved; "
+               "ask for fewer",
+               outcome.skippedWindows));
   }
 }
 

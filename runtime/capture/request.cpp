@@ -1,9 +1,8 @@
 #include "capture/request.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "support/format.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -35,8 +34,8 @@ Request fromSpan(const StepSpan& span) {
 
 Request fromCycle(const Cycle& cycle, const Options& options) {
   Request request;
-  request.name = fmt::format("schedule={} (from step {})", quote(options.texts.at("schedule")),
-                             options.firstStep + cycle.firstRecordedIndex());
+  request.name = format("schedule={} (from step {})", quote(options.texts.at("schedule")),
+                        options.firstStep + cycle.firstRecordedIndex());
   request.schedule = [cycle, first = options.firstStep](const StepPosition& step) {
     return appliesTo(cycle.kind, step) ? cycle.actionAt(step.number - first) : StepAction::None;
   };

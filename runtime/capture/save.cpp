@@ -1,6 +1,5 @@
 #include "capture/save.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "record/threads.h"
 #include "support/files.h"
+#include "support/format.h"
 #include "support/log.h"
 #include "support/process.h"
 #include "support/text.h"
@@ -33,18 +33,17 @@ bool holdsFileOf(const fs::path& folder, const std::string& rankPrefix) {
 /// The path of the window's files, without their endings. Ranks share a folder, but tools read one
 /// trace for each rank from it, so a window that recurs gets the next folder.
 std::string makePathStem(const Window::Identity& identity, const Options& options, int rank) {
-  const std::string first = fs::path(options.dir) / fileNamePart(options.runId) /
-                            fmt::format("{}-{}-{}", fileNamePart(options.name),
-                                        fileNamePart(identity.kind), identity.number);
-  const std::string rankPrefix = fmt::format("rank{}.", rank);
+  const std::string first =
+      fs::path(options.dir) / fileNamePart(options.runId) /
+      format("{}-{}-{}", fileNamePart(options.name), fileNamePart(identity.kind), identity.number);
+  const std::string rankPrefix = format("rank{}.", rank);
   std::string folder = first;
-  for (int use = 2; holdsFileOf(folder, rankPrefix); ++use)
-    folder = fmt::format("{}.{}", first, use);
+  for (int use = 2; holdsFileOf(folder, rankPrefix); ++use) folder = format("{}.{}", first, use);
 
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) throw std::system_error(error, "cannot make the folder " + quote(folder));
-  return fmt::format("{}/{}{}", folder, rankPrefix, getpid());
+  return format("{}/{}{}", folder, rankPrefix, getpid());
 }
 
 TraceInfo describeTrace(Window& window, const TimeBase& timeBase, const Options& options,

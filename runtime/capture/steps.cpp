@@ -1,12 +1,11 @@
 #include "capture/steps.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "record/forwarder.h"
 #include "record/switches.h"
+#include "support/format.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -144,9 +143,9 @@ std::string Steps::describe() {
   for (const auto& [name, kind] : kinds_) {
     if (kind.seen == 0) continue;
     if (!text.empty()) text += " and ";
-    text += kind.seen == 1 ? fmt::format("1 step of {} ({})", quote(name), kind.lastNumber)
-                           : fmt::format("{} steps of {} ({}-{})", kind.seen, quote(name),
-                                         kind.firstNumber, kind.lastNumber);
+    text += kind.seen == 1 ? format("1 step of {} ({})", quote(name), kind.lastNumber)
+                           : format("{} steps of {} ({}-{})", kind.seen, quote(name),
+                                    kind.firstNumber, kind.lastNumber);
   }
   return text;
 }

@@ -1,12 +1,11 @@
 #include "capture/window.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "capture/request.h"
 #include "record/forwarder.h"
+#include "support/format.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -76,8 +75,8 @@ std::string Window::title() const {
   if (!identity_.followsSteps) return unscheduledTitle(identity_.kind);
   const std::string kind = quote(identity_.kind);
   return lastStep_ == identity_.number
-             ? fmt::format("step {} of {}", identity_.number, kind)
-             : fmt::format("steps {}-{} of {}", identity_.number, lastStep_, kind);
+             ? format("step {} of {}", identity_.number, kind)
+             : format("steps {}-{} of {}", identity_.number, lastStep_, kind);
 }
 
 std::string_view Window::ownStepKind() const {

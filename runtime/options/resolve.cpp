@@ -1,9 +1,8 @@
 #include "options/resolve.h"
 
-#include <fmt/format.h>
-
 #include "options/bad_value.h"
 #include "support/files.h"
+#include "support/format.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -53,13 +52,13 @@ std::map<std::string, Choice> chooseValues(const std::vector<const OptionLayer*>
 void checkTogether(const Options& options, const std::map<std::string, Choice>& choices) {
   const auto typed = [&](const char* name) { return asTyped(name, choices.at(name)); };
   if (!options.steps.empty() && options.schedule) {
-    throw BadValue(fmt::format("{} and {} both choose the steps to record; keep one of them",
-                               typed("steps"), typed("schedule")));
+    throw BadValue(format("{} and {} both choose the steps to record; keep one of them",
+                          typed("steps"), typed("schedule")));
   }
   for (const StepSpan& span : options.steps) {
     const int64_t lowest = span.first == StepSpan::kFromStart ? span.end - 1 : span.first;
     if (span.form == StepSpan::Form::Numbers && lowest < options.firstStep) {
-      throw BadValue(fmt::format(
+      throw BadValue(format(
           R"({}: there is no step {}, as first_step is {}; start there or later, as in "{}:{}")",
           typed("steps"), lowest, options.firstStep, options.firstStep, options.firstStep + 3));
     }
@@ -83,7 +82,7 @@ void OptionLayer::set(const OptionSpec& option, std::string_view value) {
 const OptionSpec& requireOption(std::string_view name) {
   if (const OptionSpec* spec = findOption(name)) return *spec;
   throw BadValue(
-      fmt::format(R"({} is not an option; did you mean "{}"?)", quote(name), nearestOption(name)));
+      format(R"({} is not an option; did you mean "{}"?)", quote(name), nearestOption(name)));
 }
 
 OptionLayer readEnvironment(std::vector<std::string>& warnings) {
@@ -94,9 +93,9 @@ OptionLayer readEnvironment(std::vector<std::string>& warnings) {
     if (const OptionSpec* spec = findOption(name)) {
       layer.set(*spec, value);
     } else if (!value.empty()) {
-      warnings.push_back(fmt::format("{}={} is not an option and is ignored; did you mean {}?",
-                                     printable(variable), quote(value),
-                                     variableName(nearestOption(name))));
+      warnings.push_back(format("{}={} is not an option and is ignored; did you mean {}?",
+                                printable(variable), quote(value),
+                                variableName(nearestOption(name))));
     }
   }
   return layer;

@@ -1,12 +1,11 @@
 #include "options/schedule.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <iterator>
 #include <set>
 
 #include "options/bad_value.h"
+#include "support/format.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -21,9 +20,9 @@ int64_t parseStepNumber(std::string_view number, std::string_view item) {
   const auto value = parseInteger(number);
   if (!value || *value < 0 || *value > kLargestStep) {
     throw BadValue(
-        fmt::format(R"({} in {} is not a step number; write "5:8" (8 excluded), "5-7", "5", "5:", )"
-                    R"("train=5:8", "all" or "default")",
-                    quote(trim(number)), quote(item)));
+        format(R"({} in {} is not a step number; write "5:8" (8 excluded), "5-7", "5", "5:", )"
+               R"("train=5:8", "all" or "default")",
+               quote(trim(number)), quote(item)));
   }
   return *value;
 }
@@ -47,10 +46,10 @@ void parseNumbers(std::string_view numbers, StepSpan& span) {
   const int64_t last = span.end - (endIncluded ? 1 : 0);
   if (endIncluded) {
     throw BadValue(
-        fmt::format(R"(step range {} is empty: the end must not be below the start, as in "{}-{}")",
-                    quote(span.text), last, first));
+        format(R"(step range {} is empty: the end must not be below the start, as in "{}-{}")",
+               quote(span.text), last, first));
   }
-  throw BadValue(fmt::format(
+  throw BadValue(format(
       R"(step range {} is empty: the end is exclusive and must exceed the start, as in "{}:{}")",
       quote(span.text), last, std::max(first, last + 1)));
 }
@@ -95,18 +94,18 @@ void setCycleField(Cycle& cycle, std::string_view key, std::string_view text) {
   const auto* field = std::find_if(std::begin(kCycleFields), std::end(kCycleFields),
                                    [&](const CycleField& known) { return known.key == key; });
   if (field == std::end(kCycleFields)) {
-    throw BadValue(fmt::format(
+    throw BadValue(format(
         "{} is not wait, warmup, active, repeat, skip_first, skip_first_wait or kind; write {}",
         quote(key), kCycleExample));
   }
   const auto value = parseInteger(text);
   if (!value || *value > kLargestStep) {
-    throw BadValue(fmt::format("{} must be a number of steps, not {}; write {}", key, quote(text),
-                               kCycleExample));
+    throw BadValue(
+        format("{} must be a number of steps, not {}; write {}", key, quote(text), kCycleExample));
   }
   if (*value < field->least) {
-    throw BadValue(fmt::format("{}={} is too small: {} must be at least {}, as in {}", key, *value,
-                               key, field->least, kCycleExample));
+    throw BadValue(format("{}={} is too small: {} must be at least {}, as in {}", key, *value, key,
+                          field->least, kCycleExample));
   }
   cycle.*field->member = *value;
 }
@@ -146,13 +145,13 @@ Cycle parseCycle(std::string_view text) {
   for (const std::string_view item : splitList(text)) {
     const size_t equals = item.find('=');
     if (equals == std::string_view::npos) {
-      throw BadValue(fmt::format("{} is not key=value; write {}", quote(item), kCycleExample));
+      throw BadValue(format("{} is not key=value; write {}", quote(item), kCycleExample));
     }
     std::string key = lowerCase(trim(item.substr(0, equals)));
     std::replace(key.begin(), key.end(), '-', '_');
     const std::string_view value = trim(item.substr(equals + 1));
     if (!seen.insert(key).second) {
-      throw BadValue(fmt::format("{} is given twice; write {}", quote(key), kCycleExample));
+      throw BadValue(format("{} is given twice; write {}", quote(key), kCycleExample));
     }
     if (key == "kind") {
       cycle.kind = value;
@@ -160,7 +159,7 @@ Cycle parseCycle(std::string_view text) {
       setCycleField(cycle, key, value);
     }
   }
-  if (cycle.active == 0) throw BadValue(fmt::format("active is missing; write {}", kCycleExample));
+  if (cycle.active == 0) throw BadValue(format("active is missing; write {}", kCycleExample));
   return cycle;
 }
 

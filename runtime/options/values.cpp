@@ -1,8 +1,7 @@
 #include "options/values.h"
 
-#include <fmt/format.h>
-
 #include "options/bad_value.h"
+#include "support/format.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -25,7 +24,7 @@ std::optional<Metric> findMetric(std::string_view text) {
 std::vector<std::string> keywords(std::string_view text, std::string_view example) {
   std::vector<std::string> words;
   for (const std::string_view item : splitList(text)) words.push_back(lowerCase(item));
-  if (words.empty()) throw BadValue(fmt::format(R"(the list is empty; write "{}")", example));
+  if (words.empty()) throw BadValue(format(R"(the list is empty; write "{}")", example));
   return words;
 }
 
@@ -41,8 +40,8 @@ bool parseFlag(std::string_view text) {
 int64_t parseNumber(std::string_view text, int64_t least, int64_t most, int64_t example) {
   const auto value = parseInteger(text);
   if (!value || *value < least || *value > most) {
-    throw BadValue(fmt::format(R"(it must be a whole number from {} to {}, as in "{}")", least,
-                               most, example));
+    throw BadValue(
+        format(R"(it must be a whole number from {} to {}, as in "{}")", least, most, example));
   }
   return *value;
 }
@@ -74,7 +73,7 @@ std::vector<std::pair<int64_t, int64_t>> parseRanks(std::string_view text) {
     const auto first = parseInteger(item.substr(0, dash));
     const auto last = dash == std::string_view::npos ? first : parseInteger(item.substr(dash + 1));
     if (!first || !last || *last < *first) {
-      throw BadValue(fmt::format(
+      throw BadValue(format(
           R"({} is not a rank or a rising range of ranks; write "0,4-7" or "all")", quote(item)));
     }
     ranks.emplace_back(*first, *last);
@@ -94,8 +93,7 @@ Activities parseActivities(std::string_view text) {
     } else if (word == "gpu" || word == "cuda") {
       chosen.gpu = chosen.gpuAskedByName = true;
     } else {
-      throw BadValue(
-          fmt::format(R"({} is not cpu, gpu, nvtx or auto; write "cpu,gpu")", quote(word)));
+      throw BadValue(format(R"({} is not cpu, gpu, nvtx or auto; write "cpu,gpu")", quote(word)));
     }
   }
   return chosen;
@@ -112,7 +110,7 @@ void parseOutputs(std::string_view text, Options& options) {
       options.writeFolded = true;
     } else {
       throw BadValue(
-          fmt::format(R"({} is not trace, summary or folded; write "trace,summary")", quote(word)));
+          format(R"({} is not trace, summary or folded; write "trace,summary")", quote(word)));
     }
   }
 }
@@ -138,7 +136,7 @@ void addMetadata(std::string_view text, std::map<std::string, std::string>& meta
       // A comma in a value, as in "layers=64,64,10".
       lastValue->append(",").append(item);
     } else if (equals == std::string_view::npos || equals == 0) {
-      throw BadValue(fmt::format(R"({} is not key=value; write "model=mlp,lr=0.1")", quote(item)));
+      throw BadValue(format(R"({} is not key=value; write "model=mlp,lr=0.1")", quote(item)));
     } else {
       lastValue = &metadata[std::string(trim(item.substr(0, equals)))];
       *lastValue = trim(item.substr(equals + 1));

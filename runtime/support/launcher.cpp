@@ -1,6 +1,5 @@
 #include "support/launcher.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <climits>
 #include <ctime>
 
+#include "support/format.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -31,7 +31,7 @@ std::string torchrunLaunchId() {
   const std::string_view id = environmentValue("TORCHELASTIC_RUN_ID");
   if (id.empty() || id == "none") return {};
   const auto restarts = parseInteger(environmentValue("TORCHELASTIC_RESTART_COUNT")).value_or(0);
-  return restarts > 0 ? fmt::format("{}.{}", id, restarts) : std::string(id);
+  return restarts > 0 ? format("{}.{}", id, restarts) : std::string(id);
 }
 
 std::string launchId() {
@@ -58,16 +58,16 @@ Rank launcherRank() {
 std::string defaultRunId() {
   const std::string_view job = environmentValue("SLURM_JOB_ID");
   const std::string launch = launchId();
-  if (!job.empty()) return launch.empty() ? std::string(job) : fmt::format("{}-{}", job, launch);
+  if (!job.empty()) return launch.empty() ? std::string(job) : format("{}-{}", job, launch);
   if (!launch.empty()) return launch;
   // A launcher without ids is still the parent of all the ranks on this host.
-  if (launcherRank().worldSize > 1) return fmt::format("launch-{}", getppid());
+  if (launcherRank().worldSize > 1) return format("launch-{}", getppid());
 
   const time_t now = time(nullptr);
   tm local{};
   std::array<char, 32> stamp{};
   strftime(stamp.data(), stamp.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
-  return fmt::format("{}-{}", stamp.data(), getpid());
+  return format("{}-{}", stamp.data(), getpid());
 }
 
 }  // namespace autoprof

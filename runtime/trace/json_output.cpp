@@ -1,7 +1,6 @@
 #include "trace/json_output.h"
 
-#include <fmt/format.h>
-
+#include "support/format.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -17,7 +16,7 @@ std::string jsonString(std::string_view text) {
     } else if (lead == '"' || lead == '\\') {
       literal += {'\\', lead};
     } else if (length == 1 && lead < ' ') {
-      literal += fmt::format("\\u{:04x}", static_cast<unsigned>(lead));
+      literal += format("\\u{:04x}", static_cast<unsigned>(lead));
     } else {
       literal.append(text.data(), length);
     }
@@ -49,7 +48,7 @@ void JsonOutput::appendAfterFlush(std::string_view text) {
 
 void JsonOutput::append(double value) {
   if (room() < kLongestNumber) flush();
-  cursor_ = fmt::format_to(cursor_, "{}", value);
+  cursor_ = std::to_chars(cursor_, cursor_ + kLongestNumber, value).ptr;
 }
 
 }  // namespace autoprof

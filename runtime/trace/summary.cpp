@@ -1,10 +1,9 @@
 #include "trace/summary.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <tuple>
 
+#include "support/format.h"
 #include "support/text.h"
 #include "trace/text_table.h"
 
@@ -52,9 +51,9 @@ class Summary {
 
   std::string render() const {
     const TraceInfo& info = profile_.info();
-    return fmt::format("{}: {}, {}, rank {} of {} on {}\n", printable(info.worker), info.title,
-                       formatDuration(info.end - info.start), info.rank, info.worldSize,
-                       printable(info.host)) +
+    return format("{}: {}, {}, rank {} of {} on {}\n", printable(info.worker), info.title,
+                  formatDuration(info.end - info.start), info.rank, info.worldSize,
+                  printable(info.host)) +
            steps() + ranges() + gpuWork() + losses();
   }
 
@@ -67,7 +66,7 @@ class Summary {
     if (rows == 0) return {};
     const size_t hidden = rows - shownOf(rows);
     return '\n' + table.render(layout_) +
-           (hidden > 0 ? fmt::format("... and {} more; row_limit=-1 shows all\n", hidden) : "");
+           (hidden > 0 ? format("... and {} more; row_limit=-1 shows all\n", hidden) : "");
   }
 
   std::string steps() const {
@@ -145,12 +144,12 @@ class Summary {
 
   std::string gpuTimeline() const {
     const Profile::GpuTimeline& gpu = profile_.gpuTimeline();
-    std::string line = fmt::format("\nGPU: span {}, idle {} ({}), compute {}",
-                                   formatDuration(gpu.span), formatDuration(gpu.idle),
-                                   formatPercent(gpu.idle, gpu.span), formatDuration(gpu.compute));
+    std::string line = format("\nGPU: span {}, idle {} ({}), compute {}", formatDuration(gpu.span),
+                              formatDuration(gpu.idle), formatPercent(gpu.idle, gpu.span),
+                              formatDuration(gpu.compute));
     if (gpu.communication > 0) {
-      line += fmt::format(", communication {} ({} overlapped)", formatDuration(gpu.communication),
-                          formatPercent(gpu.communicationOverlapped, gpu.communication));
+      line += format(", communication {} ({} overlapped)", formatDuration(gpu.communication),
+                     formatPercent(gpu.communicationOverlapped, gpu.communication));
     }
     return line + '\n';
   }
@@ -158,7 +157,7 @@ class Summary {
   std::string losses() const {
     std::string line;
     for (const auto& [cause, count] : profile_.losses().counts) {
-      line += fmt::format("{}{} {}", line.empty() ? "\nLost: " : ", ", cause, count);
+      line += format("{}{} {}", line.empty() ? "\nLost: " : ", ", cause, count);
     }
     return line.empty() ? line : line + '\n';
   }

@@ -1,9 +1,8 @@
 #include "trace/text_table.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "support/format.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -39,7 +38,7 @@ std::string shorten(const std::string& name, size_t width) {
 }  // namespace
 
 std::string formatDuration(Nanos duration) {
-  if (duration < 1000) return fmt::format("{} ns", duration);
+  if (duration < 1000) return format("{} ns", duration);
   auto value = static_cast<double>(duration) / 1000;
   const char* unit = "us";
   for (const char* larger : {"ms", "s"}) {
@@ -47,12 +46,12 @@ std::string formatDuration(Nanos duration) {
     value /= 1000;
     unit = larger;
   }
-  return fmt::format("{:.{}f} {}", value, (value < 9.995) + (value < 99.95), unit);
+  return format("{:.{}f} {}", value, (value < 9.995) + (value < 99.95), unit);
 }
 
 std::string formatPercent(Nanos part, Nanos whole) {
   const double share = whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
-  return fmt::format("{:.1f}%", 100 * share);
+  return format("{:.1f}%", 100 * share);
 }
 
 void TextTable::addRow(std::vector<std::string> cells) {

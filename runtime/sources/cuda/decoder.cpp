@@ -1,11 +1,10 @@
 // The record types read here are prefixes of their successors in every CUPTI from CUDA 12.0 on.
 #include "sources/cuda/decoder.h"
 
-#include <fmt/format.h>
-
 #include <array>
 
 #include "sources/cuda/symbols.h"
+#include "support/format.h"
 
 namespace autoprof::cuda {
 namespace {
@@ -147,7 +146,7 @@ void Decoder::addKernel(const CUpti_ActivityKernel9& record, Batch& batch) {
 void Decoder::addFill(const CUpti_ActivityMemset4& record, Batch& batch) {
   GpuWork work;
   work.type = GpuWork::Type::Fill;
-  work.name = names_.keep(fmt::format("Memset ({})", nameOf(kMemoryKinds, record.memoryKind)));
+  work.name = names_.keep(format("Memset ({})", nameOf(kMemoryKinds, record.memoryKind)));
   work.bytes = record.bytes;
   addWork(record, work, batch);
 }
@@ -156,9 +155,9 @@ template <class Record>
 void Decoder::addCopy(const Record& record, Batch& batch) {
   GpuWork work;
   work.type = GpuWork::Type::Copy;
-  work.name = names_.keep(fmt::format("Memcpy {} ({} -> {})", nameOf(kCopyKinds, record.copyKind),
-                                      nameOf(kMemoryKinds, record.srcKind),
-                                      nameOf(kMemoryKinds, record.dstKind)));
+  work.name = names_.keep(format("Memcpy {} ({} -> {})", nameOf(kCopyKinds, record.copyKind),
+                                 nameOf(kMemoryKinds, record.srcKind),
+                                 nameOf(kMemoryKinds, record.dstKind)));
   work.bytes = record.bytes;
   addWork(record, work, batch);
 }

@@ -1,7 +1,6 @@
 #include "sources/cuda/libraries.h"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 #include <glob.h>
 #include <link.h>
 
@@ -12,6 +11,7 @@
 #include <optional>
 #include <vector>
 
+#include "support/format.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -129,18 +129,18 @@ void* searchForCupti() {
     }
     if (void* library = dlopen(soname, kLoadFlags)) return library;
   }
-  throw Unavailable(fmt::format(
-      "{} was not found beside libcudart, in a CUDA toolkit or on the library path; install "
-      "CUPTI, or set AUTOPROF_CUPTI to its path",
-      sonames[0]));
+  throw Unavailable(
+      format("{} was not found beside libcudart, in a CUDA toolkit or on the library path; install "
+             "CUPTI, or set AUTOPROF_CUPTI to its path",
+             sonames[0]));
 }
 
 void* openCupti(const std::string& path) {
   if (void* library = dlopen(path.c_str(), kLoadFlags)) return library;
   throw Unavailable(
-      fmt::format("option cupti names {}, which cannot be loaded ({}); give the path of "
-                  "libcupti.so, or unset it",
-                  quote(path), printable(dlerror())));
+      format("option cupti names {}, which cannot be loaded ({}); give the path of "
+             "libcupti.so, or unset it",
+             quote(path), printable(dlerror())));
 }
 
 }  // namespace
@@ -216,11 +216,11 @@ Cupti Cupti::load(const std::string& path) {
 
   constexpr const char* kWayOut = "set AUTOPROF_CUPTI to the libcupti.so of CUDA 12 or later";
   if (bind.missing()) {
-    throw Unavailable(fmt::format("{} has no {}; {}", quote(cupti.path), bind.missing(), kWayOut));
+    throw Unavailable(format("{} has no {}; {}", quote(cupti.path), bind.missing(), kWayOut));
   }
   if (getVersion(&cupti.version) != CUPTI_SUCCESS || cupti.version < kCuda12Version) {
     throw Unavailable(
-        fmt::format("{} is CUPTI version {}; {}", quote(cupti.path), cupti.version, kWayOut));
+        format("{} is CUPTI version {}; {}", quote(cupti.path), cupti.version, kWayOut));
   }
   return cupti;
 }
@@ -228,7 +228,7 @@ Cupti Cupti::load(const std::string& path) {
 std::string Cupti::describe(CUptiResult result) const {
   const char* name = nullptr;
   if (getResultString(result, &name) != CUPTI_SUCCESS || !name) name = "CUPTI error";
-  return fmt::format("{} ({})", name, static_cast<int>(result));
+  return format("{} ({})", name, static_cast<int>(result));
 }
 
 }  // namespace autoprof::cuda

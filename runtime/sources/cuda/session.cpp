@@ -1,11 +1,10 @@
 #include "sources/cuda/session.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <thread>
 
 #include "record/scope.h"
+#include "support/format.h"
 #include "support/log.h"
 
 namespace autoprof::cuda {
@@ -48,8 +47,8 @@ template <class Calls>
 bool Session::withCupti(Calls calls) {
   const std::shared_lock lock(lifetime_);
   if (const CUptiResult error = subscriber_.fatalError(); error != CUPTI_SUCCESS) {
-    warn(fmt::format("GPU work is no longer traced: CUPTI shut itself down after error {}",
-                     static_cast<int>(error)));
+    warn(format("GPU work is no longer traced: CUPTI shut itself down after error {}",
+                static_cast<int>(error)));
     return false;
   }
   if (!ended_) calls();
@@ -85,8 +84,8 @@ void Session::enableRecords() {
   for (const auto& [kind, subject] : kKinds) {
     const auto enable = kind == CUPTI_ACTIVITY_KIND_CONTEXT ? cupti_.enableAndDump : cupti_.enable;
     if (const CUptiResult result = enable(kind)) {
-      startProblems_.push_back(fmt::format("CUPTI does not trace {}: it refused with {}", subject,
-                                           cupti_.describe(result)));
+      startProblems_.push_back(
+          format("CUPTI does not trace {}: it refused with {}", subject, cupti_.describe(result)));
     } else {
       enabledKinds_.push_back(kind);
     }
@@ -134,7 +133,7 @@ void Session::drain(std::chrono::nanoseconds allowance) {
 
   const std::chrono::duration<double, std::milli> wait = Clock::now() - start;
   if (!buffers_.awaitsAnyOf(loans)) {
-    if (waited) harvests_.addNote(fmt::format("waited {:.0f} ms for the GPU", wait.count()));
+    if (waited) harvests_.addNote(format("waited {:.0f} ms for the GPU", wait.count()));
     return;
   }
   if (!flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)) return;
@@ -144,7 +143,7 @@ void Session::drain(std::chrono::nanoseconds allowance) {
         "such as torch.profiler, has probably taken it over; use one at a time");
   } else {
     harvests_.addNote(
-        fmt::format("some GPU work had not finished after a wait of {:.0f} ms", wait.count()));
+        format("some GPU work had not finished after a wait of {:.0f} ms", wait.count()));
   }
   buffers_.writeOff(loans);
 }

@@ -1,9 +1,8 @@
 #include "sources/cuda/subscriber.h"
 
-#include <fmt/format.h>
-
 #include "record/recorder.h"
 #include "record/scope.h"
+#include "support/format.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -56,8 +55,8 @@ Subscriber::Subscriber(const Cupti& cupti, const CallTable& calls, GraphOrigins&
     if (result != CUPTI_SUCCESS) cupti_.unsubscribe(handle_);
   }
   if (result != CUPTI_SUCCESS) {
-    throw Unavailable(fmt::format("{} refused with {}; {}", quote(cupti_.path),
-                                  cupti_.describe(result), wayOut(result)));
+    throw Unavailable(format("{} refused with {}; {}", quote(cupti_.path), cupti_.describe(result),
+                             wayOut(result)));
   }
   cupti_.enableCallback(1, handle_, kStateDomain, kFatalError);
   for (const auto id : {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,

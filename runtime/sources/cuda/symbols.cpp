@@ -2,7 +2,6 @@
 
 #include <cxxabi.h>
 #include <dlfcn.h>
-#include <fmt/format.h>
 #include <link.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include <fstream>
 #include <memory>
 
+#include "support/format.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -73,7 +73,7 @@ Symbolizer::Frame Symbolizer::describe(const void* returnAddress) {
   Dl_info exported{};
   link_map* module = nullptr;
   if (!dladdr1(call, &exported, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP)) {
-    return {"", fmt::format("{}", returnAddress)};
+    return {"", format("{}", returnAddress)};
   }
   const std::string path = modulePath(call);
   const std::string name = std::filesystem::path(path).filename();
@@ -89,7 +89,7 @@ Symbolizer::Frame Symbolizer::describe(const void* returnAddress) {
   if (after != table.functions.begin() && offset - after[-1].start < after[-1].size) {
     return {name, demangle(table.names.c_str() + after[-1].nameOffset)};
   }
-  return {name, fmt::format("{}+{:#x}", name, offset)};
+  return {name, format("{}+{:#x}", name, offset)};
 }
 
 }  // namespace autoprof::cuda

@@ -1,7 +1,6 @@
 #include "sources/cuda/tracer.h"
 
-#include <fmt/format.h>
-
+#include "support/format.h"
 #include "support/log.h"
 
 namespace autoprof::cuda {
@@ -137,7 +136,7 @@ std::string Tracer::whyNotAttached(const Driver* driver, bool askedByName) {
     case CUDA_ERROR_STUB_LIBRARY:
       return "libcuda.so.1 is the toolkit's stub; take its folder off the library path";
     default:
-      return fmt::format("the CUDA driver reports error {}", static_cast<int>(status));
+      return format("the CUDA driver reports error {}", static_cast<int>(status));
   }
 }
 
