@@ -61,6 +61,7 @@ struct Options {
 
   int64_t bufferMb = 0;
   std::string cupti;
+  bool cuptiDetach = false;
   bool strict = false;
   bool quiet = false;
 

@@ -98,6 +98,10 @@ std::vector<OptionSpec> makeTable() {
        nullptr},
       {"cupti", kProcess, "", "The path of `libcupti.so`, where the search fails.",
        setText<&Options::cupti>},
+      {"cupti_detach", kProcess, "off",
+       "Finalise CUPTI after a window, so that launches regain their full speed. Safe only if no "
+       "other thread is calling CUDA then.",
+       setFlag<&Options::cuptiDetach>},
       {"strict", kProcess, "off", "Exit with status 2 on a bad option, rather than run unprofiled.",
        setFlag<&Options::strict>},
       {"quiet", kWindow, "off", "Print only warnings and errors.", setFlag<&Options::quiet>},

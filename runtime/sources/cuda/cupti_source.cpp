@@ -34,7 +34,7 @@ void askDriverToCall() {
 class CuptiSource final : public Source {
  public:
   explicit CuptiSource(const Options& process) {
-    tracer = new cuda::Tracer(process.cupti);
+    tracer = new cuda::Tracer(process);
     const std::string_view injected = environmentValue(kInjectionVariable);
     if (namesAnotherLibrary(kInjectionVariable)) {
       tracer.load()->refuse(std::string(kInjectionVariable) + " gives CUPTI to another tool, " +

@@ -33,9 +33,10 @@ std::atomic<Session*> bufferOwner{nullptr};
 
 }  // namespace
 
-Session::Session(const Driver& driver, Cupti cupti, Harvests& harvests)
+Session::Session(const Driver& driver, const Options& process, Harvests& harvests)
     : driver_(driver),
-      cupti_(std::move(cupti)),
+      cupti_(Cupti::load(process.cupti)),
+      detaches_(process.cuptiDetach),
       harvests_(harvests),
       calls_(cupti_),
       decoder_(cupti_, calls_, graphs_),
@@ -57,25 +58,27 @@ bool Session::withCupti(Calls calls) {
 
 void Session::start() {
   const std::lock_guard lock(switching_);
-  if (!started_.exchange(true)) {
-    withCupti([&] {
-      graphs_.keepDestroyedGraphs(true);
-      enableRecords();
-      subscriber_.followLaunches(true);
-    });
+  if (!recording_) {
+    startProblems_.clear();
+    try {
+      withCupti([&] { enableRecords(); });
+    } catch (const Unavailable& error) {
+      startProblems_.push_back(std::string("GPU work is not traced: ") + error.what());
+    }
   }
   for (const std::string& problem : startProblems_) warn(problem);
 }
 
 void Session::enableRecords() {
-  startProblems_.clear();
+  subscriber_.attach();
   // Each time, as another client may have registered its own since the last window.
   if (const CUptiResult result = cupti_.registerCallbacks(lendBuffer, takeBuffer)) {
-    startProblems_.push_back("GPU work is not traced: CUPTI refused buffers with " +
-                             cupti_.describe(result));
-    return;
+    throw Unavailable("CUPTI refused buffers with " + cupti_.describe(result));
   }
   buffers_.stock();
+  graphs_.keepDestroyedGraphs(true);
+  subscriber_.followLaunches(true);
+  recording_ = true;
   if (cupti_.version == kCuda13FirstRelease) {
     startProblems_.emplace_back(
         "the CUPTI of CUDA 13.0.0 omits device synchronisation and can deadlock when tracing "
@@ -99,22 +102,23 @@ void Session::enableRecords() {
 
 void Session::stop() {
   const std::lock_guard lock(switching_);
-  if (!started_.exchange(false)) return;
+  if (!recording_.exchange(false)) return;
   withCupti([&] {
     subscriber_.followLaunches(false);
     for (const CUpti_ActivityKind kind : enabledKinds_) cupti_.disable(kind);
   });
-  if (!enabledKinds_.empty()) flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   enabledKinds_.clear();
   graphs_.keepDestroyedGraphs(false);
   buffers_.trim();
+  if (detaches_) withCupti([&] { subscriber_.detachAfterNextLaunch(); });
 }
 
 // Synchronising a device would ruin any stream capture in progress, and never return from a
 // persistent kernel. A plain flush returns only buffers whose work is done, so it is polled
 // instead.
 void Session::drain(std::chrono::nanoseconds allowance) {
-  if (!started_) return;
+  if (!recording_) return;
   const Ticks begun = now();
   const Clock::time_point start = Clock::now();
   const Clock::time_point deadline = start + kPatience + allowance;
@@ -161,7 +165,7 @@ bool Session::flush(uint32_t flags) {
 }
 
 void Session::end() {
-  if (started_) {
+  if (recording_) {
     drain({});
     pairClocks();
     hardware();
@@ -178,6 +182,7 @@ void Session::abandon() {
 }
 
 void Session::pairClocks() {
+  if (!recording_) return;
   withCupti([&] {
     // The tightest of a few tries, as the thread may be interrupted between the two clocks.
     std::optional<ClockPair> best;

@@ -14,8 +14,8 @@ namespace autoprof::cuda {
 /// At most one in a process, and never destroyed. Any thread may call, but no CUPTI callback.
 class Session {
  public:
-  /// Makes no driver call, so it may run inside cuInit. Throws Unavailable.
-  Session(const Driver& driver, Cupti cupti, Harvests& harvests);
+  /// Loads CUPTI and makes no driver call, so it may run inside cuInit. Throws Unavailable.
+  Session(const Driver& driver, const Options& process, Harvests& harvests);
 
   /// Each may be repeated. Stopping cuts off work in flight, so `drain` first.
   void start();
@@ -46,6 +46,7 @@ class Session {
 
   const Driver& driver_;
   const Cupti cupti_;
+  const bool detaches_;
   Harvests& harvests_;
   const CallTable calls_;
   GraphOrigins graphs_;
@@ -60,7 +61,7 @@ class Session {
   std::mutex switching_;
   std::vector<CUpti_ActivityKind> enabledKinds_;
   std::vector<std::string> startProblems_;
-  std::atomic<bool> started_{false};
+  std::atomic<bool> recording_{false};
 
   std::mutex querying_;
   std::vector<DeviceInfo> devices_;

@@ -13,6 +13,8 @@ namespace {
 constexpr auto kStateDomain = static_cast<CUpti_CallbackDomain>(6);
 constexpr CUpti_CallbackId kFatalError = 1;
 
+constexpr uint32_t kFirstThatReattaches = 24;
+
 struct LaunchingThread {
   uint32_t id = 0;
   /// Whether the launch in progress became a graph's node, and so gave the device no work.
@@ -49,6 +51,18 @@ CUstream streamOf(const CUpti_CallbackData& call) {
 Subscriber::Subscriber(const Cupti& cupti, const CallTable& calls, GraphOrigins& graphs,
                        Harvests& harvests)
     : cupti_(cupti), calls_(calls), graphs_(graphs), harvests_(harvests) {
+  attach();
+}
+
+void Subscriber::attach() {
+  const std::lock_guard lock(attaching_);
+  if (state_ == State::DetachDue) state_ = State::Attached;
+  if (state_ == State::Attached) return;
+  if (state_ == State::Detached && cupti_.version < kFirstThatReattaches) {
+    throw Unavailable(
+        "cupti_detach has detached CUPTI, which before CUDA 12.6 can crash if it is attached "
+        "again; turn it off for more than one window");
+  }
   CUptiResult result = cupti_.subscribe(&handle_, dispatch, this);
   if (result == CUPTI_SUCCESS) {
     result = cupti_.setThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
@@ -65,6 +79,22 @@ Subscriber::Subscriber(const Cupti& cupti, const CallTable& calls, GraphOrigins&
   }
   follow(Role::BeginCapture, true);
   follow(Role::EndCapture, true);
+  state_ = State::Attached;
+}
+
+void Subscriber::detachAfterNextLaunch() {
+  const std::lock_guard lock(attaching_);
+  if (state_ != State::Attached) return;
+  follow(Role::Launch, true);
+  state_ = State::DetachDue;
+}
+
+void Subscriber::detachIfDue() {
+  if (state_.load(std::memory_order_relaxed) != State::DetachDue) return;
+  const std::unique_lock lock(attaching_, std::try_to_lock);
+  if (!lock || state_ != State::DetachDue || graphs_.isCapturing()) return;
+  cupti_.finalize();
+  state_ = State::Detached;
 }
 
 void Subscriber::followLaunches(bool on) {
@@ -125,6 +155,7 @@ void Subscriber::onLaunch(const Function& function, const CUpti_CallbackData& ca
   } else {
     const bool gaveWork = succeeded(call) && !thisThread.madeNode;
     harvests_.endLaunch(thisThread.id, gaveWork ? std::optional(now()) : std::nullopt);
+    detachIfDue();
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
 #include "sources/cuda/call_table.h"
 #include "sources/cuda/graph_origins.h"
@@ -19,6 +20,12 @@ class Subscriber {
 
   void followLaunches(bool on);
 
+  /// Finalises CUPTI, which alone gives launches their old speed back. NVIDIA allows that only as a
+  /// CUDA call returns, and even then it races with other threads' calls.
+  void detachAfterNextLaunch();
+  /// Cancels or undoes that. Throws Unavailable.
+  void attach();
+
   /// Not CUPTI_SUCCESS once CUPTI has given up and finalised itself.
   CUptiResult fatalError() const { return fatalError_; }
 
@@ -26,8 +33,11 @@ class Subscriber {
   void mute() { muted_ = true; }
 
  private:
+  enum class State { New, Attached, DetachDue, Detached };
+
   static void CUPTIAPI dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                 const void* data);
+  void detachIfDue();
   void follow(Role role, bool on);
   void onCall(const Function& function, const CUpti_CallbackData& call);
   void onLaunch(const Function& function, const CUpti_CallbackData& call);
@@ -39,7 +49,9 @@ class Subscriber {
   GraphOrigins& graphs_;
   Harvests& harvests_;
   NativeStacks stacks_;
+  std::mutex attaching_;
   CUpti_SubscriberHandle handle_ = nullptr;
+  std::atomic<State> state_{State::New};
   std::atomic<CUptiResult> fatalError_{CUPTI_SUCCESS};
   std::atomic<bool> muted_{false};
 };

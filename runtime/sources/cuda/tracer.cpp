@@ -56,7 +56,7 @@ bool Tracer::attach() {
   if (!driver || decided_.exchange(true)) return false;
   try {
     // Outside the lock, which a library's constructor may want while it holds the loader's.
-    auto* session = new Session(*driver, Cupti::load(cuptiPath_), harvests_);
+    auto* session = new Session(*driver, process_, harvests_);
     const std::lock_guard lock(mutex_);
     session_ = session;
     if (windows_ > 0) session->start();
@@ -85,8 +85,7 @@ std::unique_ptr<Recording> Tracer::record(const Options& window) {
 }
 
 void Tracer::pairClocks() {
-  Session* session = session_;
-  if (session && windows_ > 0) session->pairClocks();
+  if (Session* session = session_) session->pairClocks();
 }
 
 void Tracer::beforeDriverExit() {
@@ -94,7 +93,7 @@ void Tracer::beforeDriverExit() {
 }
 
 Tracer* Tracer::successorInChild() {
-  auto* successor = new Tracer(cuptiPath_);
+  auto* successor = new Tracer(process_);
   if (Session* session = session_) session->abandon();
   if (decided_) {
     successor->refuse("this process was forked after CUDA had started, and cannot use it");

@@ -13,7 +13,7 @@ namespace autoprof::cuda {
 /// Never destroyed. Any thread may call.
 class Tracer {
  public:
-  explicit Tracer(std::string cuptiPath) : cuptiPath_(std::move(cuptiPath)) {}
+  explicit Tracer(Options process) : process_(std::move(process)) {}
 
   /// The driver must be initialised or initialising. Returns whether this call attached CUPTI.
   bool attach();
@@ -37,13 +37,13 @@ class Tracer {
   /// Empty if nobody would expect GPU work.
   std::string whyNotAttached(const Driver* driver, bool askedByName);
 
-  const std::string cuptiPath_;
+  const Options process_;
   Harvests harvests_;
   std::atomic<bool> decided_{false};
   std::atomic<Session*> session_{nullptr};
-  std::atomic<int> windows_{0};
 
   std::mutex mutex_;  ///< orders attaching with windows that come and go
+  int windows_ = 0;
   std::string refusal_;
 };
 
