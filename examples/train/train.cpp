@@ -66,5 +66,6 @@ int main() {
     for (int step = 0; step < kValidateSteps; ++step) accuracy += validateStep(network, loader);
     std::printf("epoch %d: loss %.3f, accuracy %.1f%%\n", epoch, loss / kTrainSteps,
                 100 * accuracy / kValidateSteps);
+    std::fflush(stdout);
   }
 }

@@ -1,0 +1,23 @@
+include(InstrumentedProgram)
+
+if(NOT TARGET autoprof_nvtx_headers)
+  message(FATAL_ERROR "autoprof: the benchmark needs the NVTX headers; see docs/install.md")
+endif()
+get_target_property(nvtx_include autoprof_nvtx_headers INTERFACE_INCLUDE_DIRECTORIES)
+set(runtime -I${PROJECT_SOURCE_DIR}/runtime/include $<TARGET_FILE:autoprof_rt>
+            -Wl,-rpath,$<TARGET_FILE_DIR:autoprof_rt>)
+
+# Equal alignment keeps the linker's luck out of times that differ by a cycle.
+function(contender name)
+  string(TOUPPER ${name} macro)
+  autoprof_add_program(calls-${name} calls.cpp -DWITH_${macro} -falign-functions=64 -pthread ${ARGN})
+endfunction()
+
+contender(plain)
+contender(clock)
+contender(idle)
+contender(recording ${runtime})
+contender(nvtx -isystem ${nvtx_include} -ldl)
+contender(xray -fxray-instrument -fxray-instruction-threshold=100000 -fxray-ignore-loops)
+contender(uftrace -pg)
+autoprof_add_program(export export.cpp ${runtime})

@@ -1,0 +1,236 @@
+"""Measures autoprof and its peers in one run. docs/performance.md explains the method."""
+
+import argparse
+import gzip
+import json
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+IDLE_CALLS = 30_000_000
+RECORDED_CALLS = 1_000_000
+COUNTED_CALLS = 200_000
+EXPORTED_RANGES = 8_000_000
+
+CORES = sorted(os.sched_getaffinity(0))[-2:]
+UFTRACE = ["uftrace", "record", "--no-libcall", "--no-event"]
+
+
+@dataclass
+class Contender:
+    program: str
+    wrapper: list = field(default_factory=list)
+    variables: dict = field(default_factory=dict)
+
+
+IDLE = {
+    "plain call": Contender("calls-plain"),
+    "autoprof": Contender("calls-idle"),
+    "XRay, unpatched": Contender("calls-xray"),
+    "NVTX, no tool": Contender("calls-nvtx"),
+}
+RECORDER = Contender("calls-recording")
+RECORDING_PEERS = {
+    "two clock reads": Contender("calls-clock"),
+    "XRay flight recorder": Contender("calls-xray", variables={"BENCH_XRAY_RECORDS": "1"}),
+    "uftrace": Contender("calls-uftrace", wrapper=UFTRACE),
+}
+FRESH, REUSED = "autoprof, first window", "autoprof, reused chunks"
+
+
+class Bench:
+    def __init__(self, build, repeats):
+        self.programs = build.resolve() / "tests/bench"
+        self.repeats = repeats
+        self.verdicts = []
+
+    @contextmanager
+    def run(self, contender, *arguments, cores=CORES):
+        """Runs in a scratch folder and a bare environment; yields stdout and the folder."""
+        command = [*contender.wrapper, self.programs / contender.program, *map(str, arguments)]
+        with tempfile.TemporaryDirectory() as folder:
+            result = subprocess.run(
+                command,
+                cwd=folder,
+                env={"PATH": os.environ["PATH"], **contender.variables},
+                preexec_fn=lambda: os.sched_setaffinity(0, cores),
+                capture_output=True,
+                text=True,
+            )
+            if result.returncode != 0:
+                sys.exit(f"{contender.program} exited with {result.returncode}:\n{result.stderr}")
+            yield result.stdout, Path(folder)
+
+    def time(self, contender, threads, calls, rounds=1, check=False):
+        """Each round's nanoseconds a call and page faults."""
+        with self.run(contender, threads, calls, rounds) as (output, folder):
+            if check:
+                check_traces(folder, b'measured"', [threads * calls] * rounds)
+            return [tuple(map(float, line.split())) for line in output.splitlines()]
+
+    def count(self, contender):
+        """What one more call executes: the difference of two runs under callgrind."""
+        wrapper = ["valgrind", "--tool=callgrind", "--callgrind-out-file=counts"]
+        wrapper += ["--toggle-collect=*callRepeatedly*", "--compress-strings=no"]
+        wrapper += ["--collect-bus=yes", "--collect-systime=yes"]
+        totals = []
+        for calls in (COUNTED_CALLS, 2 * COUNTED_CALLS):
+            with self.run(Contender(contender.program, wrapper), 1, calls, 1) as (_, folder):
+                totals.append(read_callgrind(folder / "counts"))
+        return {key: (totals[1][key] - totals[0][key]) / COUNTED_CALLS for key in totals[0]}
+
+    def judge(self, what, value, relation, target):
+        met = {"<": value < target, "<=": value <= target, ">=": value >= target}[relation]
+        self.verdicts.append([what, value, f"{relation} {target}", "met" if met else "MISSED"])
+
+    def idle(self):
+        times = defaultdict(list)
+        for _ in range(self.repeats):
+            for name, contender in IDLE.items():
+                times[name].append(self.time(contender, 1, IDLE_CALLS)[0][0])
+        counts = {name: self.count(contender)["Ir"] for name, contender in IDLE.items()}
+        extra = {name: count - counts["plain call"] for name, count in counts.items()}
+        if extra["autoprof"] <= 0:
+            sys.exit("calls-idle was not instrumented")
+
+        print_table(
+            ["Idle", "ns a call", "spread", "x plain call", "extra instructions"],
+            [
+                [name, *centre(times[name]), ratio(times[name], times["plain call"]), extra[name]]
+                for name in IDLE
+            ],
+        )
+        self.judge("idle: extra instructions a call", extra["autoprof"], "<=", 3)
+        for peer in ("XRay, unpatched", "NVTX, no tool"):
+            self.judge(f"idle: time against {peer}", ratio(times["autoprof"], times[peer]), "<=", 1)
+
+    def recording(self):
+        for threads, label in enumerate(["one thread", "two threads"][: len(CORES)], 1):
+            self.recording_on(threads, label)
+        if len(CORES) < 2:
+            print("Recording on two threads is skipped: there is one core.\n")
+
+        counts = self.count(RECORDER)
+        print(f"A recorded call executes {counts['Ir']:.0f} instructions in all.\n")
+        # Taking the next chunk, once in thousands of ranges, is not the usual path.
+        events = {"Ge": "atomic instructions", "malloc": "allocations", "sysCount": "system calls"}
+        for key, what in events.items():
+            self.judge(f"recording: {what} in 1000 ranges", 1000 * counts[key], "<", 1)
+
+    def recording_on(self, threads, label):
+        times, faults = defaultdict(list), defaultdict(list)
+        for repeat in range(self.repeats):
+            rounds = self.time(RECORDER, threads, RECORDED_CALLS, rounds=2, check=repeat == 0)
+            results = dict(zip((FRESH, REUSED), rounds, strict=True))
+            for name, contender in RECORDING_PEERS.items():
+                results[name] = self.time(contender, threads, RECORDED_CALLS)[0]
+            for name, (nanos, faulted) in results.items():
+                times[name].append(nanos)
+                faults[name].append(faulted)
+
+        floor = times["two clock reads"]
+        print_table(
+            [f"Recording, {label}", "ns a range", "spread", "x two clock reads", "page faults"],
+            [
+                [name, *centre(nanos), ratio(nanos, floor), int(statistics.median(faults[name]))]
+                for name, nanos in times.items()
+            ],
+        )
+        self.judge(f"{label}: first window against clock", ratio(times[FRESH], floor), "<=", 1.3)
+        self.judge(f"{label}: reused chunks against clock", ratio(times[REUSED], floor), "<=", 1.2)
+        for peer in ("XRay flight recorder", "uftrace"):
+            self.judge(f"{label}: times faster than {peer}", ratio(times[peer], times[FRESH]), ">=", 3)
+
+    def export(self):
+        runs = []
+        exporter = Contender("export", variables={"AUTOPROF_STEPS": "0"})
+        for repeat in range(min(self.repeats, 5)):
+            with self.run(exporter, EXPORTED_RANGES, cores=CORES[:1]) as (output, folder):
+                if repeat == 0:
+                    check_traces(folder, b"layer<", [EXPORTED_RANGES])
+                runs.append(json.loads(output))
+        median = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+
+        # Memory is mapped in large pieces, so the measure is good to a fraction of a byte.
+        self.judge("recording: bytes a range", round(median["bytes"]), "<=", 16)
+        rate = EXPORTED_RANGES / median["export"] / 1e6
+        self.judge("export: million events a second on one core", rate, ">=", 5)
+        self.judge("export: MiB beyond the buffers", median["extra"] / 2**20, "<=", 16)
+        self.judge("closing a window: ms on the step's thread", 1000 * median["close"], "<", 1)
+
+
+def check_traces(folder, name, expected):
+    """A recorder that dropped ranges would look fast, so the first run's traces are counted."""
+    found = []
+    for path in folder.rglob("*.pt.trace.json.gz"):
+        with gzip.open(path) as trace:
+            count, tail = 0, b""
+            while block := trace.read(1 << 24):
+                count += (tail + block).count(name)
+                tail = (tail + block)[1 - len(name) :]
+        found.append(count)
+    if found != expected:
+        sys.exit(f"the traces hold {found} ranges, not {expected}")
+
+
+def read_callgrind(path):
+    text = path.read_text()
+    events = re.search(r"^events: (.*)", text, re.M)[1].split()
+    values = re.search(r"^totals: (.*)", text, re.M)[1].split()
+    totals = dict.fromkeys(events, 0) | dict(zip(events, map(int, values), strict=False))
+    allocators = r"^cfn=(?:[mc]alloc|realloc|aligned_alloc|\w*memalign)\ncalls=(\d+)"
+    return totals | {"malloc": sum(map(int, re.findall(allocators, text, re.M)))}
+
+
+def ratio(times, others):
+    """Each time is divided by its neighbour's of the same repeat, which cancels slow drift."""
+    return statistics.median(one / other for one, other in zip(times, others, strict=True))
+
+
+def centre(times):
+    """The median, and the interquartile range as a share of it."""
+    low, median, high = statistics.quantiles(times, method="inclusive")
+    return median, f"{(high - low) / median:.0%}"
+
+
+def print_table(heads, rows):
+    cells = [heads, *([f"{v:.2f}" if isinstance(v, float) else str(v) for v in r] for r in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for first, *rest in cells:
+        print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
+    print(flush=True)
+
+
+def describe_machine():
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    name = model[1] if model else platform.machine()
+    return f"{name}, cores {CORES}, load average {os.getloadavg()[0]:.1f}"
+
+
+def main():
+    parts = ["idle", "recording", "export"]
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"), help="the build tree")
+    parser.add_argument("--only", choices=parts, help="measure this part alone")
+    parser.add_argument("--repeats", type=int, default=15, help="runs of each contender")
+    options = parser.parse_args()
+    if options.repeats < 2:
+        parser.error(f"--repeats {options.repeats} gives no spread; use 2 or more")
+
+    print(describe_machine(), end="\n\n")
+    bench = Bench(options.build, options.repeats)
+    for part in [options.only] if options.only else parts:
+        getattr(bench, part)()
+    print_table(["Target", "measured", "wanted", ""], bench.verdicts)
+
+
+if __name__ == "__main__":
+    main()
