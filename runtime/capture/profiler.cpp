@@ -227,6 +227,10 @@ void Profiler::explain(const Coordinator::Outcome& outcome) {
   }
 
   const std::string seen = steps_.describe();
+  if (seen.empty() && !options.nvtxStep.empty()) {
+    say(format(R"(nvtx_step={} matched no NVTX range; AUTOPROF_STEPS="all" shows their names)",
+               quote(options.nvtxStep)));
+  }
   for (const std::string& request : outcome.unreached) {
     say(request + " was never reached: the run had " +
         (seen.empty() ? "no steps; mark one with [[autoprof::step]] and compile with "
