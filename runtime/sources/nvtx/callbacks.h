@@ -3,6 +3,7 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <atomic>
 #include <string_view>
 #include <type_traits>
 
@@ -11,12 +12,16 @@
 
 namespace autoprof::nvtx {
 
-/// Runs a callback's body, unless it interrupted the runtime.
+/// Runs the body of an event's callback, if this thread may record.
 template <class Body>
 std::invoke_result_t<Body> callback(Body&& body) noexcept {
-  const bool interrupted = RuntimeScope().reentered();
-  if (interrupted || hasStoodDown()) return std::invoke_result_t<Body>();
-  return guarded(body);
+  return guarded([&] { return mayRecord() ? body() : std::invoke_result_t<Body>(); });
+}
+
+/// Callers keep handles, so even a thread that records nothing gets good ones.
+template <class Body>
+std::invoke_result_t<Body> registration(Body&& body) noexcept {
+  return guarded([&] { return interruptedLockHolder() ? std::invoke_result_t<Body>() : body(); });
 }
 
 /// A domain's or a registered string's handle is the address of the site with that name.

@@ -2,12 +2,8 @@
 // its own, which reads NVTX_INJECTION64_PATH at its first call and asks that library for callbacks.
 
 #include <pthread.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <cstddef>
-#include <cstdlib>
-#include <cstring>
 #include <string>
 
 #include "sources/nvtx/callbacks.h"
@@ -95,12 +91,12 @@ void onEnd(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t range) {
 
 template <class Text>
 nvtxDomainHandle_t onCreateDomain(const Text* name) {
-  return callback([&] { return handleFor<nvtxDomainHandle_t>(textOf(name)); });
+  return registration([&] { return handleFor<nvtxDomainHandle_t>(textOf(name)); });
 }
 
 template <class Text>
 nvtxStringHandle_t onRegisterString(nvtxDomainHandle_t /*domain*/, const Text* text) {
-  return callback([&] { return handleFor<nvtxStringHandle_t>(textOf(text)); });
+  return registration([&] { return handleFor<nvtxStringHandle_t>(textOf(text)); });
 }
 
 template <class Text>

@@ -107,7 +107,7 @@ std::string_view nameIn(Domain domain, const nvtxPayloadData_t* payloads, size_t
 
 uint64_t onRegisterSchema(nvtxDomainHandle_t domain, const nvtxPayloadSchemaAttr_t* given) {
   if (!given) return 0;
-  return callback([&] {
+  return registration([&] {
     const bool bringsId = has(*given, NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_SCHEMA_ID) && given->schemaId;
     const uint64_t id = bringsId ? given->schemaId : nextId++;
     const char* name = has(*given, NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NAME) ? given->name : nullptr;
