@@ -147,7 +147,9 @@ class Bench:
         self.judge(f"{label}: first window against clock", ratio(times[FRESH], floor), "<=", 1.3)
         self.judge(f"{label}: reused chunks against clock", ratio(times[REUSED], floor), "<=", 1.2)
         for peer in ("XRay flight recorder", "uftrace"):
-            self.judge(f"{label}: times faster than {peer}", ratio(times[peer], times[FRESH]), ">=", 3)
+            self.judge(
+                f"{label}: times faster than {peer}", ratio(times[peer], times[FRESH]), ">=", 3
+            )
 
     def export(self):
         runs = []
