@@ -18,8 +18,8 @@ add_library(autoprof_base STATIC
   trace/json_output.cpp trace/profile.cpp trace/shapes.cpp trace/summary.cpp trace/text_table.cpp
   trace/timeline.cpp trace/trace_writer.cpp)
 target_include_directories(autoprof_base PUBLIC .)
-target_include_directories(autoprof_base SYSTEM PUBLIC
-  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
+target_include_directories(autoprof_base SYSTEM PUBLIC ${fmt_headers})
 target_link_libraries(autoprof_base PUBLIC autoprof_headers Threads::Threads ${CMAKE_DL_LIBS})
 
 option(AUTOPROF_ISAL "Compress with ISA-L where it is found, rather than zlib" ON)
