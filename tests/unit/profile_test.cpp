@@ -1,0 +1,131 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+#include "scripted_trace.h"
+#include "trace/folded.h"
+#include "trace/shapes.h"
+#include "trace/summary.h"
+#include "trace/text_table.h"
+
+namespace autoprof {
+namespace {
+
+constexpr Nanos kMicro = ScriptedTrace::kMicro;
+
+/// One step on thread 1, and `load` on two more threads at once.
+void playStep(ScriptedTrace& trace) {
+  trace.open("ProfilerStep", 0, Category::Step);
+  trace.open("load", 100, Category::Range, 2);
+  trace.open("load", 150, Category::Range, 3);
+  trace.close("load", 200, 2);
+  trace.close("load", 300, 3);
+  trace.open("forward pass", 310);
+  trace.open("gemm", 320);
+  trace.close("gemm", 400);
+  trace.close("forward pass", 410);
+  trace.close("ProfilerStep", 500);
+  trace.finish();
+}
+
+TEST(Summary, HasSelfTotalAndWallTime) {
+  ScriptedTrace trace;
+  playStep(trace);
+  const std::string summary = renderSummary(trace.profile, {Metric::CpuSelf, 3, 0, false}, 0);
+  EXPECT_EQ(summary.substr(summary.find('\n')), R"(
+
+Step              Time
+ProfilerStep#0  500 us
+
+Range          Count     Self  Self %    Total     Wall     Mean      p50      p99      Max
+ProfilerStep*      1   400 us   53.3%   500 us   500 us   500 us   500 us   500 us   500 us
+load               2   250 us   33.3%   250 us   200 us   125 us   100 us   150 us   150 us
+gemm               1  80.0 us   10.7%  80.0 us  80.0 us  80.0 us  80.0 us  80.0 us  80.0 us
+... and 1 more; row_limit=-1 shows all
+)");
+}
+
+TEST(Folded, HasOneLineOfSelfTimeForEachChain) {
+  ScriptedTrace trace;
+  playStep(trace);
+  std::string text;
+  writeFoldedStacks(trace.profile, Metric::CpuSelf, [&](std::string_view part) { text += part; });
+  EXPECT_EQ(text,
+            "ProfilerStep* 400\nload 250\nProfilerStep*;forward_pass 20\n"
+            "ProfilerStep*;forward_pass;gemm 80\n");
+}
+
+TEST(Profile, GpuTimeGoesToTheLaunchingRangeAndStep) {
+  ScriptedTrace trace;
+  trace.addCall("launch", 330, 340, 1);
+  trace.addKernel("matmul", 400, 500, 1);
+  trace.addCall("launch", 160, 170, 2, 3);
+  trace.addKernel("ncclAllReduce", 450, 550, 2);
+  trace.addCall("launch", 600, 610, 3);
+  trace.addKernel("afterTheStep", 700, 720, 3);
+  playStep(trace);
+
+  EXPECT_EQ(trace.range("gemm").gpuSelf, 100 * kMicro);
+  EXPECT_EQ(trace.range("forward pass").gpuSelf, 0);
+  EXPECT_EQ(trace.range("forward pass").gpuTotal, 100 * kMicro);
+  EXPECT_EQ(trace.range("load").gpuTotal, 100 * kMicro);
+  EXPECT_EQ(trace.profile.steps().at(0).gpuBusy, 150 * kMicro);
+  EXPECT_EQ(trace.profile.steps().at(0).gpuIdle, 350 * kMicro);
+
+  const Profile::GpuTimeline& gpu = trace.profile.gpuTimeline();
+  EXPECT_EQ(gpu.span, 320 * kMicro);
+  EXPECT_EQ(gpu.idle, 150 * kMicro);
+  EXPECT_EQ(gpu.compute, 120 * kMicro);
+  EXPECT_EQ(gpu.communicationOverlapped, 50 * kMicro);
+}
+
+TEST(Distribution, PercentilesOfManyAreWithinOnePercent) {
+  std::mt19937 random(1);
+  std::lognormal_distribution<double> durations(10, 3);
+  std::vector<Nanos> all(50'000);
+  Distribution distribution;
+  for (Nanos& duration : all) {
+    duration = static_cast<Nanos>(durations(random));
+    distribution.add(duration);
+  }
+  std::sort(all.begin(), all.end());
+  for (const unsigned percent : {1, 50, 99}) {
+    const auto exact = static_cast<double>(all[all.size() * percent / 100 - 1]);
+    EXPECT_NEAR(static_cast<double>(distribution.percentile(percent)), exact, exact / 100);
+  }
+  EXPECT_EQ(distribution.max(), all.back());
+}
+
+TEST(TextTable, DurationsHaveThreeDigitsAcrossUnitBoundaries) {
+  EXPECT_EQ(formatDuration(999), "999 ns");
+  EXPECT_EQ(formatDuration(9'996), "10.0 us");
+  EXPECT_EQ(formatDuration(999'600), "1.00 ms");
+  EXPECT_EQ(formatDuration(7'200'000'000'000), "7200 s");
+}
+
+TEST(TextTable, LongNamesLoseTheirMiddleButNoHalfCharacter) {
+  TextTable table({"Name", "N"});
+  table.addRow({"ääääääääöööööööö", "1"});
+  table.addRow({"a\x1b", "22"});
+  EXPECT_EQ(table.render({9, 0}), "Name        N\näää...ööö   1\na\\x1b      22\n");
+}
+
+TEST(Shapes, ComeBackAsPackedAndOverflowIsTold) {
+  ShapePacker packer;
+  const std::vector<int64_t> dims{32, 784};
+  packer.addParameter("x", "Matrix");
+  packer.addDims(dims.data(), dims.size());
+  packer.addParameter("options", "Options");
+  packer.addParameter("seed", "uint64_t");
+  packer.addValue(-1, true);
+  EXPECT_FALSE(packer.overflowed());
+
+  const std::vector<int64_t> tooMany(1000);
+  packer.addDims(tooMany.data(), tooMany.size());
+  EXPECT_TRUE(packer.overflowed());
+  EXPECT_EQ(shapesText(packer.bytes()), "x=[32, 784], seed=18446744073709551615");
+}
+
+}  // namespace
+}  // namespace autoprof
