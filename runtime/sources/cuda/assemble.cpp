@@ -9,6 +9,11 @@
 namespace autoprof::cuda {
 namespace {
 
+// A call must land inside its range, however short. Work has microseconds of slack after its
+// launch.
+constexpr Nanos kCallTolerance = 50;
+constexpr Nanos kWorkTolerance = 2000;
+
 class Assembler {
  public:
   Assembler(const Harvest& harvest, const Hardware& hardware, const TimeBase& window,
@@ -17,7 +22,8 @@ class Assembler {
         hardware_(hardware),
         window_(window),
         out_(out),
-        clock_(harvest.clockPairs, window),
+        callClock_(harvest.clockPairs, window, kCallTolerance),
+        workClock_(harvest.clockPairs, window, kWorkTolerance),
         stackNamer_(out.gpu.strings),
         near_(window.start()) {
     tallies_.reserve(harvest.launches.size());
@@ -33,7 +39,7 @@ class Assembler {
       } else if (endsWith(call.name, "Query")) {
         queries_.insert(call.correlation);
       }
-      moveToTrace(call);
+      moveToTrace(call, callClock_);
       out_.gpu.calls.push_back(call);
     }
   }
@@ -48,7 +54,7 @@ class Assembler {
       }
     }
     for (TracingOverhead overhead : batch.overheads) {
-      moveToTrace(overhead);
+      moveToTrace(overhead, callClock_);
       out_.gpu.overheads.push_back(overhead);
     }
     // The forced flush also cuts off work that was launched after the window.
@@ -88,9 +94,9 @@ class Assembler {
   }
 
   template <class Event>
-  void moveToTrace(Event& event) {
-    near_ = event.start = clock_.toTrace(event.start, near_);
-    event.end = std::max(event.start, clock_.toTrace(event.end, event.start));
+  void moveToTrace(Event& event, const ClockMap& clock) {
+    near_ = event.start = clock.toTrace(event.start, near_);
+    event.end = std::max(event.start, clock.toTrace(event.end, event.start));
   }
 
   bool isInWindow(const Launch& launch) const {
@@ -103,7 +109,7 @@ class Assembler {
 
   void addWork(GpuWork work) {
     if (Tally* tally = follow(work.correlation)) ++tally->work;
-    moveToTrace(work);
+    moveToTrace(work, workClock_);
     // It is in the trace, though it cannot be matched with its launch.
     if (work.correlation == 0 && work.start >= window_.start() && work.start <= window_.end()) {
       ++anonymousWork_;
@@ -119,7 +125,7 @@ class Assembler {
     const auto device = hardware_.devicesByContext.find(sync.context);
     if (queries_.count(sync.correlation) > 0 || device == hardware_.devicesByContext.end()) return;
     sync.device = device->second;
-    moveToTrace(sync);
+    moveToTrace(sync, callClock_);
     out_.gpu.work.push_back(sync);
   }
 
@@ -139,7 +145,8 @@ class Assembler {
   const Hardware& hardware_;
   const TimeBase& window_;
   Collected& out_;
-  ClockMap clock_;
+  ClockMap callClock_;
+  ClockMap workClock_;
   StackNamer stackNamer_;
   std::unordered_map<uint32_t, Tally> tallies_;
   std::unordered_set<uint32_t> queries_;

@@ -15,14 +15,18 @@ bool wasSet(Nanos stampsApart, Nanos timesApart) {
 
 }  // namespace
 
-ClockMap::ClockMap(const std::vector<ClockPair>& pairs, const TimeBase& window) {
+ClockMap::ClockMap(const std::vector<ClockPair>& pairs, const TimeBase& window, Nanos tolerance) {
   Point last;
   for (const ClockPair& pair : pairs) {
     const Point point{pair.stamp, window.toNanos(pair.ticks)};
     if (eras_.empty() || wasSet(point.stamp - last.stamp, point.time - last.time)) {
-      eras_.emplace_back();
+      eras_.push_back({{point}});
     }
-    eras_.back().push_back(point);
+    Era& era = eras_.back();
+    const Point kept = era.points.back();
+    const Nanos drift = (point.stamp - kept.stamp) - (point.time - kept.time);
+    if (std::abs(drift) > tolerance) era.points.push_back(point);
+    era.lastSeen = point.time;
     last = point;
   }
 }
@@ -32,19 +36,19 @@ Nanos ClockMap::toTrace(Nanos stamp, Nanos near) const {
   constexpr Nanos kFar = std::numeric_limits<Nanos>::max();
   std::tuple<Nanos, Nanos, Nanos> best{kFar, kFar, stamp};
   for (size_t i = 0; i < eras_.size(); ++i) {
-    const Nanos time = interpolate(eras_[i], stamp);
-    const Nanos early = i > 0 ? eras_[i - 1].back().time - time : 0;
-    const Nanos late = i + 1 < eras_.size() ? time - eras_[i + 1].front().time : 0;
+    const Nanos time = interpolate(eras_[i].points, stamp);
+    const Nanos early = i > 0 ? eras_[i - 1].lastSeen - time : 0;
+    const Nanos late = i + 1 < eras_.size() ? time - eras_[i + 1].points.front().time : 0;
     best = std::min(best, {std::max({early, late, Nanos{0}}), std::abs(time - near), time});
   }
   return std::get<2>(best);
 }
 
-Nanos ClockMap::interpolate(const Era& era, Nanos stamp) {
-  const auto after = std::upper_bound(era.begin(), era.end(), stamp,
+Nanos ClockMap::interpolate(const std::vector<Point>& points, Nanos stamp) {
+  const auto after = std::upper_bound(points.begin(), points.end(), stamp,
                                       [](Nanos value, Point point) { return value < point.stamp; });
-  const Point& from = after == era.begin() ? era.front() : after[-1];
-  if (after == era.begin() || after == era.end()) return from.time + (stamp - from.stamp);
+  const Point& from = after == points.begin() ? points.front() : after[-1];
+  if (after == points.begin() || after == points.end()) return from.time + (stamp - from.stamp);
   const double rate =
       static_cast<double>(after->time - from.time) / static_cast<double>(after->stamp - from.stamp);
   return from.time + static_cast<Nanos>(static_cast<double>(stamp - from.stamp) * rate);

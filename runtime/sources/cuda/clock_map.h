@@ -16,7 +16,8 @@ struct ClockPair {
 class ClockMap {
  public:
   /// The pairs are in the order in which they were taken. Without any, stamps stay as they are.
-  ClockMap(const std::vector<ClockPair>& pairs, const TimeBase& window);
+  /// Drift below `tolerance` is ignored, so that durations stay exactly as CUPTI measured them.
+  ClockMap(const std::vector<ClockPair>& pairs, const TimeBase& window, Nanos tolerance);
 
   /// A clock that was set back shows some stamps twice; `near`, a time of the trace, chooses.
   Nanos toTrace(Nanos stamp, Nanos near) const;
@@ -27,9 +28,12 @@ class ClockMap {
     Nanos time = 0;
   };
   /// A stretch in which nobody set the clock.
-  using Era = std::vector<Point>;
+  struct Era {
+    std::vector<Point> points;
+    Nanos lastSeen = 0;
+  };
 
-  static Nanos interpolate(const Era& era, Nanos stamp);
+  static Nanos interpolate(const std::vector<Point>& points, Nanos stamp);
 
   std::vector<Era> eras_;
 };

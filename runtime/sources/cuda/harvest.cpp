@@ -110,8 +110,8 @@ void Harvests::addClockPair(ClockPair pair) {
   const std::lock_guard lock(mutex_);
   for (Harvest& harvest : harvests_) {
     std::vector<ClockPair>& pairs = harvest.clockPairs;
-    // Two threads may bring theirs out of order.
-    if (!pairs.empty() && pair.ticks <= pairs.back().ticks) continue;
+    // A window's time base is exact only inside it. Two threads may bring pairs out of order.
+    if (!harvest.isOpen() || (!pairs.empty() && pair.ticks <= pairs.back().ticks)) continue;
     if (pairs.empty() || reserve(harvest, sizeof(ClockPair))) pairs.push_back(pair);
   }
 }
@@ -128,6 +128,13 @@ void Harvests::addNote(const std::string& note) {
   for (Harvest& harvest : harvests_) {
     std::vector<std::string>& notes = harvest.losses.notes;
     if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(note);
+  }
+}
+
+void Harvests::addNoteToOpen(const std::string& note) {
+  const std::lock_guard lock(mutex_);
+  for (Harvest& harvest : harvests_) {
+    if (harvest.isOpen()) harvest.losses.notes.push_back(note);
   }
 }
 

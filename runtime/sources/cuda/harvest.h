@@ -38,6 +38,8 @@ struct Harvest {
   bool wantsStacks = false;
   bool opened = false;
   Ticks closedAt = std::numeric_limits<Ticks>::max();
+
+  bool isOpen() const { return opened && closedAt == std::numeric_limits<Ticks>::max(); }
 };
 
 /// Hands all that CUPTI reports to every live window. Any thread may call.
@@ -61,6 +63,7 @@ class Harvests {
   void addClockPair(ClockPair pair);
   void addLoss(const std::string& cause, uint64_t count);
   void addNote(const std::string& note);
+  void addNoteToOpen(const std::string& note);
 
  private:
   std::vector<Launch>::iterator findInProgress(uint32_t threadId);

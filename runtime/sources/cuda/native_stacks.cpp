@@ -12,9 +12,12 @@ namespace {
 
 constexpr int kMostFrames = 128;
 
-bool isPlumbing(const Symbolizer::Frame& frame) {
-  return startsWith(frame.module, "libautoprof_rt.so") || startsWith(frame.module, "libcupti.so") ||
-         startsWith(frame.module, "libcuda.so") || startsWith(frame.module, "libcudart.so") ||
+bool isInDriver(const Symbolizer::Frame& frame) {
+  return startsWith(frame.module, "libcuda.so") || startsWith(frame.module, "libcupti.so");
+}
+
+bool isInCudaRuntime(const Symbolizer::Frame& frame) {
+  return startsWith(frame.module, "libcudart.so") ||
          startsWith(frame.function, "libcudart_static_") || startsWith(frame.function, "__cudart");
 }
 
@@ -33,9 +36,11 @@ std::string_view StackNamer::name(const NativeStack& stack) {
   std::string text;
   for (const void* address : stack) {
     const Symbolizer::Frame& frame = frameAt(address);
-    if (isPlumbing(frame)) continue;
-    if (!text.empty()) text += ';';
-    text += frame.function;
+    if (isInDriver(frame)) {
+      text.clear();
+    } else if (!isInCudaRuntime(frame)) {
+      text.append(text.empty() ? "" : ";").append(frame.function);
+    }
   }
   return entry->second = strings_.keep(text);
 }

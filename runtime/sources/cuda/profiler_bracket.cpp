@@ -1,5 +1,9 @@
 // cuProfilerStart and cuProfilerStop around windows, for `nsys --capture-range=cudaProfilerApi` and
 // `ncu --profile-from-start off`.
+#include <atomic>
+#include <cstdlib>
+#include <utility>
+
 #include "sources/cuda/cuda.h"
 #include "sources/cuda/libraries.h"
 
@@ -8,31 +12,64 @@ namespace {
 
 using cuda::Driver;
 
-/// Both functions need a current context. A thread without one borrows a primary context that is
-/// active already, because retaining any other would create it.
-bool callInContext(const Driver& driver, CUresult (*function)()) {
-  CUcontext context = nullptr;
-  if (driver.ctxGetCurrent(&context) != CUDA_SUCCESS) return false;
-  if (context) return function() == CUDA_SUCCESS;
-
-  for (int ordinal = 0, count = driver.deviceCount(); ordinal < count; ++ordinal) {
-    CUdevice device = 0;
+/// Holds a device's primary context if that is active already. Retaining any other would create it.
+class BorrowedContext {
+ public:
+  BorrowedContext(const Driver& driver, int ordinal) : driver_(driver) {
     unsigned flags = 0;
     int active = 0;
-    if (driver.deviceGet(&device, ordinal) != CUDA_SUCCESS ||
-        driver.primaryCtxGetState(device, &flags, &active) != CUDA_SUCCESS || !active ||
-        driver.primaryCtxRetain(&context, device) != CUDA_SUCCESS) {
-      continue;
+    if (driver.deviceGet(&device_, ordinal) != CUDA_SUCCESS ||
+        driver.primaryCtxGetState(device_, &flags, &active) != CUDA_SUCCESS || !active ||
+        driver.primaryCtxRetain(&context_, device_) != CUDA_SUCCESS) {
+      context_ = nullptr;
     }
-    bool called = false;
-    if (driver.ctxPushCurrent(context) == CUDA_SUCCESS) {
-      called = function() == CUDA_SUCCESS;
-      driver.ctxPopCurrent(&context);
-    }
-    driver.primaryCtxRelease(device);
-    return called;
   }
-  return false;
+  BorrowedContext(const BorrowedContext&) = delete;
+  BorrowedContext& operator=(const BorrowedContext&) = delete;
+  ~BorrowedContext() {
+    if (context_) driver_.primaryCtxRelease(device_);
+  }
+
+  CUcontext get() const { return context_; }
+
+  bool call(CUresult (*function)()) const {
+    if (!context_ || driver_.ctxPushCurrent(context_) != CUDA_SUCCESS) return false;
+    const bool succeeded = function() == CUDA_SUCCESS;
+    CUcontext popped = nullptr;
+    driver_.ctxPopCurrent(&popped);
+    return succeeded;
+  }
+
+ private:
+  const Driver& driver_;
+  CUdevice device_ = 0;
+  CUcontext context_ = nullptr;
+};
+
+/// The profiler runs in a context: the primary one of the device with this ordinal, or one of
+/// these.
+constexpr int kStopped = -1;
+constexpr int kProgramsOwnContext = -2;
+std::atomic<int> startedIn{kStopped};
+
+int startProfiler(const Driver& driver) {
+  CUcontext current = nullptr;
+  if (driver.ctxGetCurrent(&current) != CUDA_SUCCESS) return kStopped;
+  for (int ordinal = 0, count = driver.deviceCount(); ordinal < count; ++ordinal) {
+    const BorrowedContext primary(driver, ordinal);
+    if ((!current || current == primary.get()) && primary.call(driver.profilerStart))
+      return ordinal;
+  }
+  return current && driver.profilerStart() == CUDA_SUCCESS ? kProgramsOwnContext : kStopped;
+}
+
+void stopProfiler() {
+  const int place = startedIn.exchange(kStopped);
+  if (place == kStopped) return;
+  const Driver& driver = *Driver::ifLoaded();
+  if (place == kProgramsOwnContext || !BorrowedContext(driver, place).call(driver.profilerStop)) {
+    driver.profilerStop();
+  }
 }
 
 class ProfilerBracket final : public Source {
@@ -46,7 +83,7 @@ class ProfilerBracket final : public Source {
 
   void afterForkInChild() override {
     openWindows_ = 0;
-    started_ = false;
+    startedIn = kStopped;
   }
 
  private:
@@ -59,8 +96,7 @@ class ProfilerBracket final : public Source {
       bracket_.startIfDue();
     }
     void close() override {
-      --bracket_.openWindows_;
-      bracket_.stopIfDue();
+      if (--bracket_.openWindows_ == 0) stopProfiler();
     }
 
    private:
@@ -68,20 +104,14 @@ class ProfilerBracket final : public Source {
   };
 
   void startIfDue() {
-    if (openWindows_ == 0 || started_) return;
-    driver_ = Driver::ifLoaded();
-    started_ = driver_ && callInContext(*driver_, driver_->profilerStart);
+    if (openWindows_ == 0 || startedIn != kStopped) return;
+    if (const Driver* driver = Driver::ifLoaded()) startedIn = startProfiler(*driver);
+    // The runtime's own exit handler may come after the driver has shut down.
+    if (startedIn != kStopped && !std::exchange(stopsAtExit_, true)) std::atexit(stopProfiler);
   }
 
-  void stopIfDue() {
-    if (openWindows_ > 0 || !started_) return;
-    started_ = false;
-    callInContext(*driver_, driver_->profilerStop);
-  }
-
-  const Driver* driver_ = nullptr;
   int openWindows_ = 0;
-  bool started_ = false;
+  bool stopsAtExit_ = false;
 };
 
 }  // namespace

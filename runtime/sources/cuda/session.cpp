@@ -117,8 +117,8 @@ void Session::stop() {
 // Synchronising a device would ruin any stream capture in progress, and never return from a
 // persistent kernel. A plain flush returns only buffers whose work is done, so it is polled
 // instead.
-void Session::drain(std::chrono::nanoseconds allowance) {
-  if (!recording_) return;
+std::optional<std::string> Session::drain(std::chrono::nanoseconds allowance) {
+  if (!recording_) return std::nullopt;
   const Ticks begun = now();
   const Clock::time_point start = Clock::now();
   const Clock::time_point deadline = start + kPatience + allowance;
@@ -131,23 +131,24 @@ void Session::drain(std::chrono::nanoseconds allowance) {
   };
 
   while (harvests_.hasLaunchInProgress(begun) && pause()) continue;
-  if (!flush(0)) return;
+  if (!flush(0)) return std::nullopt;
   const uint64_t loans = buffers_.loansMade();
   while (buffers_.awaitsAnyOf(loans) && pause()) flush(0);
 
   const std::chrono::duration<double, std::milli> wait = Clock::now() - start;
-  if (!buffers_.awaitsAnyOf(loans)) {
-    if (waited) harvests_.addNote(format("waited {:.0f} ms for the GPU", wait.count()));
-    return;
-  }
-  if (!flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)) return;
   if (buffers_.awaitsAnyOf(loans)) {
+    giveUpOn(loans);
+    return fmt::format("gave up on unfinished GPU work after {:.0f} ms", wait.count());
+  }
+  if (!waited) return std::nullopt;
+  return fmt::format("waited {:.0f} ms for the GPU", wait.count());
+}
+
+void Session::giveUpOn(uint64_t loans) {
+  if (flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) && buffers_.awaitsAnyOf(loans)) {
     warn(
         "GPU records are missing: CUPTI did not return them, so another profiler in this process, "
         "such as torch.profiler, has probably taken it over; use one at a time");
-  } else {
-    harvests_.addNote(
-        format("some GPU work had not finished after a wait of {:.0f} ms", wait.count()));
   }
   buffers_.writeOff(loans);
 }
@@ -166,7 +167,7 @@ bool Session::flush(uint32_t flags) {
 
 void Session::end() {
   if (recording_) {
-    drain({});
+    if (const auto note = drain({})) harvests_.addNoteToOpen(*note);
     pairClocks();
     hardware();
     stop();

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 
 #include "sources/cuda/assemble.h"
@@ -22,7 +23,8 @@ class Session {
   void stop();
 
   /// Waits for the records of all work launched so far, for at most ten seconds plus `allowance`.
-  void drain(std::chrono::nanoseconds allowance);
+  /// Returns a note if it had to wait.
+  std::optional<std::string> drain(std::chrono::nanoseconds allowance);
 
   /// Stops for good, because the driver or CUPTI is about to shut down.
   void end();
@@ -41,6 +43,7 @@ class Session {
   template <class Calls>
   bool withCupti(Calls calls);
   bool flush(uint32_t flags);
+  void giveUpOn(uint64_t loans);
   void enableRecords();
   void warn(const std::string& problem);
 

@@ -23,8 +23,8 @@ class Tracer::WindowRecording final : public Recording {
   }
 
   void close() override {
-    tracer_.harvests_.close(harvest_);
     tracer_.pairClocks();
+    tracer_.harvests_.close(harvest_);
     driver_ = Driver::ifLoaded();
   }
 
@@ -36,8 +36,9 @@ class Tracer::WindowRecording final : public Recording {
       sayOnce(out.losses.notes.emplace_back("GPU work is not traced: " + reason));
       return;
     }
-    session->drain(std::chrono::nanoseconds(window.end() - window.start()));
-    session->pairClocks();
+    if (auto note = session->drain(std::chrono::nanoseconds(window.end() - window.start()))) {
+      out.losses.notes.push_back(std::move(*note));
+    }
     hasLeft_ = true;
     Harvest harvest = tracer_.leave(harvest_);
     assemble(std::move(harvest), session->hardware(), window, out);
