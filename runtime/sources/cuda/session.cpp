@@ -170,8 +170,9 @@ void Session::end() {
     if (const auto note = drain({})) harvests_.addNoteToOpen(*note);
     pairClocks();
     hardware();
-    stop();
   }
+  // Also waits for a stop that another thread is in the middle of.
+  stop();
   subscriber_.mute();
   const std::unique_lock lock(lifetime_);
   ended_ = true;
