@@ -39,8 +39,9 @@ file(CONFIGURE OUTPUT cupti.map CONTENT "{ global: cupti*; local: *; };\n")
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
-add_library(cudasim SHARED core/api_call.cpp core/buffers.cpp core/contract.cpp core/faults.cpp
-            core/gpu.cpp core/graphs.cpp core/layout.cpp core/records.cpp core/tracing.cpp)
+add_library(cudasim SHARED core/api_call.cpp core/buffers.cpp core/clock.cpp core/contract.cpp
+            core/faults.cpp core/gpu.cpp core/graphs.cpp core/layout.cpp core/records.cpp
+            core/tracing.cpp)
 target_include_directories(cudasim PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(cudasim PRIVATE CUDASIM_REAL_CUPTI="${real_cupti}")
 target_compile_options(cudasim PUBLIC -O1)
@@ -71,10 +72,8 @@ add_library(sim_hide MODULE hide.c)
 # The scenario program, with autoprof's API and as a program that knows nothing of autoprof.
 add_library(sim_commands OBJECT scenario/device.cpp scenario/script.cpp)
 target_link_libraries(sim_commands PUBLIC cudasim sim_cudart autoprof_headers autoprof_nvtx_headers)
-if(TARGET autoprof_rt)
-  add_executable(scenario scenario/main.cpp)
-  target_link_libraries(scenario PRIVATE sim_commands autoprof_rt)
-endif()
+add_executable(scenario scenario/main.cpp)
+target_link_libraries(scenario PRIVATE sim_commands autoprof_rt)
 add_executable(scenario-plain scenario/main.cpp)
 target_link_libraries(scenario-plain PRIVATE sim_commands)
 target_compile_definitions(scenario-plain PRIVATE AUTOPROF_DISABLE)

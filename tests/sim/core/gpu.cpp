@@ -15,6 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kLaunchLatency = 5us;
+constexpr Duration kGapBetweenWork = 1us;
 constexpr uint32_t kFirstStreamId = 7;
 
 // Trivial, so that exit handlers can still use it.
@@ -146,7 +147,7 @@ void Gpu::submit(CUstream stream, const Work& work) {
 
 void Gpu::run(CUstream stream, const Work& work, CUgraphNode node) {
   std::unique_lock lock(mutex_);
-  const Time start = std::max(stream->busyUntil, now() + kLaunchLatency);
+  const Time start = std::max(stream->busyUntil + kGapBetweenWork, now() + kLaunchLatency);
   stream->busyUntil = start + work.duration;
   lock.unlock();
   recordWork(work, stream, start, node);

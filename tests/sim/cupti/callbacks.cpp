@@ -15,6 +15,8 @@ using namespace cudasim;
 
 namespace {
 
+std::atomic<bool> finalized = false;
+
 CUpti_SubscriberHandle theSubscriber() {
   return reinterpret_cast<CUpti_SubscriberHandle>(&tracing());
 }
@@ -22,6 +24,8 @@ CUpti_SubscriberHandle theSubscriber() {
 CUptiResult subscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback, void* data) {
   ADMIT("cuptiSubscribe", Requires::Driver);
   if (tracing().isSubscribed()) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  if (finalized && gpu().hasGraphs() && cuptiVersion() < 24)
+    breach("CUPTI was attached again with graphs alive, which crashes before version 24");
   tracing().subscribe(callback, data);
   *subscriber = theSubscriber();
   return CUPTI_SUCCESS;
@@ -133,8 +137,7 @@ CUPTI_FUNCTION(cuptiFinalize, 0, ()) {
   ADMIT("cuptiFinalize", Requires::Driver);
   if (!Tracing::inApiExitCallback()) breach("cuptiFinalize was called outside an exit callback");
   if (ApiCall::onOtherThreads()) breach("cuptiFinalize was called while other threads use CUDA");
-  if (gpu().hasGraphs() && cuptiVersion() < 24)
-    breach("cuptiFinalize was called with graphs alive, which crashes before version 24");
+  finalized = true;
   tracing().finalize();
   return CUPTI_SUCCESS;
 }

@@ -28,6 +28,8 @@ CUresult admitClient(uint32_t id) {
 
 CUresult admit(uint32_t id, Needs needs) {
   const CUresult forced = ApiCall::insideRuntime() ? CUDA_SUCCESS : admitClient(id);
+  // The toolkit's stub gives this one error for everything.
+  if (forcedResult("cuInit") == CUDA_ERROR_STUB_LIBRARY) return CUDA_ERROR_STUB_LIBRARY;
   if (process().shutDown) return CUDA_ERROR_DEINITIALIZED;
   if (process().forkedChild || (needs != Needs::Nothing && !process().driverUsable))
     return CUDA_ERROR_NOT_INITIALIZED;

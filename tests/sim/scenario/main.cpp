@@ -8,6 +8,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <fstream>
 #include <thread>
 
@@ -95,6 +96,12 @@ void sleepFor(const Command& command, int64_t /*pass*/) {
   std::this_thread::sleep_for(std::chrono::microseconds(command.number("us", 0)));
 }
 
+void timeBody(const Command& command, int64_t pass) {
+  const std::clock_t start = std::clock();
+  run(command.body, pass);
+  std::printf("%f\n", static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
+}
+
 void showTracing(const Command& /*command*/, int64_t pass) {
   std::printf("%lld: tracing is %s\n", static_cast<long long>(pass),
               tracing().anyEnabled() ? "on" : "off");
@@ -114,6 +121,7 @@ const Verbs& verbs() {
       {"fork", forkChild},
       {"fault", faults},
       {"sleep", sleepFor},
+      {"time", timeBody},
       {"show-tracing", showTracing},
       {"log", [](const Command& command, int64_t) { journal("-- " + command.argument); }},
       {"flush", [](const Command&, int64_t) { autoprof_flush(); }},
