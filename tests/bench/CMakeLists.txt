@@ -21,3 +21,7 @@ contender(nvtx -isystem ${nvtx_include} -ldl)
 contender(xray -fxray-instrument -fxray-instruction-threshold=100000 -fxray-ignore-loops)
 contender(uftrace -pg)
 autoprof_add_program(export export.cpp ${runtime})
+
+if(NOT AUTOPROF_BUILD_TESTS)
+  add_subdirectory(../sim ${PROJECT_BINARY_DIR}/tests/sim)
+endif()

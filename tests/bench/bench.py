@@ -168,6 +168,11 @@ class Bench:
         self.judge("export: MiB beyond the buffers", median["extra"] / 2**20, "<=", 16)
         self.judge("closing a window: ms on the step's thread", 1000 * median["close"], "<", 1)
 
+    def gpu(self):
+        scale = Path(__file__).parents[1] / "sim/scale.py"
+        subprocess.run([sys.executable, scale, "--build", self.programs.parents[1]], check=True)
+        print(flush=True)
+
 
 def check_traces(folder, name, expected):
     """A recorder that dropped ranges would look fast, so the first run's traces are counted."""
@@ -218,7 +223,7 @@ def describe_machine():
 
 
 def main():
-    parts = ["idle", "recording", "export"]
+    parts = ["idle", "recording", "export", "gpu"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build tree")
     parser.add_argument("--only", choices=parts, help="measure this part alone")
