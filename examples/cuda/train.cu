@@ -1,7 +1,12 @@
 // Fits a two-layer perceptron to a smooth function. One stream uploads the next batch while the
 // other trains on the current one, and the optimizer is a CUDA graph that is captured once.
 //
-//   AUTOPROF_STEPS=5:8 ./train [steps]
+// Build it with either compiler, where autoprof is installed in P, and record three steps:
+//
+//   nvcc -O2 -I P/include -ccbin clang++ -Xcompiler -fplugin=P/lib/libautoprof.so train.cu -o train
+//   clang++ -O2 -I P/include -fplugin=P/lib/libautoprof.so --offload-arch=native train.cu -o train
+//           -L/usr/local/cuda/lib64 -lcudart
+//   AUTOPROF_STEPS=5:8 ./train
 
 #include <autoprof/attributes.h>
 #include <cuda_runtime.h>
