@@ -29,40 +29,66 @@ def is_shell(file: Path) -> bool:
     return file.suffix == ".sh" or bool(re.match(rb"#!.*\b(ba)?sh\n", file.read_bytes()))
 
 
-def built_flags() -> dict[Path, list[str]]:
-    """The flags of each file that CMake compiles; for the plugin, those for the last Clang."""
-    flags = {}
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+def built_units(llvm: str) -> dict[Path, Command]:
+    """For each file that CMake compiles, clang-tidy's arguments. Files may share them."""
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    # The plugin is compiled for several Clangs; clang-tidy's own comes last and wins.
+    entries.sort(key=lambda entry: f"clang{llvm}" in entry["file"])
+    units: dict[Path, Command] = {}
+    for entry in entries:
         words = shlex.split(entry["command"])
-        flags[Path(entry["file"])] = [*words[1 : words.index("-o")], "-Wno-error"]
-    return flags
+        unit = Path(entry["file"])
+        arguments: Command = [unit, "--", *words[1 : words.index("-o")], "-w"]
+        if unit.parent.name == "Unity":
+            # Reading Clang's headers once instead of for each file saves minutes.
+            for name in re.findall(r'#include "(.*)"', unit.read_text()):
+                units[Path(name).resolve()] = ["--checks=-bugprone-suspicious-include", *arguments]
+        else:
+            units[unit.resolve()] = arguments
+    return units
 
 
-def plain_flags(file: Path, built: dict[Path, list[str]]) -> list[str]:
-    """Flags for a file that a test or the plugin's Clang compiles."""
-    flags = [f"-I{ROOT}/runtime/include", "-isystem/usr/include/eigen3", "-w"]
+def loose_unit(file: Path, stubs: Path) -> Command | None:
+    """The same for a file that a test or the plugin's Clang compiles, if it is one valid unit."""
+    text = file.read_text(errors="replace")
     cache = (BUILD / "CMakeCache.txt").read_text()
-    flags += [
-        f"-isystem{path}" for path in re.findall(r"^AUTOPROF_\w+_H_DIR:PATH=(/.*)", cache, re.M)
-    ]
-    flags += ["-std=gnu2x"] if file.suffix == ".c" else ["-std=gnu++20"]
-    return flags
+    if re.search(r"RUN:.*(split-file| not %(clang|g)|-verify\b)", text):
+        return None
+
+    standards = re.findall(r"-std=(?:c|gnu)\+\+(\w\w)", text)
+    flags = ["-std=gnu2x" if file.suffix == ".c" else f"-std=gnu++{max(['17', *standards])}"]
+    flags += ["-w", f"-I{ROOT}/runtime", f"-I{ROOT}/runtime/include", "-isystem/usr/include/eigen3"]
+    flags += [f"-isystem{path}" for path in re.findall(r"AUTOPROF_\w+_H_DIR:PATH=(/.*)", cache)]
+    if file.suffix == ".cu":
+        if "AUTOPROF_NVCC-NOTFOUND" in cache:
+            return None
+        # Clang 19 asks for a header that CUDA 13 no longer has.
+        (stubs / "texture_fetch_functions.h").touch()
+        flags += ["--cuda-host-only", "-nocudainc", "-nocudalib", f"-idirafter{stubs}"]
+        flags += ["-include", "__clang_cuda_runtime_wrapper.h"]
+        # A kernel in a header cannot be made inline.
+        return ["--checks=-misc-definitions-in-headers", file, "--", *flags]
+    return [file, "--", *flags]
 
 
 def tidy_commands(files: list[Path], llvm: str) -> list[Command]:
-    built = built_flags()
-    commands: list[Command] = []
-    for file in sorted(files, key=lambda file: ROOT / file not in built):
-        flags = built.get(ROOT / file) or plain_flags(file, built)
-        commands.append([f"clang-tidy-{llvm}", "--quiet", file, "--", *flags])
-    return commands
+    built = built_units(llvm)
+    stubs = BUILD / "lint"
+    stubs.mkdir(exist_ok=True)
+    units = {file: built.get(ROOT / file) or loose_unit(file, stubs) for file in files}
+    if skipped := [str(file) for file, unit in units.items() if not unit]:
+        print(
+            "lint: clang-tidy skips what is meant to fail, is split first or needs nvcc:", *skipped
+        )
+    distinct = dict.fromkeys(tuple(unit) for unit in units.values() if unit)
+    return [[f"clang-tidy-{llvm}", "--quiet", *unit] for unit in distinct]
 
 
 def commands_for(files: list[Path], llvm: str) -> list[Command]:
     python = [file for file in files if file.suffix == ".py"]
     linters: list[tuple[Command, list[Path]]] = [
         (
-            [f"clang-format-{llvm}", "--dry-run", "--Werror"],
+            [f"clang-format-{llvm}", "--dry-run", "--Werror", "--ferror-limit=3"],
             [file for file in files if file.suffix in SOURCES | HEADERS],
         ),
         (["shellcheck", "--external-sources"], [file for file in files if is_shell(file)]),

@@ -22,7 +22,7 @@ nvtxStringHandle_t registeredName(const Site& site) {
     // Sites of one name share a registration. Threads that race here may repeat it, harmlessly.
     const Site& shared = siteNamed(site.name);
     handle = shared.registeredName.load(std::memory_order_acquire);
-    if (!handle) handle = nvtxDomainRegisterStringA(ownDomain(), site.name.data());
+    if (!handle) handle = nvtxDomainRegisterStringA(ownDomain(), std::string(site.name).c_str());
     if (!handle) handle = &refused;
     shared.registeredName.store(handle, std::memory_order_release);
     site.registeredName.store(handle, std::memory_order_release);
