@@ -1,0 +1,222 @@
+#!/usr/bin/env python3
+"""autoprof on a real GPU. Run it in a folder that pack.sh made; the arguments are unittest's."""
+
+import importlib.util
+import re
+import shutil
+import sys
+import unittest
+from collections import Counter
+from statistics import median
+
+from harness import INJECTED, PACK, Run, build, gpu_losses, notes, work, work_by_range
+
+setUpModule = build
+
+
+class Case(unittest.TestCase):
+    def launch(self, command, label="", **settings):
+        return Run(self._testMethodName.removeprefix("test_") + label, command, **settings)
+
+    def assert_whole(self, trace, count):
+        self.assertEqual((len(work(trace)), gpu_losses(trace)), (count, {}))
+
+
+class Records(Case):
+    def test_counts_and_times_agree_with_cuda_events(self):
+        run = self.launch("./workload timed 8", steps="3:6")
+        trace = run.trace()
+        self.assert_whole(trace, 12)
+        launched = work_by_range(trace)
+        for kernel, event in zip(launched["spin"], run.numbers("event_us")[3:6], strict=True):
+            self.assertEqual(kernel.name, "spin(unsigned long)")
+            self.assertAlmostEqual(float(kernel.duration), event, delta=20)
+        self.assertEqual(
+            Counter((one.name, one.args["bytes"]) for one in launched["move"]),
+            {("Memset (Device)", 1 << 20): 3, ("Memcpy DtoH (Device -> Pinned)", 1 << 20): 3},
+        )
+        # Each step waits for its work, so on one clock the work lies inside the step.
+        for number in (3, 4, 5):
+            (step,) = trace.slices(f"ProfilerStep#{number}")
+            self.assertEqual(len(launched[step.name]), 4)
+            for one in launched[step.name]:
+                self.assertTrue(step.start < one.start < one.end < step.end)
+
+    def test_occupancy_agrees_with_the_driver(self):
+        run = self.launch("./workload occupancy 3", steps="2")
+        (kernel,) = work(run.trace())
+        device = run.trace().json["deviceProperties"][0]
+        self.assertEqual(kernel.name, "void stage<128>()")
+        self.assertEqual((kernel.args["grid"], kernel.args["block"]), ([100, 50, 2], [64, 2, 1]))
+        self.assertEqual(kernel.args["shared memory"], 60 * 1024)
+        threads = run.numbers("resident_blocks")[0] * 128
+        self.assertAlmostEqual(
+            float(kernel.args["est. achieved occupancy %"]),
+            100 * threads / device["maxThreadsPerMultiprocessor"],
+            delta=0.5,
+        )
+
+    def test_cublas_kernels_belong_to_the_calling_range(self):
+        trace = self.launch("./workload blas 6", steps="2:5").trace()
+        self.assert_whole(trace, len(work_by_range(trace)["gemm"]))
+        self.assertGreaterEqual(sum("gemm" in one.name for one in work(trace)), 3)
+
+    def test_graph_nodes_name_their_capture_in_every_window(self):
+        windows = self.launch("./workload graph 14", steps="3:5,5:7,6:8,11:13").traces()
+        self.assertEqual(len(windows), 4)
+        for trace in windows:
+            self.assert_whole(trace, 26)
+            origins = Counter(one.args["captured in"] for one in work_by_range(trace)["replay"])
+            self.assertEqual(origins, {"burst": 20, "move": 4, "spin": 2})
+
+    def test_threads_that_have_ended_keep_their_launches(self):
+        trace = self.launch("./workload threads 4", steps="1:3").trace()
+        self.assert_whole(trace, 4000)
+        self.assertEqual(len(work_by_range(trace)["burst"]), 4000)
+
+    def test_launches_carry_native_stacks(self):
+        trace = self.launch("./workload graph 3", steps="2", native_stacks="on").trace()
+        (call,) = trace.slices("cudaGraphLaunch")
+        stack = call.args["Call stack"]
+        self.assertRegex(stack, r"graph\(int\);(.*;)?main;")
+        self.assertNotRegex(stack, "autoprof|libcuda|cupti")
+
+    def test_past_the_cap_every_launch_is_counted(self):
+        trace = self.launch("./workload launches 22", steps="1:21", buffer_mb=2).trace()
+        self.assertGreater(len(work(trace)), 1000)
+        self.assertEqual(len(work(trace)) + trace.lost["gpu_launches"], 20000)
+
+    def test_the_training_example(self):
+        run = self.launch("./train 200", steps="5:8", shapes="on")
+        self.assertEqual(run.stdout.count("loss"), 11)
+        self.assert_whole(run.trace(), 3 * 20)
+        replayed = work_by_range(run.trace())["optimize"]
+        self.assertEqual([one.args["captured in"] for one in replayed], ["update"] * 12)
+
+
+class Edges(Case):
+    def test_waiting_holds_up_no_step_and_spares_a_capture(self):
+        run = self.launch("./workload backlog 5", steps="1:3")
+        self.assert_whole(run.trace(), 2)
+        self.assertRegex(notes(run.trace()), r"waited [23]\d\d ms")
+        self.assertLess(max(run.numbers("step_us")[1:3]), 50_000)
+
+    def test_cuda_starts_and_the_program_exits_inside_a_window(self):
+        trace = self.launch("./workload backlog 3", steps="0:").trace()
+        self.assert_whole(trace, 2 + 3)
+
+    def test_an_endless_kernel_is_given_up_and_counted(self):
+        run = self.launch("./workload endless 3", steps="1:3")
+        self.assertLess(run.seconds, 30)
+        self.assertEqual([one.name for one in work(run.trace())], ["empty()"] * 2)
+        self.assertEqual(gpu_losses(run.trace()), {"gpu_launches": 1, "gpu_records_unfinished": 1})
+
+    def test_a_kernel_that_faults_leaves_the_rest(self):
+        run = self.launch("./workload fault 4", steps="1:4")
+        self.assertEqual([error != 0 for error in run.numbers("error")], [False, False, True, True])
+        self.assertEqual(len(work(run.trace())) + run.trace().lost.get("gpu_launches", 0), 3)
+
+    def test_a_device_reset_loses_nothing(self):
+        self.assert_whole(self.launch("./workload reset 4", steps="1:3").trace(), 2)
+
+    def test_forked_children_leave_the_window_alone(self):
+        self.assert_whole(self.launch("./workload forks 4", steps="1:3").trace(), 2)
+
+    def test_no_device_is_explained_once(self):
+        hidden = {"CUDA_VISIBLE_DEVICES": ""}
+        run = self.launch("./workload timed 1", variables=hidden, status=1, steps="all")
+        self.assertRegex(notes(run.trace()), "GPU work is not traced: .*no (CUDA )?device")
+        self.assertEqual(run.stderr.count("autoprof: GPU work is not traced"), 1)
+
+
+class OtherPrograms(Case):
+    def test_a_program_that_was_not_rebuilt(self):
+        run = self.launch(
+            "./workload-plain graph 6", variables=INJECTED, nvtx_step="Train step *", steps="2:5"
+        )
+        self.assert_whole(run.trace(), 39)
+        self.assertEqual(len(work_by_range(run.trace())["ProfilerStep#4"]), 13)
+
+    def test_the_driver_alone_can_load_the_runtime(self):
+        variables = {"CUDA_INJECTION64_PATH": INJECTED["CUDA_INJECTION64_PATH"]}
+        run = self.launch("./workload-plain compute 3", variables=variables, steps="all")
+        self.assert_whole(run.trace(), 2 + 15)
+
+    @unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is not installed")
+    def test_pytorch_shows_the_work_that_its_own_profiler_does(self):
+        script = f"{sys.executable} torch_loop.py"
+        (expected,) = self.launch(f"{script} profile", "-own").numbers("gpu_events")
+        run = self.launch(script, variables=INJECTED, nvtx_step="Train step *", steps="3:6")
+        self.assert_whole(run.trace(), 3 * expected)
+        origins = [one.args.get("captured in") for one in work_by_range(run.trace())["optimize"]]
+        self.assertEqual(origins.count("count"), 3)
+
+    @unittest.skipUnless(shutil.which("ncu"), "Nsight Compute is not installed")
+    def test_nsight_compute_profiles_the_window_alone(self):
+        ncu = "ncu --profile-from-start off --clock-control none --metrics launch__grid_size"
+        run = self.launch(f"{ncu} ./workload compute 5", steps="2:4")
+        self.assertEqual(run.stdout.count('Profiling "spin"'), 10)
+        self.assertEqual(run.traces(), [])
+
+
+class Slowdown(Case):
+    """Prints step times. They depend on the machine, so only the traces are checked."""
+
+    def measure(self, scenario, launches):
+        command = f"./workload {scenario} 300"
+        runs = {
+            "no autoprof": self.launch(command, "-idle"),
+            "window": self.launch(command, "-window", steps="100:150"),
+            "detaching": self.launch(command, "-detach", steps="100:150", cupti_detach="on"),
+        }
+        print(f"\n{scenario}: median step in us before, during and after steps 100:150")
+        for label, run in runs.items():
+            times = run.numbers("step_us")
+            spans = (times[20:99], times[100:150], times[220:])
+            print(f"  {label:12}", *(f"{median(span):8.0f}" for span in spans))
+        self.assert_whole(runs["window"].trace(), 50 * launches)
+        self.assert_whole(runs["detaching"].trace(), 50 * launches)
+
+    def test_a_loop_bound_by_launches(self):
+        self.measure("launches", 1000)
+
+    def test_a_loop_bound_by_the_gpu(self):
+        self.measure("compute", 5)
+
+
+class Cupti(Case):
+    """What autoprof and its simulator assume of the real library."""
+
+    def probe(self, scenario, **settings):
+        return self.launch(f"probe/probe {scenario}", f"-{scenario}", **settings).stdout
+
+    def test_a_chevron_launch_is_one_record_of_cuda_launch_kernel(self):
+        log = self.probe("calls")
+        correlation = re.search(r"kernel _Z5emptyv (corr=\d+) ctx=1 stream=13", log)[1]
+        self.assertEqual(re.findall(rf"call (\d+) \S+ {correlation} ", log), ["211"])
+        self.assertIn(f"> driver 307 cuLaunchKernel {correlation}\n", log)
+
+    def test_allocators_call_the_driver_and_virtual_memory_has_records(self):
+        log = self.probe("memory")
+        nested = re.findall(r"> runtime \d+ cudaMalloc\w* (corr=\d+)\n(.*)", log)
+        self.assertEqual(
+            [f"{one}" in line and "> driver" in line for one, line in nested], [True] * 8
+        )
+        for operation, call in ((1, "cuMemSetAccess"), (2, "cuMemUnmap")):
+            correlation = re.search(rf"{call} (corr=\d+)", log)[1]
+            self.assertIn(f"memory op={operation} kind=3 {correlation} ", log)
+
+    def test_the_driver_outlives_exit_handlers_registered_after_cu_init(self):
+        log = self.probe("exit-order")
+        self.assertIn("after cuInit:\ncuDeviceGetCount(&count) -> 0", log)
+        self.assertIn("before CUDA:\ncuDeviceGetCount(&count) -> 4", log)
+        log = self.probe("injected", variables={"CUDA_INJECTION64_PATH": PACK / "lib/libspy.so"})
+        self.assertIn("countDevices(&count) -> 0", log)
+
+    def test_only_synchronising_ruins_a_capture(self):
+        results = re.findall(r"cudaStreamEndCapture.* -> (\d+)", self.probe("other-thread"))
+        self.assertEqual(results[:6], ["0"] * 5 + ["901"])
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
