@@ -62,6 +62,7 @@ TraceInfo describeTrace(Window& window, const TimeBase& timeBase, const Options&
   info.metadata = settings.metadata;
   info.metadata.insert(options.metadata.begin(), options.metadata.end());
   info.devices = window.collected().gpu.devices;
+  info.hasCudaCalls = !window.collected().gpu.calls.empty();
   return info;
 }
 

@@ -86,6 +86,7 @@ struct TraceInfo {
   std::map<std::string, std::string> options;
   std::map<std::string, std::string> metadata;
   std::vector<Device> devices;
+  bool hasCudaCalls = false;
 };
 
 /// CPU events arrive in time order over all threads, and slices nest on each thread.

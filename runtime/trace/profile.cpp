@@ -59,7 +59,9 @@ void Profile::beginSlice(const SliceStack& stack) {
   std::vector<Frame>& frames = frames_[slice.thread->index];
   uint32_t node = frames.empty() ? 0 : frames.back().node;
   if (settings_.keepCallTree && frames.size() < kDeepestNode) node = childNode(node, tally);
-  frames.push_back({&tally, node, 0, 0});
+  Frame& frame = frames.emplace_back();
+  frame.tally = &tally;
+  frame.node = node;
 
   if (slice.type->category == Category::Step && !slice.continued) {
     steps_.push_back({std::string(slice.type->name) + '#' + std::to_string(slice.number)});

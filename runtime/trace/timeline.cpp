@@ -181,9 +181,19 @@ void Timeline::push(Row& row, const Opening& range, Nanos time) {
     openSteps_.push_back(enclosingStep);
   }
   const bool borrowsStep = enclosingStep == Slice::kNoStep && !openSteps_.empty();
-  row.entries_.push_back({range.key, row.latest_, enclosingStep});
-  row.stack_.push_back({range.type, &row.thread_, row.latest_, ++sliceCount_, range.number,
-                        range.details, borrowsStep ? openSteps_.back() : enclosingStep, false});
+  // Filled in place: copying a struct that was just built stalls the CPU.
+  Row::Entry& entry = row.entries_.emplace_back();
+  entry.key = range.key;
+  entry.wholeStart = row.latest_;
+  entry.enclosingStep = enclosingStep;
+  Slice& slice = row.stack_.emplace_back();
+  slice.type = range.type;
+  slice.thread = &row.thread_;
+  slice.start = row.latest_;
+  slice.id = ++sliceCount_;
+  slice.number = range.number;
+  slice.details = range.details;
+  slice.step = borrowsStep ? openSteps_.back() : enclosingStep;
   sink_.beginSlice(row.stack_);
 }
 

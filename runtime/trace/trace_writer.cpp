@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "support/format.h"
 #include "trace/row_labels.h"
 #include "trace/shapes.h"
 
@@ -57,21 +58,26 @@ void TraceWriter::writeDevices() {
   });
 }
 
-inline TraceWriter::TypeText& TraceWriter::textOf(const RangeType& type) {
+TraceWriter::TypeText& TraceWriter::makeText(const RangeType& type) {
   if (type.index >= types_.size()) types_.resize(type.index + 1);
   TypeText& text = types_[type.index];
-  if (!text.head.empty()) return text;
-
   text.head.append(",\n").append(R"({"ph":"X","cat":")").append(categoryName(type.category));
   text.head.append(R"(","name":)").append(jsonString(type.name));
   // The name stays open for the step's number.
   if (type.category == Category::Step) text.head.back() = '#';
   if (!type.file.empty()) {
-    text.arguments =
-        R"(,"file":)" + jsonString(type.file) + R"(,"line":)" + std::to_string(type.line);
+    text.arguments += format(R"(,"file":{},"line":{})", jsonString(type.file), type.line);
   }
   if (!type.domain.empty()) text.arguments += R"(,"domain":)" + jsonString(type.domain);
+  // Ids only tie launches to ranges, and they are a sixth of a compressed trace.
+  text.hasId = info_.hasCudaCalls || text.arguments.empty();
+  if (!text.hasId) text.arguments.replace(0, 1, R"(,"args":{)");
   return text;
+}
+
+inline TraceWriter::TypeText& TraceWriter::textOf(const RangeType& type) {
+  const bool isKnown = type.index < types_.size() && !types_[type.index].head.empty();
+  return isKnown ? types_[type.index] : makeText(type);
 }
 
 inline TraceWriter::ThreadText& TraceWriter::textOf(const Thread& thread) {
@@ -93,11 +99,13 @@ void TraceWriter::endSlice(const SliceStack& stack, const SliceEnd& end) {
   out_.write(type.head);
   if (category == Category::Step) out_.write(slice.number, "\"");
   out_.write(thread.place, Micros{slice.start - base_}, R"(,"dur":)",
-             Micros{end.time - slice.start}, R"(,"args":{"External id":)");
+             Micros{end.time - slice.start});
+  if (type.hasId) out_.write(R"(,"args":{"External id":)");
   if (isApiCall(category)) {
     writeCallArguments(stack);
   } else {
-    out_.write(slice.id, type.arguments);
+    if (type.hasId) out_.write(slice.id);
+    out_.write(type.arguments);
     if (!slice.details.empty()) writeShapes(slice.details);
   }
   if (slice.continued) out_.write(R"(,"continued":true)");

@@ -30,12 +30,14 @@ class TraceWriter final : public EventSink {
   struct TypeText {
     std::string head;
     std::string arguments;
+    bool hasId = false;
   };
   struct ThreadText {
     std::string place;
     uint64_t launchingSlice = 0;
   };
 
+  TypeText& makeText(const RangeType& type);
   TypeText& textOf(const RangeType& type);
   ThreadText& textOf(const Thread& thread);
   void writeCallArguments(const SliceStack& stack);
