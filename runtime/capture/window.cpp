@@ -5,6 +5,7 @@
 
 #include "capture/request.h"
 #include "record/forwarder.h"
+#include "record/page_supply.h"
 #include "support/format.h"
 #include "support/text.h"
 
@@ -16,9 +17,11 @@ Window::Window(std::shared_ptr<const Options> options,
   for (const auto& source : sources) {
     if (auto recording = source->prepare(*options_)) recordings_.push_back(std::move(recording));
   }
-  // Recording through the warm-up registers sites and touches each thread's first chunk.
+  // Recording through the warm-up registers sites, and shows how much memory to get ready.
   // An outside tool would keep those ranges.
-  if (!forwarder) demandRanges();
+  if (forwarder) return;
+  startPageSupply();
+  demandRanges();
 }
 
 void Window::demandRanges() {
@@ -39,6 +42,7 @@ void Window::open(Identity identity) {
 }
 
 void Window::noteStep(std::string_view kind, int64_t number) {
+  if (!forwarder) startPageSupply();
   auto entry = std::find_if(stepCounts_.begin(), stepCounts_.end(),
                             [&](const auto& known) { return known.first == kind; });
   if (entry == stepCounts_.end()) entry = stepCounts_.emplace(entry, kind, 0);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "record/arena.h"
+#include "record/page_supply.h"
 
 namespace autoprof {
 
@@ -30,6 +31,7 @@ namespace {
 // Small enough for a thousand threads to have one each, and large enough for 4,000 ranges.
 constexpr size_t kChunkBytes = size_t{64} * 1024;
 constexpr size_t kChunkWords = kChunkBytes / sizeof(Word);
+constexpr size_t kChunksPerPage = kHugePageBytes / kChunkBytes;
 
 struct Log {
   std::mutex mutex;
@@ -42,14 +44,16 @@ struct Log {
   std::atomic<size_t> chunksInUse{0};
   std::atomic<size_t> chunkCapacity{0};
 
+  size_t chunksFilledInWarmup = 0;
+
   Lane* lanes = nullptr;
   Lane* freeLanes = nullptr;
   uint32_t laneCount = 0;
 
   bool addChunks() {
-    auto* page = static_cast<Word*>(mapHugePage());
+    auto* page = static_cast<Word*>(takePage());
     if (!page) return false;
-    for (size_t i = kHugePageBytes / kChunkBytes; i-- > 0;) {
+    for (size_t i = kChunksPerPage; i-- > 0;) {
       auto* chunk = arena.make<Chunk>();
       if (!chunk) break;
       chunk->words = page + i * kChunkWords;
@@ -63,6 +67,16 @@ struct Log {
     if (!freeChunks && !addChunks()) return nullptr;
     ++chunksInUse;
     return std::exchange(freeChunks, freeChunks->nextFree);
+  }
+
+  /// Asks for what a few steps like the warm-up will fill, and for a lead on what is in use.
+  void orderPages() const {
+    constexpr size_t kUsualSteps = 4;
+    constexpr size_t kLongestLead = 4 * kChunksPerPage;
+    const size_t inUse = chunksInUse;
+    const size_t chunks =
+        std::max(inUse + std::min(4 * inUse, kLongestLead), kUsualSteps * chunksFilledInWarmup);
+    wantPages((std::min<size_t>(chunks, chunkCapacity) + kChunksPerPage - 1) / kChunksPerPage);
   }
 
   void freeIfUnused(Chunk& chunk) {
@@ -106,6 +120,8 @@ bool renewChunk(Lane& lane, Priority priority) {
     full->end = lane.cursor.load(std::memory_order_relaxed);
     full->sealed = ++theLog.moment;
   }
+  if (full && theLog.openHolds == 0) ++theLog.chunksFilledInWarmup;
+  theLog.orderPages();
   fresh->lane = &lane;
   fresh->born = ++theLog.moment;
   fresh->sealed = kStillOpen;
@@ -143,6 +159,7 @@ void unlockLogInParent() {
 }
 
 void unlockLogInChild() {
+  resetPageSupplyInChild();
   theLog.openHolds = 0;
   for (Chunk* chunk = theLog.chunks; chunk; chunk = chunk->next) {
     chunk->holds = 0;
@@ -159,6 +176,7 @@ LogHold::LogHold() : closed_(kStillOpen) {
   const std::lock_guard lock(theLog.mutex);
   opened_ = ++theLog.moment;
   ++theLog.openHolds;
+  theLog.chunksFilledInWarmup = 0;
   for (const Lane* lane = theLog.lanes; lane; lane = lane->next) {
     if (lane->chunk) ++lane->chunk->holds;
   }
@@ -178,7 +196,7 @@ void LogHold::close() {
   const std::lock_guard lock(theLog.mutex);
   if (closed_ != kStillOpen) return;
   closed_ = ++theLog.moment;
-  --theLog.openHolds;
+  if (--theLog.openHolds == 0) wantPages(0);
 }
 
 bool LogHold::covers(const Chunk& chunk) const {

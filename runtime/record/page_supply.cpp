@@ -1,0 +1,99 @@
+#include "record/page_supply.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdint>
+#include <ctime>
+#include <system_error>
+#include <thread>
+
+#include "record/arena.h"
+#include "record/scope.h"
+#include "support/signals.h"
+
+namespace autoprof {
+namespace {
+
+// The thread has the lowest priority and may starve at any point, so it shares no lock.
+
+struct ReadyPage {
+  ReadyPage* next;
+};
+
+std::atomic<ReadyPage*> readyPages{nullptr};
+std::atomic<uint32_t> mappedCount{0};
+std::atomic<uint32_t> wantedCount{0};
+std::atomic<bool> isRunning{false};
+
+bool prepareOnePage() {
+  constexpr size_t kSmallPageBytes = 4096;
+  auto* bytes = static_cast<char*>(mapHugePage());
+  if (!bytes) return false;
+  ++mappedCount;
+  // Every part, in case the kernel has no huge page to give.
+  for (size_t offset = 0; offset < kHugePageBytes; offset += kSmallPageBytes) bytes[offset] = 0;
+  auto* page = new (bytes) ReadyPage{readyPages.load()};
+  while (!readyPages.compare_exchange_weak(page->next, page)) {
+  }
+  return true;
+}
+
+/// Returns false after a second without a change.
+bool waitForChangeFrom(uint32_t wanted) {
+  const timespec second{1, 0};
+  return syscall(SYS_futex, &wantedCount, FUTEX_WAIT_PRIVATE, wanted, &second) == 0 ||
+         errno != ETIMEDOUT;
+}
+
+void supplyPages() {
+  muteThisThread();
+  const sched_param noPriority{};
+  pthread_setschedparam(pthread_self(), SCHED_IDLE, &noPriority);
+  pthread_setname_np(pthread_self(), "autoprof-pages");
+  sched_yield();
+  for (bool goOn = true; goOn;) {
+    const uint32_t wanted = wantedCount;
+    goOn = mappedCount < wanted ? prepareOnePage() : waitForChangeFrom(wanted);
+  }
+  isRunning = false;
+}
+
+}  // namespace
+
+void startPageSupply() {
+  if (isRunning.exchange(true)) return;
+  const BlockedSignals blocked;
+  try {
+    std::thread(supplyPages).detach();
+  } catch (const std::system_error&) {
+    // Recording threads then touch their own pages.
+    isRunning = false;
+  }
+}
+
+void wantPages(size_t total) {
+  if (total == wantedCount.load(std::memory_order_relaxed)) return;
+  wantedCount = static_cast<uint32_t>(total);
+  if (total > mappedCount) syscall(SYS_futex, &wantedCount, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void* takePage() {
+  ReadyPage* page = readyPages.load();
+  while (page && !readyPages.compare_exchange_weak(page, page->next)) {
+  }
+  if (page) return page;
+  ++mappedCount;
+  return mapHugePage();
+}
+
+void resetPageSupplyInChild() {
+  isRunning = false;
+}
+
+}  // namespace autoprof
