@@ -29,11 +29,11 @@ def is_shell(file: Path) -> bool:
     return file.suffix == ".sh" or bool(re.match(rb"#!.*\b(ba)?sh\n", file.read_bytes()))
 
 
-def built_units(llvm: str) -> dict[Path, Command]:
+def built_units() -> dict[Path, Command]:
     """For each file that CMake compiles, clang-tidy's arguments. Files may share them."""
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    # The plugin is compiled for several Clangs; clang-tidy's own comes last and wins.
-    entries.sort(key=lambda entry: f"clang{llvm}" in entry["file"])
+    # The plugin is compiled for several Clangs; the newest comes last and wins.
+    entries.sort(key=lambda entry: entry["file"])
     units: dict[Path, Command] = {}
     for entry in entries:
         words = shlex.split(entry["command"])
@@ -72,7 +72,7 @@ def loose_unit(file: Path, stubs: Path) -> Command | None:
 
 
 def tidy_commands(files: list[Path], llvm: str) -> list[Command]:
-    built = built_units(llvm)
+    built = built_units()
     stubs = BUILD / "lint"
     stubs.mkdir(exist_ok=True)
     units = {file: built.get(ROOT / file) or loose_unit(file, stubs) for file in files}
@@ -84,7 +84,7 @@ def tidy_commands(files: list[Path], llvm: str) -> list[Command]:
     return [[f"clang-tidy-{llvm}", "--quiet", *unit] for unit in distinct]
 
 
-def commands_for(files: list[Path], llvm: str) -> list[Command]:
+def commands_for(files: list[Path], llvm: str, tidy: str) -> list[Command]:
     python = [file for file in files if file.suffix == ".py"]
     linters: list[tuple[Command, list[Path]]] = [
         (
@@ -97,7 +97,7 @@ def commands_for(files: list[Path], llvm: str) -> list[Command]:
         ([TOOLS / "mypy", "--strict"], [file for file in python if file.parts[0] != "tests"]),
     ]
     commands = [[*linter, *chosen] for linter, chosen in linters if chosen]
-    return commands + tidy_commands([file for file in files if file.suffix in SOURCES], llvm)
+    return commands + tidy_commands([file for file in files if file.suffix in SOURCES], tidy)
 
 
 def passes(command: Command) -> bool:
@@ -111,7 +111,8 @@ def passes(command: Command) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev lint", description=__doc__)
-    parser.add_argument("--llvm", default="19", help="the major of clang-format and clang-tidy")
+    parser.add_argument("--llvm", default="19", help="the major of clang-format")
+    parser.add_argument("--tidy", default="22", help="the major of clang-tidy")
     parser.add_argument("paths", nargs="*", help="only these files and folders")
     options = parser.parse_args()
 
@@ -120,7 +121,7 @@ def main() -> int:
     if not files:
         parser.error(f"no file of the project is in {shlex.join(options.paths)}")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(passes, commands_for(files, options.llvm)))
+        results = list(pool.map(passes, commands_for(files, options.llvm, options.tidy)))
     print(f"lint: {results.count(True)} passed, {results.count(False)} failed")
     return 0 if all(results) else 1
 

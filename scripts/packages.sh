@@ -82,8 +82,8 @@ needed_packages() {
         echo libgtest-dev libgmock-dev "llvm-${clangs[-1]}-tools"
         ;;
       lint)
-        major=$(nearest_clang 19)
-        echo git shellcheck "clang-format-$major" "clang-tidy-$major"
+        # From 21 on, clang-tidy skips system headers and is five times as fast.
+        echo git shellcheck "clang-format-$(nearest_clang 19)" "clang-tidy-$(nearest_clang 22)"
         ;;
       bench)
         echo uftrace valgrind

@@ -75,8 +75,8 @@ struct Entry {
   uint32_t subject = 0;
   uint64_t value = 0;
   uint32_t extra = 0;
-  std::string_view text{};        // NOLINT(readability-redundant-member-init): may be left out
-  std::string_view secondText{};  // NOLINT(readability-redundant-member-init)
+  std::string_view text{};
+  std::string_view secondText{};
 };
 
 }  // namespace autoprof
