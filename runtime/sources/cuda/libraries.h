@@ -68,8 +68,9 @@ struct Cupti {
   decltype(&cuptiFinalize) finalize;
 
   /// Null before CUDA 12.6.
-  CUptiResult (*enableRuntimeApi)(CUpti_CallbackId, uint8_t);
-  CUptiResult (*enableDriverApi)(CUpti_CallbackId, uint8_t);
+  using EnableApi = CUptiResult (*)(CUpti_CallbackId, uint8_t);
+  EnableApi enableRuntimeApi;
+  EnableApi enableDriverApi;
 };
 
 }  // namespace autoprof::cuda

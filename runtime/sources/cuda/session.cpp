@@ -77,26 +77,46 @@ void Session::enableRecords() {
   }
   buffers_.stock();
   graphs_.keepDestroyedGraphs(true);
-  subscriber_.followLaunches(true);
+  if (!subscriber_.followLaunches(true)) {
+    startProblems_.emplace_back(
+        "CUPTI does not report launches, so missing GPU work is not counted");
+  }
   recording_ = true;
   if (cupti_.version == kCuda13FirstRelease) {
     startProblems_.emplace_back(
         "the CUPTI of CUDA 13.0.0 omits device synchronisation and can deadlock when tracing "
         "stops; use 13.0 Update 1 or later");
   }
+  enableKinds();
+}
+
+void Session::enableKinds() {
+  std::string refused;
+  CUptiResult refusal = CUPTI_SUCCESS;
   for (const auto& [kind, subject] : kKinds) {
     const auto enable = kind == CUPTI_ACTIVITY_KIND_CONTEXT ? cupti_.enableAndDump : cupti_.enable;
     if (const CUptiResult result = enable(kind)) {
-      startProblems_.push_back(
-          format("CUPTI does not trace {}: it refused with {}", subject, cupti_.describe(result)));
-    } else {
-      enabledKinds_.push_back(kind);
+      refused.append(refused.empty() ? "" : ", ").append(subject);
+      refusal = result;
+      continue;
+    }
+    enabledKinds_.push_back(kind);
+    if (kind == CUPTI_ACTIVITY_KIND_RUNTIME) {
+      filterNoise(CUPTI_CB_DOMAIN_RUNTIME_API, cupti_.enableRuntimeApi);
+    } else if (kind == CUPTI_ACTIVITY_KIND_DRIVER) {
+      filterNoise(CUPTI_CB_DOMAIN_DRIVER_API, cupti_.enableDriverApi);
     }
   }
+  if (!refused.empty()) {
+    startProblems_.push_back(fmt::format("CUPTI does not trace {}: it refused with {}", refused,
+                                         cupti_.describe(refusal)));
+  }
+}
+
+void Session::filterNoise(CUpti_CallbackDomain domain, Cupti::EnableApi enableApi) const {
+  if (!enableApi) return;
   for (const Function& function : calls_.withRole(Role::Noise)) {
-    const auto filter = function.domain == CUPTI_CB_DOMAIN_DRIVER_API ? cupti_.enableDriverApi
-                                                                      : cupti_.enableRuntimeApi;
-    if (filter) filter(function.id, 0);
+    if (function.domain == domain) enableApi(function.id, 0);
   }
 }
 

@@ -45,6 +45,8 @@ class Session {
   bool flush(uint32_t flags);
   void giveUpOn(uint64_t loans);
   void enableRecords();
+  void enableKinds();
+  void filterNoise(CUpti_CallbackDomain domain, Cupti::EnableApi enableApi) const;
   void warn(const std::string& problem);
 
   const Driver& driver_;

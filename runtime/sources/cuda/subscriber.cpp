@@ -97,15 +97,17 @@ void Subscriber::detachIfDue() {
   state_ = State::Detached;
 }
 
-void Subscriber::followLaunches(bool on) {
-  follow(Role::Launch, on);
+bool Subscriber::followLaunches(bool on) {
   follow(Role::ResetDevice, on);
+  return follow(Role::Launch, on);
 }
 
-void Subscriber::follow(Role role, bool on) {
+bool Subscriber::follow(Role role, bool on) {
+  bool followsAny = false;
   for (const Function& function : calls_.withRole(role)) {
-    cupti_.enableCallback(on, handle_, function.domain, function.id);
+    followsAny |= cupti_.enableCallback(on, handle_, function.domain, function.id) == CUPTI_SUCCESS;
   }
+  return followsAny;
 }
 
 void Subscriber::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,

@@ -18,7 +18,8 @@ class Subscriber {
   /// Throws Unavailable.
   Subscriber(const Cupti& cupti, const CallTable& calls, GraphOrigins& graphs, Harvests& harvests);
 
-  void followLaunches(bool on);
+  /// Returns whether CUPTI agreed.
+  bool followLaunches(bool on);
 
   /// Finalises CUPTI, which alone gives launches their old speed back. NVIDIA allows that only as a
   /// CUDA call returns, and even then it races with other threads' calls.
@@ -38,7 +39,7 @@ class Subscriber {
   static void CUPTIAPI dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                 const void* data);
   void detachIfDue();
-  void follow(Role role, bool on);
+  bool follow(Role role, bool on);
   void onCall(const Function& function, const CUpti_CallbackData& call);
   void onLaunch(const Function& function, const CUpti_CallbackData& call);
   void onGraph(CUpti_CallbackId id, const CUpti_GraphData& graph);
