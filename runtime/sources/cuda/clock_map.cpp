@@ -13,6 +13,11 @@ bool wasSet(Nanos stampsApart, Nanos timesApart) {
   return stampsApart <= 0 || std::abs(stampsApart - timesApart) > timesApart / 50 + 100'000;
 }
 
+/// A record seldom precedes the time that it is near: its launch, its start, or the record before.
+Nanos distanceFrom(Nanos near, Nanos time) {
+  return time >= near ? time - near : (near - time) * 16;
+}
+
 }  // namespace
 
 ClockMap::ClockMap(const std::vector<ClockPair>& pairs, const TimeBase& window, Nanos tolerance) {
@@ -39,7 +44,7 @@ Nanos ClockMap::toTrace(Nanos stamp, Nanos near) const {
     const Nanos time = interpolate(eras_[i].points, stamp);
     const Nanos early = i > 0 ? eras_[i - 1].lastSeen - time : 0;
     const Nanos late = i + 1 < eras_.size() ? time - eras_[i + 1].points.front().time : 0;
-    best = std::min(best, {std::max({early, late, Nanos{0}}), std::abs(time - near), time});
+    best = std::min(best, {std::max({early, late, Nanos{0}}), distanceFrom(near, time), time});
   }
   return std::get<2>(best);
 }
