@@ -27,6 +27,7 @@ constexpr int kHidden = 256;
 constexpr float kLearningRate = 0.02f;
 constexpr float kMomentum = 0.9f;
 
+// NOLINTBEGIN(misc-use-internal-linkage): an unnamed namespace would show in the ranges' names.
 struct Parameter {
   Parameter(int rows, int cols) : value(rows, cols), gradient(rows, cols), velocity(rows, cols) {}
 
@@ -149,7 +150,7 @@ class Trainer {
     return *hostLoss_.data();
   }
 
-  std::mt19937 random_{1};
+  std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed): runs repeat
   Stream compute_, upload_;
   Graph optimizer_;
   Linear hidden_{"hidden", kInputs, kHidden, random_}, output_{"output", kHidden, 1, random_};
@@ -159,9 +160,10 @@ class Trainer {
   Matrix loss_{1, 1};
   PinnedFloats hostLoss_{1};
 };
+// NOLINTEND(misc-use-internal-linkage)
 
 int main(int argc, char** argv) {
-  const int steps = argc > 1 ? std::atoi(argv[1]) : 200;
+  const long steps = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 200;
   if (steps < 1) {
     std::fprintf(stderr, "train: \"%s\" is not a number of steps: give one above 0\n", argv[1]);
     return 2;

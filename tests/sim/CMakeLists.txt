@@ -38,6 +38,7 @@ file(CONFIGURE OUTPUT cupti.map CONTENT "{ global: cupti*; local: *; };\n")
 # CUDA's headers are slow to parse, so each library is one translation unit.
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+configure_file(.clang-tidy .clang-tidy COPYONLY)
 
 add_library(cudasim SHARED core/api_call.cpp core/buffers.cpp core/clock.cpp core/contract.cpp
             core/faults.cpp core/gpu.cpp core/graphs.cpp core/layout.cpp core/records.cpp

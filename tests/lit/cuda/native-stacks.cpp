@@ -1,13 +1,13 @@
 // With native_stacks, each launch carries the program's call stack, innermost frame first.
 
-// RUN: %gxx %cuda-includes -I%source-dir/tests/sim -O1 -fno-inline -fno-optimize-sibling-calls %s \
+// RUN: %gxx %cuda-includes -O1 -fno-inline -fno-optimize-sibling-calls %s \
 // RUN:   %link-runtime -L%sim-dir/lib -lcudart -o %t.exe
 // RUN: %on-sim AUTOPROF_STEPS=1 AUTOPROF_NATIVE_STACKS=1 %t.exe
 // RUN: %show-trace %t/out --arg "Call stack" | FileCheck %s
 // CHECK:      cudaLaunchKernel Call stack=
-// CHECK-SAME: launchKernel(){{[^;]*}};encode(){{[^;]*}};main
+// CHECK-SAME: launchKernel(){{[^;]*}};{{[^;]*}}encode(){{[^;]*}};main
 // CHECK:      cudaLaunchKernel Call stack=
-// CHECK-SAME: launchKernel(){{[^;]*}};decode(){{[^;]*}};main
+// CHECK-SAME: launchKernel(){{[^;]*}};{{[^;]*}}decode(){{[^;]*}};main
 // RUN: %show-trace %t/out --arg "Call stack" | not grep "autoprof::"
 
 // RUN: %on-sim AUTOPROF_STEPS=1 %t.exe
@@ -15,11 +15,13 @@
 
 #include <autoprof/autoprof.h>
 
-#include "cudart/compiler_abi.h"
+#include "../../sim/cudart/compiler_abi.h"
 
-static const char stub = 0;
+namespace {
 
-static void launchKernel() {
+const char stub = 0;
+
+void launchKernel() {
   cudaLaunchKernel(&stub, 1, 1, nullptr, 0, nullptr);
 }
 
@@ -30,6 +32,8 @@ void encode() {
 void decode() {
   launchKernel();
 }
+
+}  // namespace
 
 int main() {
   __cudaRegisterFunction(nullptr, &stub, nullptr, "kernel", -1, nullptr, nullptr, nullptr, nullptr,

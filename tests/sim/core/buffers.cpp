@@ -28,6 +28,7 @@ struct CallbackScope {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): a failure should repeat.
 Buffers::Buffers() {
   checkAtExit([] { buffers().checkNothingIsLeft(); });
 }

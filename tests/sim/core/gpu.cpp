@@ -14,6 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Duration kDefaultDuration = 10us;
 constexpr Duration kLaunchLatency = 5us;
 constexpr Duration kGapBetweenWork = 1us;
 constexpr uint32_t kFirstStreamId = 7;
@@ -25,7 +26,7 @@ struct ContextStack {
 };
 
 thread_local ContextStack contextStack;
-thread_local Duration threadWorkDuration = 10us;
+thread_local Duration threadWorkDuration = kDefaultDuration;
 
 void notifyResource(CUpti_CallbackIdResource id, CUcontext context, CUstream stream = nullptr) {
   const CUpti_ResourceData data{context, {stream}, nullptr};

@@ -25,14 +25,16 @@ uint64_t bit(CUpti_ActivityKind kind) {
   return uint64_t{1} << kind;
 }
 
-struct CallbackNames {
-  CallbackNames() {
-#define RUNTIME(name, id) runtime.at(id) = #name;
-#define DRIVER(name, id) driver.at(id) = #name;
-#include "callback_names.inc"
-  }
+struct CallbackName {
+  CUpti_CallbackDomain domain;
+  uint32_t id;
+  const char* name;
+};
 
-  std::array<const char*, kCallbackIds> runtime{}, driver{};
+constexpr CallbackName kCallbackNames[] = {
+#define RUNTIME(name, id) {CUPTI_CB_DOMAIN_RUNTIME_API, id, #name},
+#define DRIVER(name, id) {CUPTI_CB_DOMAIN_DRIVER_API, id, #name},
+#include "callback_names.inc"
 };
 
 }  // namespace
@@ -154,10 +156,12 @@ Tracing& tracing() {
 }
 
 const char* callbackName(CUpti_CallbackDomain domain, uint32_t id) {
-  if (id >= kCallbackIds) return nullptr;
-  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) return immortal<CallbackNames>().runtime[id];
-  if (domain == CUPTI_CB_DOMAIN_DRIVER_API) return immortal<CallbackNames>().driver[id];
-  return nullptr;
+  static const auto names = [] {
+    std::array<std::array<const char*, kCallbackIds>, CUPTI_CB_DOMAIN_SIZE> table{};
+    for (const CallbackName& known : kCallbackNames) table[known.domain].at(known.id) = known.name;
+    return table;
+  }();
+  return domain < CUPTI_CB_DOMAIN_SIZE && id < kCallbackIds ? names[domain][id] : nullptr;
 }
 
 }  // namespace cudasim

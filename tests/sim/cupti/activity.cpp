@@ -23,7 +23,8 @@ CUptiResult enable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult filterApi(CUpti_ActivityKind kind, CUpti_CallbackDomain domain, uint32_t id, bool on) {
-  if (!tracing().isEnabled(kind) && kind != fault(Fault::RefusedKind))
+  const bool refused = kind == fault(Fault::RefusedKind) || forcedResult("cuptiActivityEnable");
+  if (!tracing().isEnabled(kind) && !refused)
     breach("an API was filtered before its kind was enabled, which resets the filter");
   if (!callbackName(domain, id)) return CUPTI_ERROR_INVALID_PARAMETER;
   tracing().filteredApis.set(domain, id, !on);

@@ -4,7 +4,6 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <mutex>
 #include <optional>
 
 #include "core/contract.h"
@@ -102,30 +101,6 @@ CUresult cuInit(unsigned flags) {
 
 CUresult cuDriverGetVersion(int* version) {
   return DRIVER_CALL(cuDriverGetVersion, version)(Needs::Nothing, [&] { *version = CUDA_VERSION; });
-}
-
-CUresult cuGetErrorName(CUresult error, const char** name) {
-#define NAME(code) {code, #code}
-  static const auto& names =
-      *new std::map<CUresult, const char*>{NAME(CUDA_SUCCESS),
-                                           NAME(CUDA_ERROR_INVALID_VALUE),
-                                           NAME(CUDA_ERROR_NOT_INITIALIZED),
-                                           NAME(CUDA_ERROR_DEINITIALIZED),
-                                           NAME(CUDA_ERROR_STUB_LIBRARY),
-                                           NAME(CUDA_ERROR_NO_DEVICE),
-                                           NAME(CUDA_ERROR_INVALID_DEVICE),
-                                           NAME(CUDA_ERROR_INVALID_CONTEXT),
-                                           NAME(CUDA_ERROR_CONTEXT_IS_DESTROYED),
-                                           NAME(CUDA_ERROR_LAUNCH_FAILED),
-                                           NAME(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH),
-                                           NAME(CUDA_ERROR_UNKNOWN)};
-  const auto found = names.find(error);
-  *name = found == names.end() ? nullptr : found->second;
-  return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult cuGetErrorString(CUresult error, const char** text) {
-  return cuGetErrorName(error, text);
 }
 
 CUresult cuDeviceGetCount(int* count) {

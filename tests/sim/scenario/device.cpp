@@ -3,7 +3,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
-#include <cstdio>
+#include <sstream>
 #include <vector>
 
 #include "core/gpu.h"
@@ -20,9 +20,10 @@ namespace {
 
 dim3 dimensions(const Command& command, const std::string& key, unsigned otherwise) {
   dim3 size(otherwise);
-  const std::string text = command.text(key);
-  if (!text.empty() && std::sscanf(text.c_str(), "%u,%u,%u", &size.x, &size.y, &size.z) < 1)
-    command.fail(key + " needs up to three numbers, as in 4,2");
+  std::istringstream numbers(command.text(key));
+  std::string number;
+  for (unsigned* extent : {&size.x, &size.y, &size.z})
+    if (std::getline(numbers, number, ',')) *extent = std::stoul(number);
   return size;
 }
 

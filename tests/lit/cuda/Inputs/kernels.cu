@@ -1,5 +1,6 @@
 #include <cuda_runtime.h>
 
+// NOLINTBEGIN(misc-use-internal-linkage): as in a file of a larger program.
 __device__ int counter;
 #ifdef __NVCC__
 __managed__ int managed;  // Clang has no managed variables for CUDA.
@@ -11,7 +12,7 @@ __host__ __device__ int twice(int x) {
 
 template <int kScale>
 __global__ void scale(int* x) {
-  counter = twice(*x * kScale);
+  *x = twice(counter * kScale);
 }
 
 void train(int* x) {
@@ -19,6 +20,8 @@ void train(int* x) {
   scale<3><<<blocks, 64>>>(x);
   cudaDeviceSynchronize();
 }
+
+// NOLINTEND(misc-use-internal-linkage)
 
 int main() {
   int* x = nullptr;
