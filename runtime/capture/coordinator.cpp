@@ -1,6 +1,7 @@
 #include "capture/coordinator.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "record/forwarder.h"
@@ -221,8 +222,8 @@ void Coordinator::unlockInChild() {
       reopenAtNextStep_.push_back(live.request);
     }
   }
-  // Leaked: destructors would tell the parent's sources to stop.
-  static_cast<void>(new std::vector<Live>(std::exchange(windows_, {})));
+  std::move(windows_.begin(), windows_.end(), std::back_inserter(parentsWindows_));
+  windows_.clear();
   finisher_ = new Finisher(rules_);
   outcome_ = {};
   mutex_.unlock();

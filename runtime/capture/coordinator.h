@@ -93,6 +93,8 @@ class Coordinator {
   RequestId lastRequestId_ = 0;
   std::atomic<bool> callsUser_{false};
   std::vector<Live> windows_;
+  /// Kept in a forked child, as their destructors would tell the parent's sources to stop.
+  std::vector<Live> parentsWindows_;
   std::map<std::string, int64_t> captureCounts_;  ///< by name
   std::vector<RequestId> reopenAtNextStep_;
   Outcome outcome_;

@@ -20,6 +20,7 @@ Window::Window(std::shared_ptr<const Options> options,
   // Recording through the warm-up registers sites, and shows how much memory to get ready.
   // An outside tool would keep those ranges.
   if (forwarder) return;
+  beginLogWarmup();
   startPageSupply();
   demandRanges();
 }
@@ -36,7 +37,7 @@ void Window::open(Identity identity) {
   isOpen_ = true;
   for (const auto& recording : recordings_) recording->open();
   if (forwarder) demandRanges();
-  hold_.emplace();
+  hold_ = std::make_unique<LogHold>();
   lossesAtStart_ = LossCounts::take();
   start_ = ClockAnchor::take();
 }

@@ -3,7 +3,6 @@
 #include <deque>
 #include <future>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -64,7 +63,7 @@ class Window {
   std::shared_ptr<const Options> options_;
   std::deque<Demand> demands_;
   std::vector<std::unique_ptr<Recording>> recordings_;
-  std::optional<LogHold> hold_;
+  std::unique_ptr<LogHold> hold_;
   Identity identity_;
   bool isOpen_ = false;
   bool cutShort_ = false;

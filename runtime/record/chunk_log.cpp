@@ -44,6 +44,7 @@ struct Log {
   std::atomic<size_t> chunksInUse{0};
   std::atomic<size_t> chunkCapacity{0};
 
+  bool isWarmingUp = false;
   size_t chunksFilledInWarmup = 0;
 
   Lane* lanes = nullptr;
@@ -73,9 +74,10 @@ struct Log {
   void orderPages() const {
     constexpr size_t kUsualSteps = 4;
     constexpr size_t kLongestLead = 4 * kChunksPerPage;
+    constexpr size_t kLargestGuess = 32 * kChunksPerPage;
     const size_t inUse = chunksInUse;
-    const size_t chunks =
-        std::max(inUse + std::min(4 * inUse, kLongestLead), kUsualSteps * chunksFilledInWarmup);
+    const size_t chunks = std::max(inUse + std::min(4 * inUse, kLongestLead),
+                                   std::min(kUsualSteps * chunksFilledInWarmup, kLargestGuess));
     wantPages((std::min<size_t>(chunks, chunkCapacity) + kChunksPerPage - 1) / kChunksPerPage);
   }
 
@@ -103,6 +105,11 @@ void setLogCapacity(size_t bytes) {
   theLog.chunkCapacity = bytes / kChunkBytes;
 }
 
+void beginLogWarmup() {
+  const std::lock_guard lock(theLog.mutex);
+  theLog.isWarmingUp = true;
+}
+
 bool logHasRoom(Priority priority) {
   if (priority == Priority::End) return true;
   const size_t capacity = theLog.chunkCapacity.load(std::memory_order_relaxed);
@@ -120,7 +127,7 @@ bool renewChunk(Lane& lane, Priority priority) {
     full->end = lane.cursor.load(std::memory_order_relaxed);
     full->sealed = ++theLog.moment;
   }
-  if (full && theLog.openHolds == 0) ++theLog.chunksFilledInWarmup;
+  if (full && theLog.isWarmingUp) ++theLog.chunksFilledInWarmup;
   theLog.orderPages();
   fresh->lane = &lane;
   fresh->born = ++theLog.moment;
@@ -172,10 +179,11 @@ void unlockLogInChild() {
   theLog.mutex.unlock();
 }
 
-LogHold::LogHold() : closed_(kStillOpen) {
+LogHold::LogHold() {
   const std::lock_guard lock(theLog.mutex);
   opened_ = ++theLog.moment;
   ++theLog.openHolds;
+  theLog.isWarmingUp = false;
   theLog.chunksFilledInWarmup = 0;
   for (const Lane* lane = theLog.lanes; lane; lane = lane->next) {
     if (lane->chunk) ++lane->chunk->holds;

@@ -10,6 +10,8 @@
 namespace autoprof {
 
 void setLogCapacity(size_t bytes);
+/// Until the next hold opens, what threads write shows how much memory to get ready for it.
+void beginLogWarmup();
 bool logHasRoom(Priority priority);
 
 /// Gives the lane an empty chunk. If there is none to be had, the lane keeps the one that it has.
@@ -48,7 +50,7 @@ class LogHold {
   bool covers(const Chunk& chunk) const;
 
   uint64_t opened_;
-  uint64_t closed_;
+  uint64_t closed_ = UINT64_MAX;
 };
 
 }  // namespace autoprof

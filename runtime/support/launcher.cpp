@@ -57,7 +57,7 @@ Rank launcherRank() {
 
 std::string defaultRunId() {
   const std::string_view job = environmentValue("SLURM_JOB_ID");
-  const std::string launch = launchId();
+  std::string launch = launchId();
   if (!job.empty()) return launch.empty() ? std::string(job) : format("{}-{}", job, launch);
   if (!launch.empty()) return launch;
   // A launcher without ids is still the parent of all the ranks on this host.

@@ -11,6 +11,7 @@ namespace autoprof {
 class StringPool {
  public:
   StringPool() = default;
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): moving a deque allocates.
   StringPool(StringPool&&) = default;
   StringPool& operator=(StringPool&&) = default;
 

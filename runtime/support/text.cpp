@@ -61,8 +61,9 @@ std::optional<int64_t> parseInteger(std::string_view text) {
   text = trim(text);
   if (startsWith(text, "+") && !startsWith(text, "+-")) text.remove_prefix(1);
   int64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const char* begin = text.data();
+  const char* end = begin + text.size();
+  const auto [stop, error] = std::from_chars(begin, end, value);
   if (error != std::errc() || stop != end) return std::nullopt;
   return value;
 }

@@ -18,7 +18,7 @@ std::string jsonString(std::string_view text) {
     } else if (length == 1 && lead < ' ') {
       literal += format("\\u{:04x}", static_cast<unsigned>(lead));
     } else {
-      literal.append(text.data(), length);
+      literal += text.substr(0, length);
     }
     text.remove_prefix(std::max<size_t>(length, 1));
   }

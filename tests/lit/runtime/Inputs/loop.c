@@ -17,7 +17,7 @@ __attribute__((autoprof_step("validate"))) static void validate(void) {
 }
 
 int main(int argc, char** argv) {
-  const int steps = argc > 1 ? atoi(argv[1]) : 10;
+  const long steps = argc > 1 ? strtol(argv[1], NULL, 10) : 10;
   for (int step = 0; step < steps; ++step) {
     train(step);
     if (step % 4 == 3) validate();
