@@ -4,7 +4,6 @@ import os
 import shlex
 import shutil
 import subprocess
-import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -47,7 +46,6 @@ class Run:
             options |= {"dir": self.folder, "runtime": RUNTIME}
         environment |= {f"AUTOPROF_{key.upper()}": str(value) for key, value in options.items()}
 
-        start = time.monotonic()
         result = subprocess.run(
             shlex.split(command),
             cwd=PACK,
@@ -56,7 +54,6 @@ class Run:
             text=True,
             timeout=60,
         )
-        self.seconds = time.monotonic() - start
         self.stdout, self.stderr = result.stdout, result.stderr
         (self.folder / "stdout").write_text(self.stdout)
         (self.folder / "stderr").write_text(self.stderr)

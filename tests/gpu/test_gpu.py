@@ -107,7 +107,7 @@ class Edges(Case):
 
     def test_an_endless_kernel_is_given_up_and_counted(self):
         run = self.launch("./workload endless 3", steps="1:3")
-        self.assertLess(run.seconds, 30)
+        self.assertRegex(notes(run.trace()), r"^gave up on unfinished GPU work after 10\d{3} ms$")
         self.assertEqual([one.name for one in work(run.trace())], ["empty()"] * 2)
         self.assertEqual(gpu_losses(run.trace()), {"gpu_launches": 1, "gpu_records_unfinished": 1})
 
@@ -115,12 +115,23 @@ class Edges(Case):
         run = self.launch("./workload fault 4", steps="1:4")
         self.assertEqual([error != 0 for error in run.numbers("error")], [False, False, True, True])
         self.assertEqual(len(work(run.trace())) + run.trace().lost.get("gpu_launches", 0), 3)
+        self.assertRegex(notes(run.trace()), r"after \d{3} ms, as a kernel has faulted")
 
     def test_a_device_reset_loses_nothing(self):
         self.assert_whole(self.launch("./workload reset 4", steps="1:3").trace(), 2)
 
     def test_forked_children_leave_the_window_alone(self):
         self.assert_whole(self.launch("./workload forks 4", steps="1:3").trace(), 2)
+
+    def test_cupti_detaches_from_a_busy_device_and_attaches_again(self):
+        run = self.launch("./workload busy 60", steps="2:4,40:42", cupti_detach="on")
+        self.assertEqual(run.numbers("error"), [0] * 60)
+        self.assertEqual([len(work(trace)) for trace in run.traces()], [6, 6])
+        self.assertNotIn("cupti_detach", run.stderr)
+
+    def test_cupti_stays_attached_to_a_program_with_graphs(self):
+        run = self.launch("./workload graph 200", steps="2:4", cupti_detach="on")
+        self.assertEqual(run.stderr.count("cupti_detach is ignored"), 1)
 
     def test_no_device_is_explained_once(self):
         hidden = {"CUDA_VISIBLE_DEVICES": ""}
@@ -155,7 +166,7 @@ class OtherPrograms(Case):
     def test_nsight_compute_profiles_the_window_alone(self):
         ncu = "ncu --profile-from-start off --clock-control none --metrics launch__grid_size"
         run = self.launch(f"{ncu} ./workload compute 5", steps="2:4")
-        self.assertEqual(run.stdout.count('Profiling "spin"'), 10)
+        self.assertEqual(run.stdout.count('Profiling "spin'), 10)
         self.assertEqual(run.traces(), [])
 
 

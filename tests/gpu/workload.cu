@@ -136,6 +136,13 @@ void backlog(int step) {
   });
 }
 
+// The host runs up to four steps ahead of the device.
+void busy(int step) {
+  for (int i = 0; i < 3; ++i) launchSpin(2);
+  if (step % 4 == 3) CHECK(cudaStreamSynchronize(stream));
+  std::printf("error %d\n", cudaGetLastError());
+}
+
 void endless(int step) {
   launchBurst(1, side);
   if (step == 1) launchSpin(60000);
@@ -191,7 +198,8 @@ int main(int argc, char** argv) {
   const std::map<std::string, void (*)(int)> scenarios = {
       {"timed", timed},     {"occupancy", occupancy}, {"blas", blas},         {"graph", graph},
       {"backlog", backlog}, {"endless", endless},     {"threads", threads},   {"reset", reset},
-      {"forks", forks},     {"fault", fault},         {"launches", launches}, {"compute", compute}};
+      {"forks", forks},     {"fault", fault},         {"launches", launches}, {"compute", compute},
+      {"busy", busy}};
   if (argc != 3 || scenarios.count(argv[1]) == 0) {
     std::fputs("usage: workload SCENARIO STEPS\n", stderr);
     return 2;

@@ -13,6 +13,7 @@ enum class Role : uint8_t {
   Other,
   Noise,   ///< a frequent query that tells the reader nothing
   Launch,  ///< a driver call that gives a device work
+  Wait,    ///< a driver call that may be the first to report a fault on the device
   BeginCapture,
   EndCapture,
   ResetDevice

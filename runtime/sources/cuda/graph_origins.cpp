@@ -12,11 +12,6 @@ void GraphOrigins::endCapture(CUstream stream) {
   if (const auto found = captures_.find(stream); found != captures_.end()) captures_.erase(found);
 }
 
-bool GraphOrigins::isCapturing() const {
-  const std::lock_guard lock(mutex_);
-  return !captures_.empty();
-}
-
 void GraphOrigins::addNode(CUgraph graph, uint64_t node, std::string_view range) {
   if (range.empty()) return;
   const std::lock_guard lock(mutex_);

@@ -20,7 +20,6 @@ class GraphOrigins {
   /// Ranges are tracked between these two.
   void beginCapture(CUstream stream);
   void endCapture(CUstream stream);
-  bool isCapturing() const;
 
   void addNode(CUgraph graph, uint64_t node, std::string_view range);
   /// Instantiating a graph clones its nodes, and replays report the clones' ids.

@@ -131,10 +131,12 @@ void Harvests::addNote(const std::string& note) {
   }
 }
 
-void Harvests::addNoteToOpen(const std::string& note) {
+void Harvests::noteWait(const std::string& note, bool atExit) {
   const std::lock_guard lock(mutex_);
   for (Harvest& harvest : harvests_) {
-    if (harvest.isOpen()) harvest.losses.notes.push_back(note);
+    if (harvest.opened && (atExit || !harvest.isOpen()) && harvest.waitNote.empty()) {
+      harvest.waitNote = note;
+    }
   }
 }
 

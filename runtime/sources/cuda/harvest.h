@@ -33,6 +33,7 @@ struct Harvest {
   std::deque<Launch> launches;  ///< the warm-up's too, so that its work can be told apart
   std::vector<ClockPair> clockPairs;
   Losses losses;
+  std::string waitNote;
 
   size_t bytesLeft = 0;
   bool wantsStacks = false;
@@ -63,7 +64,8 @@ class Harvests {
   void addClockPair(ClockPair pair);
   void addLoss(const std::string& cause, uint64_t count);
   void addNote(const std::string& note);
-  void addNoteToOpen(const std::string& note);
+  /// For the windows that have closed, and at exit for all. Each keeps its first.
+  void noteWait(const std::string& note, bool atExit);
 
  private:
   std::vector<Launch>::iterator findInProgress(uint32_t threadId);

@@ -3,7 +3,9 @@
 #include <dlfcn.h>
 #include <glob.h>
 #include <link.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstring>
@@ -11,6 +13,7 @@
 #include <optional>
 #include <vector>
 
+#include "sources/cuda/symbols.h"
 #include "support/format.h"
 #include "support/process.h"
 #include "support/text.h"
@@ -183,6 +186,16 @@ CUresult Driver::status() const {
 int Driver::deviceCount() const {
   int count = 0;
   return deviceGetCount(&count) == CUDA_SUCCESS ? count : 0;
+}
+
+bool isGpuExpected() {
+  if (access("/dev/nvidiactl", F_OK) != 0) return false;
+  const std::vector<fs::path> loaded = loadedLibraries();
+  const auto isCudaRuntime = [](const fs::path& library) {
+    return majorOf(library, "libcudart").has_value();
+  };
+  return std::any_of(loaded.begin(), loaded.end(), isCudaRuntime) ||
+         hasSection("/proc/self/exe", ".nv_fatbin");
 }
 
 Cupti Cupti::load(const std::string& path) {

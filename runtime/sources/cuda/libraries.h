@@ -39,6 +39,10 @@ struct Driver {
   CUresult (*profilerStop)();
 };
 
+/// Whether a CUDA program runs on a machine with NVIDIA's driver. That tells more than
+/// Driver::ifLoaded, because the CUDA runtime unloads a driver that finds no device.
+bool isGpuExpected();
+
 struct Cupti {
   /// From `path`, or by search if that is empty. Throws Unavailable.
   /// Call it only once the driver works: without one, some versions crash in every function.

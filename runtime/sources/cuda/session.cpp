@@ -13,7 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr auto kPatience = 10s;
+constexpr std::chrono::nanoseconds kPatience = 10s;
+constexpr std::chrono::nanoseconds kPatienceAfterFault = 100ms;
 constexpr uint32_t kCuda13FirstRelease = 130000;
 
 constexpr std::pair<CUpti_ActivityKind, const char*> kKinds[] = {
@@ -134,17 +135,22 @@ void Session::stop() {
   if (detaches_) withCupti([&] { subscriber_.detachAfterNextLaunch(); });
 }
 
+void Session::drain(std::chrono::nanoseconds allowance, bool atExit) {
+  const std::lock_guard lock(draining_);
+  if (const auto note = awaitRecords(allowance)) harvests_.noteWait(*note, atExit);
+}
+
 // Synchronising a device would ruin any stream capture in progress, and never return from a
 // persistent kernel. A plain flush returns only buffers whose work is done, so it is polled
 // instead.
-std::optional<std::string> Session::drain(std::chrono::nanoseconds allowance) {
+std::optional<std::string> Session::awaitRecords(std::chrono::nanoseconds allowance) {
   if (!recording_) return std::nullopt;
   const Ticks begun = now();
   const Clock::time_point start = Clock::now();
-  const Clock::time_point deadline = start + kPatience + allowance;
   bool waited = false;
   const auto pause = [&] {
-    if (Clock::now() >= deadline || !withCupti([] {}) || driver_.status() != CUDA_SUCCESS)
+    const auto limit = subscriber_.sawDeviceFault() ? kPatienceAfterFault : kPatience + allowance;
+    if (Clock::now() - start >= limit || !withCupti([] {}) || driver_.status() != CUDA_SUCCESS)
       return false;
     std::this_thread::sleep_for(std::clamp<Clock::duration>((Clock::now() - start) / 8, 1ms, 20ms));
     return waited = true;
@@ -158,7 +164,8 @@ std::optional<std::string> Session::drain(std::chrono::nanoseconds allowance) {
   const std::chrono::duration<double, std::milli> wait = Clock::now() - start;
   if (buffers_.awaitsAnyOf(loans)) {
     giveUpOn(loans);
-    return fmt::format("gave up on unfinished GPU work after {:.0f} ms", wait.count());
+    return fmt::format("gave up on unfinished GPU work after {:.0f} ms{}", wait.count(),
+                       subscriber_.sawDeviceFault() ? ", as a kernel has faulted" : "");
   }
   if (!waited) return std::nullopt;
   return fmt::format("waited {:.0f} ms for the GPU", wait.count());
@@ -187,7 +194,7 @@ bool Session::flush(uint32_t flags) {
 
 void Session::end() {
   if (recording_) {
-    if (const auto note = drain({})) harvests_.addNoteToOpen(*note);
+    drain({}, /*atExit=*/true);
     pairClocks();
     hardware();
   }

@@ -23,8 +23,7 @@ class Session {
   void stop();
 
   /// Waits for the records of all work launched so far, for at most ten seconds plus `allowance`.
-  /// Returns a note if it had to wait.
-  std::optional<std::string> drain(std::chrono::nanoseconds allowance);
+  void drain(std::chrono::nanoseconds allowance, bool atExit = false);
 
   /// Stops for good, because the driver or CUPTI is about to shut down.
   void end();
@@ -43,6 +42,8 @@ class Session {
   template <class Calls>
   bool withCupti(Calls calls);
   bool flush(uint32_t flags);
+  /// Returns a note if it had to wait.
+  std::optional<std::string> awaitRecords(std::chrono::nanoseconds allowance);
   void giveUpOn(uint64_t loans);
   void enableRecords();
   void enableKinds();
@@ -62,6 +63,9 @@ class Session {
   /// Shared by all who call CUPTI, so that `end` can wait for them.
   std::shared_mutex lifetime_;
   bool ended_ = false;
+
+  /// A forced flush returns early while another thread's flush is running.
+  std::mutex draining_;
 
   std::mutex switching_;
   std::vector<CUpti_ActivityKind> enabledKinds_;

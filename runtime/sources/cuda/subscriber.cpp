@@ -3,6 +3,7 @@
 #include "record/recorder.h"
 #include "record/scope.h"
 #include "support/format.h"
+#include "support/log.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -37,8 +38,15 @@ const char* wayOut(CUptiResult refusal) {
   }
 }
 
-bool succeeded(const CUpti_CallbackData& call) {
-  return *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
+CUresult resultOf(const CUpti_CallbackData& call) {
+  return *static_cast<const CUresult*>(call.functionReturnValue);
+}
+
+/// The errors after which a context finishes no more work.
+bool isDeviceFault(CUresult result) {
+  return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+         result == CUDA_ERROR_ASSERT ||
+         (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
 }
 
 /// Every function that begins or ends a capture takes the stream first.
@@ -92,13 +100,23 @@ void Subscriber::detachAfterNextLaunch() {
 void Subscriber::detachIfDue() {
   if (state_.load(std::memory_order_relaxed) != State::DetachDue) return;
   const std::unique_lock lock(attaching_, std::try_to_lock);
-  if (!lock || state_ != State::DetachDue || graphs_.isCapturing()) return;
+  if (!lock || state_ != State::DetachDue) return;
+  if (sawGraphs_) {
+    sayOnce(
+        "cupti_detach is ignored: the program uses CUDA graphs, which can fault on the device once "
+        "CUPTI is finalised");
+    follow(Role::Launch, false);
+    state_ = State::Attached;
+    return;
+  }
   cupti_.finalize();
   state_ = State::Detached;
 }
 
 bool Subscriber::followLaunches(bool on) {
+  if (on) sawDeviceFault_ = false;
   follow(Role::ResetDevice, on);
+  follow(Role::Wait, on);
   return follow(Role::Launch, on);
 }
 
@@ -130,12 +148,14 @@ void Subscriber::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_Callbac
 
 void Subscriber::onCall(const Function& function, const CUpti_CallbackData& call) {
   const bool entering = call.callbackSite == CUPTI_API_ENTER;
+  if (!entering && isDeviceFault(resultOf(call))) sawDeviceFault_ = true;
   switch (function.role) {
     case Role::Launch:
       onLaunch(function, call);
       break;
     case Role::BeginCapture:
-      if (!entering && succeeded(call)) graphs_.beginCapture(streamOf(call));
+      sawGraphs_ = true;
+      if (!entering && resultOf(call) == CUDA_SUCCESS) graphs_.beginCapture(streamOf(call));
       break;
     case Role::EndCapture:
       if (!entering) graphs_.endCapture(streamOf(call));
@@ -152,10 +172,11 @@ void Subscriber::onLaunch(const Function& function, const CUpti_CallbackData& ca
   if (thisThread.id == 0) thisThread.id = currentThreadId();
   if (call.callbackSite == CUPTI_API_ENTER) {
     thisThread.madeNode = false;
+    if (function.name == "cuGraphLaunch") sawGraphs_ = true;
     const NativeStack* stack = harvests_.wantStacks() ? stacks_.capture() : nullptr;
     harvests_.beginLaunch({&function, stack, now(), 0, call.correlationId, thisThread.id});
   } else {
-    const bool gaveWork = succeeded(call) && !thisThread.madeNode;
+    const bool gaveWork = resultOf(call) == CUDA_SUCCESS && !thisThread.madeNode;
     harvests_.endLaunch(thisThread.id, gaveWork ? std::optional(now()) : std::nullopt);
     detachIfDue();
   }
@@ -163,7 +184,7 @@ void Subscriber::onLaunch(const Function& function, const CUpti_CallbackData& ca
 
 void Subscriber::onGraph(CUpti_CallbackId id, const CUpti_GraphData& graph) {
   if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
-    thisThread.madeNode = true;
+    thisThread.madeNode = sawGraphs_ = true;
     graphs_.addNode(graph.graph, idOf(graph.node), innermostRangeName());
   } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) {
     graphs_.cloneNode(graph.graph, idOf(graph.node), idOf(graph.originalNode));

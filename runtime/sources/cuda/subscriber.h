@@ -22,13 +22,16 @@ class Subscriber {
   bool followLaunches(bool on);
 
   /// Finalises CUPTI, which alone gives launches their old speed back. NVIDIA allows that only as a
-  /// CUDA call returns, and even then it races with other threads' calls.
+  /// CUDA call returns, and even then it races with other threads' calls and can break graphs.
   void detachAfterNextLaunch();
   /// Cancels or undoes that. Throws Unavailable.
   void attach();
 
   /// Not CUPTI_SUCCESS once CUPTI has given up and finalised itself.
   CUptiResult fatalError() const { return fatalError_; }
+
+  /// Whether a kernel has killed its context since launches were last followed.
+  bool sawDeviceFault() const { return sawDeviceFault_; }
 
   /// Ignores all later callbacks.
   void mute() { muted_ = true; }
@@ -54,6 +57,8 @@ class Subscriber {
   CUpti_SubscriberHandle handle_ = nullptr;
   std::atomic<State> state_{State::New};
   std::atomic<CUptiResult> fatalError_{CUPTI_SUCCESS};
+  std::atomic<bool> sawDeviceFault_{false};
+  std::atomic<bool> sawGraphs_{false};
   std::atomic<bool> muted_{false};
 };
 

@@ -31,6 +31,11 @@ std::vector<Item> readItems(std::ifstream& file, uint64_t offset, uint64_t count
   return items;
 }
 
+/// Compilers name a function's copies and cold parts by adding a dot and a suffix.
+std::string functionName(std::string_view symbol) {
+  return demangle(std::string(symbol.substr(0, symbol.find('.'))).c_str());
+}
+
 }  // namespace
 
 std::string demangle(const char* name) {
@@ -39,6 +44,17 @@ std::string demangle(const char* name) {
   const std::unique_ptr<char, decltype(&std::free)> plain(
       abi::__cxa_demangle(name, nullptr, nullptr, nullptr), std::free);
   return plain ? plain.get() : name;
+}
+
+bool hasSection(const std::string& path, std::string_view name) {
+  std::ifstream file(path, std::ios::binary);
+  const auto header = readItems<Elf64_Ehdr>(file, 0, 1);
+  if (header.empty()) return false;
+  const auto sections = readItems<Elf64_Shdr>(file, header[0].e_shoff, header[0].e_shnum);
+  if (header[0].e_shstrndx >= sections.size()) return false;
+  const Elf64_Shdr& strings = sections[header[0].e_shstrndx];
+  const auto names = readItems<char>(file, strings.sh_offset, strings.sh_size);
+  return std::search(names.begin(), names.end(), name.begin(), name.end()) != names.end();
 }
 
 Symbolizer::Table Symbolizer::read(const std::string& path) {
@@ -77,7 +93,7 @@ Symbolizer::Frame Symbolizer::describe(const void* returnAddress) {
   }
   const std::string path = modulePath(call);
   const std::string name = std::filesystem::path(path).filename();
-  if (exported.dli_sname) return {name, demangle(exported.dli_sname)};
+  if (exported.dli_sname) return {name, functionName(exported.dli_sname)};
 
   const auto [entry, isNew] = tables_.try_emplace(path);
   Table& table = entry->second;
@@ -87,7 +103,7 @@ Symbolizer::Frame Symbolizer::describe(const void* returnAddress) {
       std::upper_bound(table.functions.begin(), table.functions.end(), offset,
                        [](uint64_t place, const Symbol& symbol) { return place < symbol.start; });
   if (after != table.functions.begin() && offset - after[-1].start < after[-1].size) {
-    return {name, demangle(table.names.c_str() + after[-1].nameOffset)};
+    return {name, functionName(table.names.c_str() + after[-1].nameOffset)};
   }
   return {name, format("{}+{:#x}", name, offset)};
 }

@@ -4,12 +4,15 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace autoprof::cuda {
 
 /// The name as it is, unless it is a mangled C++ name.
 std::string demangle(const char* name);
+
+bool hasSection(const std::string& path, std::string_view name);
 
 /// Reads modules' symbol tables, because dladdr knows only the functions that they export.
 class Symbolizer {

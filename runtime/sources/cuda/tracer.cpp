@@ -36,9 +36,7 @@ class Tracer::WindowRecording final : public Recording {
       sayOnce(out.losses.notes.emplace_back("GPU work is not traced: " + reason));
       return;
     }
-    if (auto note = session->drain(std::chrono::nanoseconds(window.end() - window.start()))) {
-      out.losses.notes.push_back(std::move(*note));
-    }
+    session->drain(std::chrono::nanoseconds(window.end() - window.start()));
     hasLeft_ = true;
     Harvest harvest = tracer_.leave(harvest_);
     assemble(std::move(harvest), session->hardware(), window, out);
@@ -118,7 +116,10 @@ Harvest Tracer::leave(Harvests::Handle harvest) {
 }
 
 std::string Tracer::whyNotAttached(const Driver* driver, bool askedByName) {
+  constexpr const char* kNotRunning =
+      "CUDA is not running: the program has not used it, or found no device";
   if (!driver) {
+    if (isGpuExpected()) return kNotRunning;
     if (!askedByName) return "";
     return "the program has not loaded libcuda.so.1: there is no NVIDIA driver, or it has not "
            "used CUDA; activities=cpu,nvtx leaves the GPU out";
@@ -130,7 +131,7 @@ std::string Tracer::whyNotAttached(const Driver* driver, bool askedByName) {
              "CUDA_INJECTION64_PATH as autoprof set it, or choose later steps";
     case CUDA_ERROR_NOT_INITIALIZED:
     case CUDA_ERROR_DEINITIALIZED:
-      return "CUDA is not running: the program has not used it, or found no device";
+      return kNotRunning;
     case CUDA_ERROR_NO_DEVICE:
       return "there is no CUDA device; check nvidia-smi and CUDA_VISIBLE_DEVICES";
     case CUDA_ERROR_STUB_LIBRARY:

@@ -317,28 +317,33 @@ void stickyError() {
   flush();
 }
 
-// Finalising and attaching again, with a graph alive and work in flight.
+// Whether work survives cuptiFinalize, and CUPTI can then be attached again.
+template <bool WithGraph, bool WhileBusy>
 void finalise() {
   setUp();
+  spy::printing = false;
   spy::subscribe();
   cudaGraphExec_t executable = nullptr;
-  cudaGraphInstantiate(&executable, captureMixedGraph());
+  if (WithGraph) cudaGraphInstantiate(&executable, captureMixedGraph());
+  const auto launch = [&] {
+    spin<<<1, 1, 0, stream>>>(50);
+    empty<<<1, 1, 0, stream>>>();
+    if (WithGraph) cudaGraphLaunch(executable, stream);
+  };
   for (int round = 0; round < 2; ++round) {
     spy::enableKinds();
-    SHOW(cudaGraphLaunch(executable, stream));
+    launch();
     flush();
     spy::disableKinds();
-    spin<<<1, 1, 0, stream>>>(100);
-    SHOW(cudaGraphLaunch(executable, stream));
+    launch();
+    if (!WhileBusy) cudaDeviceSynchronize();
     TIME(SHOW(cuptiFinalize()));
-    SHOW(cudaGraphLaunch(executable, stream));
     SHOW(cudaStreamSynchronize(stream));
+    launch();
+    SHOW(cudaStreamSynchronize(stream));
+    if (cudaGetLastError() != cudaSuccess) return;
     spy::subscribe();
   }
-  cudaGraph_t graph = nullptr;
-  cudaStreamBeginCapture(other, cudaStreamCaptureModeGlobal);
-  SHOW(cuptiFinalize());
-  SHOW(cudaStreamEndCapture(other, &graph));
 }
 
 void cost() {
@@ -422,20 +427,23 @@ void injected() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)()> scenarios = {{"calls", calls},
-                                                       {"graphs", graphs},
-                                                       {"graph-before-cupti", graphBeforeCupti},
-                                                       {"memory", memory},
-                                                       {"other-thread", otherThread},
-                                                       {"unfinished", unfinished},
-                                                       {"clocks", clocks},
-                                                       {"cost", cost},
-                                                       {"exit-order", exitOrder},
-                                                       {"reset", reset},
-                                                       {"injected", injected},
-                                                       {"residue", residue},
-                                                       {"sticky-error", stickyError},
-                                                       {"finalise", finalise}};
+  const std::map<std::string, void (*)()> scenarios = {
+      {"calls", calls},
+      {"graphs", graphs},
+      {"graph-before-cupti", graphBeforeCupti},
+      {"memory", memory},
+      {"other-thread", otherThread},
+      {"unfinished", unfinished},
+      {"clocks", clocks},
+      {"cost", cost},
+      {"exit-order", exitOrder},
+      {"reset", reset},
+      {"injected", injected},
+      {"residue", residue},
+      {"sticky-error", stickyError},
+      {"finalise-busy", finalise<false, true>},
+      {"finalise-graph", finalise<true, false>},
+      {"finalise-busy-graph", finalise<true, true>}};
   const auto chosen = scenarios.find(argc == 2 ? argv[1] : "");
   if (chosen == scenarios.end()) {
     for (const auto& scenario : scenarios) std::puts(scenario.first.c_str());
