@@ -57,9 +57,11 @@ void setEnvironmentValue(const char* name, const std::string& value) {
   if (!std::getenv(name)) {
     size_t count = 0;
     while (environ && environ[count]) ++count;
-    // Static, as the list is never freed and a leak checker should not mind.
-    static char** longer = nullptr;
-    longer = new char*[count + 2]();
+    // No list is ever freed. Each points to the one before, so that a leak checker finds them all.
+    static char** volatile newest = nullptr;
+    char** longer = new char*[count + 3]();
+    longer[count + 2] = reinterpret_cast<char*>(newest);
+    newest = longer;
     std::copy_n(environ, count, longer);
     longer[count] = strdup((std::string(name) + "=" + value).c_str());
     __atomic_store_n(&environ, longer, __ATOMIC_RELEASE);
