@@ -79,14 +79,17 @@ needed_packages() {
   for purpose; do
     case $purpose in
       tests)
-        echo libgtest-dev libgmock-dev "llvm-${clangs[-1]}-tools"
+        echo libgtest-dev libgmock-dev "llvm-${clangs[-1]}-tools" ccache lld
+        for major in "${clangs[@]}"; do compiler_rt_package "$major"; done
+        # The versions of libomp conflict with each other, and any of them will do.
+        if [[ $(/sbin/ldconfig -p) != *libomp.so.5* ]]; then echo libomp-dev; fi
         ;;
       lint)
         # From 21 on, clang-tidy skips system headers and is five times as fast.
         echo git shellcheck "clang-format-$(nearest_clang 19)" "clang-tidy-$(nearest_clang 22)"
         ;;
       bench)
-        echo uftrace valgrind
+        echo googletest uftrace valgrind
         compiler_rt_package "${clangs[-1]}"
         ;;
     esac

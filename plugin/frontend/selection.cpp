@@ -69,6 +69,11 @@ bool isDeviceCode(const clang::FunctionDecl& function) {
   return call && isLaunchStub(call->getDirectCallee());
 }
 
+/// nvcc gives these the user's own file as their location.
+bool isRegistrationCode(const clang::FunctionDecl& function) {
+  return hasPrefix(&function, "__nv_") || hasPrefix(&function, "__sti__");
+}
+
 /// The class whose attributes and rules apply to the function. A lambda has none.
 const clang::CXXRecordDecl* classOf(const clang::FunctionDecl& function) {
   const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(&function);
@@ -137,7 +142,7 @@ Selection Selector::select(const clang::FunctionDecl& function, bool hasAnnotate
   Selection selection{sitesByAttribute(function), ""};
   std::vector<Site>& sites = selection.sites;
   const SourceFile* file = hasSelectingRules_ ? &fileOf(function) : nullptr;
-  const bool isOpenToRules = file && !file->isForeign;
+  const bool isOpenToRules = file && !file->isForeign && !isRegistrationCode(function);
   if (!sites.empty() || isOpenToRules) {
     const QualifiedName name = qualifiedName(function);
     if (isOpenToRules) addSitesByRule(function, name, *file, sites);

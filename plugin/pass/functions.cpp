@@ -53,15 +53,25 @@ void withdrawPurity(llvm::Function& function) {
   }
 }
 
+bool mayDefineLabel(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  const auto* assembly = call ? llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand()) : nullptr;
+  return assembly && llvm::StringRef(assembly->getAsmString()).contains(':');
+}
+
+/// The tests at entry and exit invite the optimiser to repeat a short body for each outcome.
+void keepLabelsUnique(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (mayDefineLabel(instruction)) llvm::cast<llvm::CallBase>(instruction).setConvergent();
+  }
+}
+
 bool behavesTheSameInCopy(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
   if (!call) return true;
-  // Assembly may define a label.
-  if (const auto* assembly = llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand()))
-    return !llvm::StringRef(assembly->getAsmString()).contains(':');
   const llvm::Intrinsic::ID intrinsic = call->getIntrinsicID();
-  return !call->cannotDuplicate() && intrinsic != llvm::Intrinsic::returnaddress &&
-         intrinsic != llvm::Intrinsic::frameaddress;
+  return !mayDefineLabel(*call) && !call->cannotDuplicate() &&
+         intrinsic != llvm::Intrinsic::returnaddress && intrinsic != llvm::Intrinsic::frameaddress;
 }
 
 /// A copy leaves one test in the idle function, where instrumenting in place leaves two and a saved
@@ -81,6 +91,8 @@ llvm::Function* createCopy(llvm::Function& function, llvm::ValueToValueMapTy& va
   // Not cold, which would change the code that is being timed.
   copy->addFnAttr(llvm::Attribute::NoInline);
   copy->setComdat(nullptr);
+  // UBSan's signature for indirect calls, which is relative to the original.
+  copy->setPrologueData(nullptr);
   if (function.hasLinkOnceODRLinkage()) {
     copy->setVisibility(llvm::GlobalValue::HiddenVisibility);
     copy->setComdat(function.getParent()->getOrInsertComdat(copy->getName()));
@@ -217,6 +229,7 @@ void prepareEntry(MarkedFunction& marked) {
 void instrumentFunction(const MarkedFunction& marked, const Hooks& hooks,
                         const Describing& describing, bool isCxx) {
   withdrawPurity(*marked.function);
+  keepLabelsUnique(*marked.function);
   if (marked.sites.empty()) return;
   if (!deservesCopy(marked)) {
     BodyInstrumenter(marked, hooks, describing).run(isCxx);

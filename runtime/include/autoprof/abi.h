@@ -59,7 +59,7 @@ typedef struct autoprof_module {
   uint8_t steps_on;  /* guards all other sites; set for as long as the module is attached */
   uint8_t shapes_on; /* when 0, sites that have no label or kind to give skip `describe` */
 
-  /* The hot pair, for a range without a description.
+  /* The hot pair. `range_begin` is for a range without a description; `range_end` is for any range.
    * Ending a range also ends whatever a longjmp left open inside it. */
   autoprof_token (*range_begin)(autoprof_site*);
   void (*range_end)(autoprof_token);

@@ -1,0 +1,5 @@
+#include "model.h"
+
+int forward(const Batch& batch) {
+  return scale(activate(batch));
+}

@@ -1,0 +1,39 @@
+// An idle annotated function runs one test and one branch more, and is still inlined and dropped
+// when unused. The test stays inside loops, so that a busy thread sees a window open.
+// RUN: %clangxx %plugin -O3 -fPIC --target=x86_64-linux-gnu -S %s -o %t.s
+// RUN: FileCheck %s < %t.s
+// RUN: not grep unusedFunction %t.s
+// The plugin's own code suits the other target too.
+// RUN: %clangxx %plugin -O2 --target=aarch64-linux-gnu -mbranch-protection=standard -c %s -o %t.o
+// RUN: not %clangxx %plugin --target=i686-linux-gnu -c %s -o %t.o 2>&1 | FileCheck %s --check-prefix=NARROW
+// NARROW: error: autoprof: cannot instrument code for i686{{.*}}, only for 64-bit Linux
+
+extern "C" {
+
+int first(int);
+int second(int);
+
+// CHECK-LABEL: twoCalls:
+//       CHECK: cmpb $0, __autoprof_module_v1(%rip)
+//  CHECK-NEXT: jne
+//   CHECK-NOT: autoprof
+//       CHECK: jmp second
+[[autoprof::range]] int twoCalls(int value) {
+  return second(first(value));
+}
+
+[[autoprof::range]] inline void tiny(long* counter) {
+  ++*counter;
+}
+
+[[autoprof::range]] inline void unusedFunction() {}
+
+// CHECK-LABEL: spins:
+//       CHECK: Loop Header
+//       CHECK: cmpb $0, __autoprof_module_v1(%rip)
+//       CHECK: .size spins
+void spins(long* counter, long count) {
+#pragma nounroll
+  for (long i = 0; i < count; ++i) tiny(counter);
+}
+}
