@@ -4,4 +4,7 @@ find_package(Eigen3 3.3 REQUIRED NO_MODULE)
 get_target_property(eigen_include Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
 
 autoprof_add_program(minimal minimal/minimal.c)
+autoprof_add_program(graph graph/graph.c -lm -I${PROJECT_SOURCE_DIR}/runtime/include
+                     -include ${CMAKE_CURRENT_SOURCE_DIR}/graph/describers.h
+                     -fplugin-arg-autoprof-list=${CMAKE_CURRENT_SOURCE_DIR}/graph/autoprof.list)
 autoprof_add_program(train train/train.cpp -isystem ${eigen_include} -pthread)
