@@ -12,13 +12,15 @@ import sys
 import tempfile
 from collections import defaultdict
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 IDLE_CALLS = 30_000_000
 RECORDED_CALLS = 1_000_000
 COUNTED_CALLS = 200_000
 EXPORTED_RANGES = 8_000_000
+GOOGLETEST = Path("/usr/src/googletest/googletest")
+COMPILED_FILES = ["src/gtest-port.cc", "samples/sample3_unittest.cc"]
 
 CORES = sorted(os.sched_getaffinity(0))[-2:]
 UFTRACE = ["uftrace", "record", "--no-libcall", "--no-event"]
@@ -43,6 +45,7 @@ RECORDING_PEERS = {
     "XRay flight recorder": Contender("calls-xray", variables={"BENCH_XRAY_RECORDS": "1"}),
     "uftrace": Contender("calls-uftrace", wrapper=UFTRACE),
 }
+SHAPES_RECORDER = Contender("calls-shapes", variables={"AUTOPROF_SHAPES": "1"})
 FRESH, REUSED = "autoprof, first window", "autoprof, reused chunks"
 
 
@@ -83,7 +86,7 @@ class Bench:
         wrapper += ["--collect-bus=yes", "--collect-systime=yes"]
         totals = []
         for calls in (COUNTED_CALLS, 2 * COUNTED_CALLS):
-            with self.run(Contender(contender.program, wrapper), 1, calls, 1) as (_, folder):
+            with self.run(replace(contender, wrapper=wrapper), 1, calls, 1) as (_, folder):
                 totals.append(read_callgrind(folder / "counts"))
         return {key: (totals[1][key] - totals[0][key]) / COUNTED_CALLS for key in totals[0]}
 
@@ -168,6 +171,53 @@ class Bench:
         self.judge("export: MiB beyond the buffers", median["extra"] / 2**20, "<=", 16)
         self.judge("closing a window: ms on the step's thread", 1000 * median["close"], "<", 1)
 
+    def patterns(self):
+        extra = {}
+        for body in ("leaf", "calls", "loop"):
+            plain, selected = (
+                self.count(Contender(program, variables={"BENCH_BODY": body}))["Ir"]
+                for program in ("bodies-plain", "bodies-pattern")
+            )
+            if selected <= plain:
+                sys.exit("bodies-pattern was not instrumented")
+            extra[body] = selected - plain
+        print_table(["Selected by pattern, idle", "extra instructions"], extra.items())
+        self.judge("pattern: extra instructions on a typical body", extra["calls"], "<=", 12)
+
+    def shapes(self):
+        with self.run(SHAPES_RECORDER, 1, 1000, 1) as (_, folder):
+            check_traces(folder, b"[[32,64],[32,64]]", [1000])
+        times = defaultdict(list)
+        for _ in range(self.repeats):
+            for name, contender in {"plain": RECORDER, "two shapes": SHAPES_RECORDER}.items():
+                times[name].append(self.time(contender, 1, RECORDED_CALLS // 4, rounds=2)[1][0])
+        print_table(
+            ["Recording, reused chunks", "ns a range", "spread"],
+            [[name, *centre(nanos)] for name, nanos in times.items()],
+        )
+        cost = ratio(times["two shapes"], times["plain"])
+        self.judge("two shapes: time against a plain range", cost, "<=", 2)
+
+    def compiling(self):
+        build = self.programs.parents[1]
+        cache = (build / "CMakeCache.txt").read_text()
+        folders = dict(re.findall(r"^AUTOPROF_CLANG_(\d+)_BINDIR:\w+=(.*)", cache, re.M))
+        majors = re.search(r"^AUTOPROF_CLANG_MAJORS:\w+=(.*)", cache, re.M)[1].split(";")
+        compiler = [f"{folders[max(majors, key=int)]}/clang++", "-O2", "-c", "-o", os.devnull]
+        compiler += [f"-I{GOOGLETEST}", f"-I{GOOGLETEST}/include"]
+        plugin = f"-fplugin={build}/lib/libautoprof.so"
+        selections = {
+            "nothing": ([plugin], 3),
+            "everything": ([plugin, "-fplugin-arg-autoprof-src=*"], 30),
+        }
+
+        for file in COMPILED_FILES:
+            plain = count_instructions([*compiler, GOOGLETEST / file])
+            for name, (flags, target) in selections.items():
+                more = count_instructions([*compiler, *flags, GOOGLETEST / file]) / plain - 1
+                what = f"compiling {Path(file).name}, {name} selected: % more instructions"
+                self.judge(what, 100 * more, "<=", target)
+
     def gpu(self):
         scale = Path(__file__).parents[1] / "sim/scale.py"
         subprocess.run([sys.executable, scale, "--build", self.programs.parents[1]], check=True)
@@ -186,6 +236,13 @@ def check_traces(folder, name, expected):
         found.append(count)
     if found != expected:
         sys.exit(f"the traces hold {found} ranges, not {expected}")
+
+
+def count_instructions(command):
+    counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--trace-children=yes"]
+    counter += [f"--cachegrind-out-file={os.devnull}"]
+    report = subprocess.run([*counter, *command], check=True, capture_output=True, text=True).stderr
+    return sum(int(count.replace(",", "")) for count in re.findall(r"I +refs: +([\d,]+)", report))
 
 
 def read_callgrind(path):
@@ -223,7 +280,7 @@ def describe_machine():
 
 
 def main():
-    parts = ["idle", "recording", "export", "gpu"]
+    parts = ["idle", "recording", "export", "gpu", "patterns", "shapes", "compiling"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build tree")
     parser.add_argument("--only", choices=parts, help="measure this part alone")

@@ -43,7 +43,7 @@ namespace {
 }
 
 /// What a contender without a compiler's help writes by hand at each end of a range.
-[[gnu::always_inline]] inline void edge([[maybe_unused]] bool begins) {
+[[maybe_unused, gnu::always_inline]] inline void edge([[maybe_unused]] bool begins) {
 #if defined(WITH_NVTX)
   begins ? nvtxRangePushA("measured") : nvtxRangePop();
 #elif defined(WITH_CLOCK) && defined(__x86_64__)
@@ -53,12 +53,29 @@ namespace {
 #endif
 }
 
+#if defined(WITH_SHAPES)
+struct Matrix {
+  long rows() const { return height; }
+  long cols() const { return width; }
+  long height = 32;
+  long width = 64;
+} input, weights;
+
+INSTRUMENTED [[gnu::noinline]] uint64_t measured(const Matrix& input, const Matrix& weights) {
+  return work(input.height + weights.width) + 1;
+}
+
+uint64_t measured(uint64_t /*value*/) {
+  return measured(input, weights);
+}
+#else
 INSTRUMENTED [[gnu::noinline]] uint64_t measured(uint64_t value) {
   edge(true);
   value = work(value) + 1;
   edge(false);
   return value;
 }
+#endif
 
 /// Callgrind counts inside this function.
 [[gnu::noinline]] void callRepeatedly(long calls) {
