@@ -46,7 +46,7 @@ class Records(Case):
         run = self.launch("./workload occupancy 3", steps="2")
         (kernel,) = work(run.trace())
         device = run.trace().json["deviceProperties"][0]
-        self.assertEqual(kernel.name, "void stage<128>()")
+        self.assertRegex(kernel.name, r"^void .*::stage<128>\(\)$")
         self.assertEqual((kernel.args["grid"], kernel.args["block"]), ([100, 50, 2], [64, 2, 1]))
         self.assertEqual(kernel.args["shared memory"], 60 * 1024)
         threads = run.numbers("resident_blocks")[0] * 128

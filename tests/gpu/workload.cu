@@ -20,15 +20,15 @@
 
 #define CHECK(call) check((call), #call)
 
+namespace {
+
 template <int Threads>
 __global__ void stage() {
   extern __shared__ char tile[];
   tile[threadIdx.x % Threads] = 0;
 }
 
-namespace {
-
-constexpr int kBytes = 1 << 20;
+constexpr size_t kBytes = 1 << 20;
 cudaStream_t stream;
 cudaStream_t side;
 char* device;
@@ -128,7 +128,10 @@ void graph(int /*step*/) {
 
 // The device falls far behind, and step 3 holds a capture open until it has caught up.
 void backlog(int step) {
-  if (step != 3) return launchSpin(100);
+  if (step != 3) {
+    launchSpin(100);
+    return;
+  }
   capture(side, [] {
     launchBurst(1, side);
     usleep(500000);
@@ -149,8 +152,8 @@ void endless(int step) {
 }
 
 void threads(int /*step*/) {
-  std::vector<std::thread> workers;
-  for (int i = 0; i < 4; ++i) workers.emplace_back(launchBurst, 500, cudaStreamPerThread);
+  std::vector<std::thread> workers(4);
+  for (std::thread& worker : workers) worker = std::thread(launchBurst, 500, cudaStreamPerThread);
   for (std::thread& worker : workers) worker.join();
 }
 
@@ -204,7 +207,7 @@ int main(int argc, char** argv) {
     std::fputs("usage: workload SCENARIO STEPS\n", stderr);
     return 2;
   }
-  for (int step = 0; step < std::atoi(argv[2]); ++step) {
+  for (int step = 0; step < std::stoi(argv[2]); ++step) {
     const auto start = std::chrono::steady_clock::now();
 #ifndef __AUTOPROF__
     nvtxRangePushA(("Train step " + std::to_string(step)).c_str());

@@ -69,16 +69,16 @@ void graphs() {
   setUp();
   spy::subscribe();
   spy::followEverything(true);
-  cudaGraph_t graph = captureMixedGraph();
+  cudaGraph_t captured = captureMixedGraph();
   cudaGraphExec_t executable = nullptr;
-  SHOW(cudaGraphInstantiate(&executable, graph));
-  cudaGraph_t parent = nullptr;
+  SHOW(cudaGraphInstantiate(&executable, captured));
+  cudaGraph_t outer = nullptr;
   cudaGraphNode_t child = nullptr;
   cudaGraphExec_t nested = nullptr;
-  cudaGraphCreate(&parent, 0);
-  SHOW(cudaGraphAddChildGraphNode(&child, parent, nullptr, 0, graph));
-  SHOW(cudaGraphInstantiate(&nested, parent));
-  SHOW(cudaGraphDestroy(graph));
+  cudaGraphCreate(&outer, 0);
+  SHOW(cudaGraphAddChildGraphNode(&child, outer, nullptr, 0, captured));
+  SHOW(cudaGraphInstantiate(&nested, outer));
+  SHOW(cudaGraphDestroy(captured));
   SHOW(cudaGraphLaunch(executable, stream));
   for (int window = 0; window < 2; ++window) {
     spy::enableKinds();

@@ -103,17 +103,20 @@ void printRecord(const CUpti_Activity& record) {
     }
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       std::printf("    kernel %.60s", as<CUpti_ActivityKernel9>(record).name);
-      return printWork(as<CUpti_ActivityKernel9>(record));
+      printWork(as<CUpti_ActivityKernel9>(record));
+      return;
     case CUPTI_ACTIVITY_KIND_MEMCPY: {
       const auto& copy = as<CUpti_ActivityMemcpy5>(record);
       std::printf("    copy kind=%u %u->%u bytes=%lu runtimeCorr=%u", copy.copyKind, copy.srcKind,
                   copy.dstKind, copy.bytes, copy.runtimeCorrelationId);
-      return printWork(copy);
+      printWork(copy);
+      return;
     }
     case CUPTI_ACTIVITY_KIND_MEMSET:
       std::printf("    fill memory=%u bytes=%lu", as<CUpti_ActivityMemset4>(record).memoryKind,
                   as<CUpti_ActivityMemset4>(record).bytes);
-      return printWork(as<CUpti_ActivityMemset4>(record));
+      printWork(as<CUpti_ActivityMemset4>(record));
+      return;
     case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION: {
       const auto& sync = as<CUpti_ActivitySynchronization>(record);
       std::printf("    sync type=%d corr=%u ctx=%d stream=%d event=%d\n", sync.type,
