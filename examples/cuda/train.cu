@@ -3,9 +3,9 @@
 //
 // Build it with either compiler, where autoprof is installed in P, and record three steps:
 //
-//   nvcc -O2 -I P/include -ccbin clang++ -Xcompiler -fplugin=P/lib/libautoprof.so train.cu -o train
-//   clang++ -O2 -I P/include -fplugin=P/lib/libautoprof.so --offload-arch=native train.cu -o train
-//           -L/usr/local/cuda/lib64 -lcudart
+//   flags="-std=c++17 -O2 -I P/include train.cu -o train"
+//   nvcc $flags -ccbin clang++ -Xcompiler -fplugin=P/lib/libautoprof.so
+//   clang++ $flags -fplugin=P/lib/libautoprof.so -L/usr/local/cuda/lib64 -lcudart
 //   AUTOPROF_STEPS=5:8 ./train
 
 #include <autoprof/attributes.h>
