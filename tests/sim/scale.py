@@ -8,7 +8,6 @@ import gzip
 import json
 import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -67,7 +66,7 @@ def measure(sim, repeats):
     costs = []
     for kernels in SIZES:
         runs = [run(sim, kernels, traced=True) for _ in range(repeats)]
-        seconds, peak = (statistics.median(run[index] for run in runs) for index in (0, 1))
+        seconds, peak = (min(run[index] for run in runs) for index in (0, 1))
         memory = peak - floor
         costs.append((seconds, memory))
         print(
@@ -84,7 +83,9 @@ def measure(sim, repeats):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build tree")
-    parser.add_argument("--repeats", type=int, default=3, help="runs of each size")
+    parser.add_argument(
+        "--repeats", type=int, default=5, help="runs of each size; the least counts"
+    )
     parser.add_argument("--count", metavar="FOLDER", help="only count the launches of a trace")
     options = parser.parse_args()
     sim = options.build.resolve() / "tests/sim"
