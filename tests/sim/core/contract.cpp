@@ -9,6 +9,8 @@
 #include <mutex>
 #include <vector>
 
+#include "faults.h"
+
 namespace cudasim {
 namespace {
 
@@ -27,7 +29,15 @@ void runExitChecks(int /*status*/, void* /*argument*/) {
   on_exit(runExitChecks, nullptr);
 }
 
-[[gnu::constructor]] void watchForks() {
+// The main thread's destructors run before any exit handler.
+struct EarlyShutdown {
+  ~EarlyShutdown() {
+    if (fault(Fault::EarlyShutdown)) process().shutDown = true;
+  }
+};
+
+[[gnu::constructor]] void watchProcess() {
+  thread_local const EarlyShutdown watcher;
   pthread_atfork(nullptr, nullptr, [] { process().forkedChild = process().driverUsable.load(); });
 }
 

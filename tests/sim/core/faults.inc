@@ -29,7 +29,7 @@ FAULT(Backwards, "backwards", 0)            // it ends before it starts
 FAULT(SkewUs, "skew_us", 0)                 // its stamps are this far off the API calls'
 FAULT(LazyLoading, "lazy_loading", 0)      // its launch loads it, which gives an overhead record
 FAULT(NullName, "null_name", 0)
-FAULT(Crash, "crash", 0)                    // it fails, and its context keeps the error
+FAULT(Crash, "crash", 0)                    // it never finishes, and its context keeps the error
 FAULT(WrongGraphIds, "wrong_graph_ids", 0)  // its graph, node and correlation ids name nothing
 
 // API calls

@@ -37,7 +37,7 @@ void emitWork(Fields& fields, CUpti_ActivityKind kind, const Placement& where) {
   fields.start = backwards ? end : start;
   fields.end = backwards ? start : end;
   if (fault(Fault::ZeroStart)) fields.start = 0;
-  if (fault(Fault::ZeroEnd) || fault(Fault::Crash)) fields.end = 0;
+  if (fault(Fault::ZeroEnd)) fields.end = 0;
   if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && tracing().hasTimestampCallback &&
       cuptiVersion() >= 24 && cuptiVersion() <= 130001) {
     fields.start = 1;
@@ -58,7 +58,7 @@ void emitWork(Fields& fields, CUpti_ActivityKind kind, const Placement& where) {
   Record record(fields);
   record.stampOffset = offsetof(Fields, start);
   record.contextId = where.stream->context->id;
-  record.finished = where.end;
+  record.finished = fault(Fault::Crash) ? Time::max() : where.end;
   tracing().emit(record);
 }
 

@@ -13,11 +13,17 @@ void* driverLibrary() {
   return library;
 }
 
+CUresult initializeDriver() {
+  const CUresult result = DRIVER(cuInit)(0);
+  if (result == CUDA_ERROR_NO_DEVICE) dlclose(driverLibrary());
+  return result;
+}
+
 }  // namespace
 
 cudaError_t startDriver() {
   if (!driverLibrary()) return cudaErrorInsufficientDriver;
-  static const CUresult result = DRIVER(cuInit)(0);
+  static const CUresult result = initializeDriver();
   if (process().forkedChild) return cudaErrorInitializationError;
   return process().shutDown ? cudaErrorCudartUnloading : static_cast<cudaError_t>(result);
 }

@@ -9,6 +9,7 @@
 namespace cudasim {
 
 // Loads libcuda.so.1 and initialises it, once, as the real runtime does at its first use.
+// Like that one, it unloads the driver again if there is no device.
 cudaError_t startDriver();
 void* driverSymbol(const char* name);
 // Makes the primary context of this thread's device current, unless a live context is.

@@ -15,8 +15,6 @@ using namespace cudasim;
 
 namespace {
 
-std::atomic<bool> finalized = false;
-
 CUpti_SubscriberHandle theSubscriber() {
   return reinterpret_cast<CUpti_SubscriberHandle>(&tracing());
 }
@@ -24,8 +22,6 @@ CUpti_SubscriberHandle theSubscriber() {
 CUptiResult subscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback, void* data) {
   ADMIT("cuptiSubscribe", Requires::Driver);
   if (tracing().isSubscribed()) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-  if (finalized && gpu().hasGraphs() && cuptiVersion() < 24)
-    breach("CUPTI was attached again with graphs alive, which crashes before version 24");
   tracing().subscribe(callback, data);
   *subscriber = theSubscriber();
   return CUPTI_SUCCESS;
@@ -137,7 +133,7 @@ CUPTI_FUNCTION(cuptiFinalize, 0, ()) {
   ADMIT("cuptiFinalize", Requires::Driver);
   if (!Tracing::inApiExitCallback()) breach("cuptiFinalize was called outside an exit callback");
   if (ApiCall::onOtherThreads()) breach("cuptiFinalize was called while other threads use CUDA");
-  finalized = true;
+  if (gpu().hasGraphs()) breach("cuptiFinalize was called with graphs alive, which then fault");
   tracing().finalize();
   return CUPTI_SUCCESS;
 }

@@ -15,20 +15,6 @@ namespace {
 std::atomic<int> retains = 0;
 std::atomic<int> pushes = 0;
 
-void checkBalance() {
-  if (retains != 0 && !forcedResult("cuDevicePrimaryCtxRelease_v2"))
-    breach("a primary context was retained and not released");
-  if (pushes != 0 && !forcedResult("cuCtxPopCurrent_v2"))
-    breach("a context was pushed and not popped");
-  if (fault(Fault::EarlyShutdown)) return;
-  for (CUcontext context : gpu().liveContexts())
-    if (context->profiling) breach("cuProfilerStart had no cuProfilerStop");
-}
-
-[[gnu::constructor]] void scheduleBalanceCheck() {
-  checkAtExit(checkBalance);
-}
-
 void requireAlive(CUcontext context) {
   if (context && !context->alive && !context->primary) breach("a destroyed context was used");
 }
@@ -42,6 +28,16 @@ CUresult setProfiling(uint32_t id, bool on) {
 }
 
 }  // namespace
+
+void cudasim::checkContextsBalance() {
+  if (retains != 0 && !forcedResult("cuDevicePrimaryCtxRelease_v2"))
+    breach("a primary context was retained and not released");
+  if (pushes != 0 && !forcedResult("cuCtxPopCurrent_v2"))
+    breach("a context was pushed and not popped");
+  if (fault(Fault::EarlyShutdown)) return;
+  for (CUcontext context : gpu().liveContexts())
+    if (context->profiling) breach("cuProfilerStart had no cuProfilerStop");
+}
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* active) {
   return DRIVER_CALL(cuDevicePrimaryCtxGetState, device, flags, active)(Needs::Init, [&] {

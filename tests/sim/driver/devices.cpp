@@ -28,26 +28,12 @@ void injectTool() {
   injecting() = false;
 }
 
-void shutDown() {
-  process().shutDown = true;
-}
-
-// The main thread's destructors run before any exit handler.
-struct EarlyShutdown {
-  ~EarlyShutdown() {
-    if (fault(Fault::EarlyShutdown)) shutDown();
-  }
-};
-
-[[gnu::constructor]] void watchThreadExit() {
-  thread_local const EarlyShutdown watcher;
-}
-
 CUresult initialize() {
   if (const int error = forcedResult("cuInit")) return static_cast<CUresult>(error);
   if (fault(Fault::Devices) == 0) return CUDA_ERROR_NO_DEVICE;
   // Exit handlers that were registered before now find the driver gone.
-  std::atexit(shutDown);
+  std::atexit([] { process().shutDown = true; });
+  checkAtExit(checkContextsBalance);
   process().driverUsable = true;
   injectTool();
   const CUpti_ResourceData data{};

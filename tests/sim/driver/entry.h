@@ -14,6 +14,8 @@ enum class Needs { Nothing, Init, Context };
 CUresult admit(uint32_t id, Needs needs);
 // Whether this thread is in a tool's InitializeInjection.
 bool& injecting();
+// At exit: each retain, push and cuProfilerStart must have had its counterpart.
+void checkContextsBalance();
 
 template <typename Body>
 CUresult driverCall(uint32_t id, const void* params, Needs needs, Body body,
