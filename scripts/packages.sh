@@ -64,9 +64,9 @@ choose_clangs() {
   done
 }
 
-# Older releases ship XRay and the sanitizers inside Clang's own packages.
-compiler_rt_package() {
-  if is_available "libclang-rt-$1-dev"; then echo "libclang-rt-$1-dev"; fi
+# For what older releases ship inside other packages, such as Clang's runtimes and gold.
+if_available() {
+  if is_available "$1"; then echo "$1"; fi
 }
 
 # Prints the packages for the chosen Clangs and for these purposes.
@@ -80,7 +80,8 @@ needed_packages() {
     case $purpose in
       tests)
         echo libgtest-dev libgmock-dev "llvm-${clangs[-1]}-tools" ccache lld
-        for major in "${clangs[@]}"; do compiler_rt_package "$major"; done
+        for major in "${clangs[@]}"; do if_available "libclang-rt-$major-dev"; done
+        if_available binutils-gold
         # The versions of libomp conflict with each other, and any of them will do.
         if [[ $(/sbin/ldconfig -p) != *libomp.so.5* ]]; then echo libomp-dev; fi
         ;;
@@ -90,7 +91,7 @@ needed_packages() {
         ;;
       bench)
         echo googletest uftrace valgrind
-        compiler_rt_package "${clangs[-1]}"
+        if_available "libclang-rt-${clangs[-1]}-dev"
         ;;
     esac
   done

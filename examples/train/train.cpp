@@ -22,7 +22,7 @@ struct Loss {
   Matrix gradient;
 };
 
-[[autoprof::range]] static Loss crossEntropy(const Matrix& logits, const Eigen::VectorXi& labels) {
+[[autoprof::range]] Loss crossEntropy(const Matrix& logits, const Eigen::VectorXi& labels) {
   const auto samples = static_cast<float>(labels.size());
   Matrix odds = (logits.rowwise() - logits.colwise().maxCoeff()).array().exp();
   float sum = 0;
@@ -35,7 +35,7 @@ struct Loss {
 }
 
 // Returns the loss.
-[[autoprof::step("train")]] static float trainStep(Network& network, DataLoader& loader) {
+[[autoprof::step("train")]] float trainStep(Network& network, DataLoader& loader) {
   const Batch batch = loader.next();
   const Loss loss = crossEntropy(network.forward(batch.points), batch.labels);
   network.backward(loss.gradient);
@@ -44,7 +44,7 @@ struct Loss {
 }
 
 // Returns the share of right answers.
-[[autoprof::step("validate")]] static float validateStep(Network& network, DataLoader& loader) {
+[[autoprof::step("validate")]] float validateStep(Network& network, DataLoader& loader) {
   const Batch batch = loader.next();
   const Matrix logits = network.forward(batch.points);
   float right = 0;

@@ -28,7 +28,7 @@ constexpr auto makeLayers(std::integer_sequence<int, Numbers...> /*numbers*/) {
 
 void callLayers(long ranges) {
   constexpr auto kLayers = makeLayers(std::make_integer_sequence<int, 128>());
-  std::mt19937 random;
+  std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): every run does the same work
   for (long i = 0; i < ranges; ++i) kLayers[random() % kLayers.size()](random() % 256);
 }
 
