@@ -12,11 +12,12 @@ add_compile_options(-ffunction-sections -fdata-sections)
 # The layers that know nothing of a live process.
 add_library(autoprof_base STATIC
   support/files.cpp support/format.cpp support/launcher.cpp support/log.cpp support/process.cpp
-  support/text.cpp
+  support/source_lines.cpp support/symbols.cpp support/text.cpp
   options/resolve.cpp options/schedule.cpp options/table.cpp options/values.cpp
   trace/distribution.cpp trace/folded.cpp trace/gpu_join.cpp trace/gpu_rows.cpp trace/gzip.cpp
-  trace/json_output.cpp trace/profile.cpp trace/shapes.cpp trace/summary.cpp trace/text_table.cpp
-  trace/timeline.cpp trace/trace_writer.cpp)
+  trace/json_output.cpp trace/memory_pickle.cpp trace/memory_summary.cpp trace/pickle.cpp
+  trace/profile.cpp trace/shapes.cpp trace/summary.cpp trace/text_table.cpp trace/timeline.cpp
+  trace/trace_writer.cpp)
 target_include_directories(autoprof_base PUBLIC .)
 get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
 target_include_directories(autoprof_base SYSTEM PUBLIC ${fmt_headers})
@@ -35,22 +36,36 @@ else()
   target_link_libraries(autoprof_base PRIVATE ZLIB::ZLIB)
 endif()
 
+# GCC ships libbacktrace in its own folders.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libbacktrace.a
+                OUTPUT_VARIABLE libbacktrace OUTPUT_STRIP_TRAILING_WHITESPACE)
+cmake_path(REPLACE_FILENAME libbacktrace include/backtrace.h OUTPUT_VARIABLE backtrace_header)
+if(IS_ABSOLUTE "${libbacktrace}" AND EXISTS "${backtrace_header}")
+  set_source_files_properties(support/source_lines.cpp PROPERTIES
+                              COMPILE_DEFINITIONS AUTOPROF_BACKTRACE_HEADER="${backtrace_header}")
+  target_link_libraries(autoprof_base PRIVATE ${libbacktrace})
+else()
+  message(STATUS "autoprof: native stacks will have no files or lines, as libbacktrace was not found")
+endif()
+
 add_library(autoprof_record OBJECT
   record/arena.cpp record/chunk_log.cpp record/clock.cpp record/describer.cpp record/lane.cpp
-  record/loss_counts.cpp record/page_supply.cpp record/ranges.cpp record/recorder.cpp
-  record/replay.cpp record/scope.cpp record/sites.cpp record/switches.cpp record/threads.cpp)
+  record/loss_counts.cpp record/memory_queue.cpp record/page_supply.cpp record/ranges.cpp
+  record/recorder.cpp record/replay.cpp record/scope.cpp record/sites.cpp record/stack_table.cpp
+  record/switches.cpp record/threads.cpp)
 target_link_libraries(autoprof_record PUBLIC autoprof_base)
 
 add_subdirectory(sources/cuda)
 add_subdirectory(sources/nvtx)
 
 add_library(autoprof_rt SHARED
-  sources/outside_tool.cpp
+  sources/outside_tool.cpp sources/heap/heap.cpp
+  sources/memory/bookkeeper.cpp sources/memory/ledger.cpp sources/memory/memory.cpp
+  sources/memory/naming.cpp sources/memory/pool_api.cpp sources/memory/tally.cpp
   capture/api.cpp capture/coordinator.cpp capture/finisher.cpp capture/hooks.cpp
   capture/lifecycle.cpp capture/profiler.cpp capture/request.cpp capture/rules.cpp
-  capture/save.cpp
-  capture/settings.cpp capture/source_setup.cpp capture/steps.cpp capture/window.cpp
-  capture/worker.cpp)
+  capture/save.cpp capture/settings.cpp capture/source_setup.cpp capture/steps.cpp
+  capture/window.cpp capture/worker.cpp)
 target_link_libraries(autoprof_rt PUBLIC autoprof_headers
                                   PRIVATE autoprof_record autoprof_cuda autoprof_nvtx)
 # nodelete: threads, exit handlers and CUPTI all hold pointers into the library.
@@ -59,4 +74,13 @@ target_link_options(autoprof_rt PRIVATE
   LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,now)
 set_target_properties(autoprof_rt PROPERTIES
   SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-install(TARGETS autoprof_rt LIBRARY DESTINATION lib)
+
+# It brings the runtime with it, so that preloading it is enough for any program.
+add_library(autoprof_heap SHARED sources/heap/malloc_family.cpp sources/heap/new_delete.cpp)
+target_include_directories(autoprof_heap PRIVATE .)
+target_compile_options(autoprof_heap PRIVATE -fno-builtin -fsized-deallocation)
+target_link_libraries(autoprof_heap PRIVATE autoprof_rt ${CMAKE_DL_LIBS})
+target_link_options(autoprof_heap PRIVATE LINKER:--no-as-needed LINKER:-z,now)
+set_target_properties(autoprof_heap PROPERTIES INSTALL_RPATH $ORIGIN)
+
+install(TARGETS autoprof_rt autoprof_heap LIBRARY DESTINATION lib)

@@ -80,6 +80,7 @@ bool Coordinator::beginStep(const StepPosition& position, StepId step) {
     }
   }
   sweep();
+  for (const auto& source : sources_) source->onStepBegun(position.kind, position.number, step);
   return anyOpen;
 }
 
@@ -112,6 +113,7 @@ void Coordinator::apply(RequestId id, StepAction action, const StepPosition& pos
 
 void Coordinator::endStep(StepId step) {
   const std::lock_guard lock(mutex_);
+  for (const auto& source : sources_) source->onStepEnded(step);
   for (Live& live : windows_) {
     auto& steps = live.openSteps;
     steps.erase(std::remove(steps.begin(), steps.end(), step), steps.end());
@@ -211,6 +213,16 @@ Coordinator::Outcome Coordinator::finish() {
   lock.unlock();
   flush();
   return outcome;
+}
+
+void Coordinator::lockForFork() {
+  mutex_.lock();
+  for (const auto& source : sources_) source->beforeFork();
+}
+
+void Coordinator::unlockInParent() {
+  for (const auto& source : sources_) source->afterForkInParent();
+  mutex_.unlock();
 }
 
 void Coordinator::unlockInChild() {

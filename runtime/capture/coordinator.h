@@ -52,8 +52,8 @@ class Coordinator {
   /// For exit: saves what is open and waits for it. Nothing opens afterwards.
   Outcome finish();
 
-  void lockForFork() { mutex_.lock(); }
-  void unlockInParent() { mutex_.unlock(); }
+  void lockForFork();
+  void unlockInParent();
   /// Forgets the parent's windows. Schedules go on in the child, with windows of its own.
   void unlockInChild();
 

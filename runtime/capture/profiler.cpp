@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "capture/save.h"
 #include "options/bad_value.h"
 #include "options/values.h"
 #include "record/chunk_log.h"
@@ -108,7 +109,16 @@ void Profiler::install(Settings settings) {
   steps_.setFirstNumber(options.firstStep);
   coordinator_.configure(settings_);
   if (!isLeftOut_ && hasSomethingToRecord()) sources_.provideFor(options);
+  sources_.trackMemoryFor(isLeftOut_ ? Options() : options);
   if (!keepsRequests) replaceRequests();
+}
+
+void Profiler::saveFailure(const MemorySnapshot& snapshot, const Losses& losses) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const Settings> settings = settings_;
+  const int64_t number = failureCount_++;
+  lock.unlock();
+  saveFailureSnapshot(snapshot, losses, number, *settings);
 }
 
 bool Profiler::hasSomethingToRecord() const {

@@ -54,12 +54,15 @@ class Profiler {
   void install(Settings settings);
   void replaceRequests();
   bool hasSomethingToRecord() const;
+  void saveFailure(const MemorySnapshot& snapshot, const Losses& losses);
   void explain(const Coordinator::Outcome& outcome);
 
   Rules rules_;
   Coordinator coordinator_{rules_};
   Steps steps_{coordinator_};
-  SourceSetup sources_{coordinator_, steps_};
+  SourceSetup sources_{coordinator_, steps_, [this](const auto& snapshot, const auto& losses) {
+                         saveFailure(snapshot, losses);
+                       }};
 
   std::mutex mutex_;
   OptionLayer processDefaults_;
@@ -70,6 +73,7 @@ class Profiler {
   std::vector<std::pair<Coordinator::RequestId, Coordinator::Fate>> standingRequests_;
   std::deque<Demand> forwardingAlways_;
   std::set<std::string, std::less<>> capturesSeen_;
+  int64_t failureCount_ = 0;
   bool captureWasAsked_ = false;
   bool isUnprofiled_ = false;  ///< after a bad variable
   bool isLeftOut_ = false;

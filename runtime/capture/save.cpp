@@ -14,6 +14,8 @@
 #include "support/text.h"
 #include "trace/folded.h"
 #include "trace/gzip.h"
+#include "trace/memory_pickle.h"
+#include "trace/memory_summary.h"
 #include "trace/profile.h"
 #include "trace/summary.h"
 #include "trace/trace_writer.h"
@@ -86,7 +88,37 @@ class TraceFile {
   TraceWriter writer_;
 };
 
+template <class Fill>
+std::string writeFile(const std::string& path, Fill fill) {
+  NewFile file(path);
+  fill([&](std::string_view bytes) { file.write(bytes); });
+  file.publish();
+  return path;
+}
+
+std::string writeText(const std::string& path, const std::string& text) {
+  return writeFile(path, [&](const ByteWriter& output) { output(text); });
+}
+
+void writeMemoryFiles(const std::string& stem, const MemorySnapshot& snapshot, const Losses& losses,
+                      const Options& options, SavedPaths& paths) {
+  paths.push_back(writeText(stem + ".memory.txt", renderMemorySummary(snapshot, options.table, 0) +
+                                                      renderLosses(losses)));
+  paths.push_back(writeFile(stem + ".memory.pickle", [&](const ByteWriter& output) {
+    writeMemoryPickle(snapshot, output);
+  }));
+}
+
 }  // namespace
+
+void saveFailureSnapshot(const MemorySnapshot& snapshot, const Losses& losses, int64_t number,
+                         const Settings& settings) {
+  if (snapshot.failure) say("out of memory: " + describeFailure(snapshot, *snapshot.failure));
+  const std::string stem = makePathStem({"oom", number}, settings.options, settings.rank.index);
+  SavedPaths paths;
+  writeMemoryFiles(stem, snapshot, losses, settings.options, paths);
+  for (const std::string& path : paths) say("saved " + printable(path));
+}
 
 SavedPaths saveWindow(Window& window, const Options& options, const Settings& settings) {
   const std::string stem = makePathStem(window.identity(), options, settings.rank.index);
@@ -99,26 +131,28 @@ SavedPaths saveWindow(Window& window, const Options& options, const Settings& se
   const LogExcerpt excerpt = window.excerpt();
   Timeline timeline(sinks, describeTrace(window, excerpt.timeBase, options, settings),
                     window.collected().gpu);
+  const std::optional<MemorySnapshot>& memory = window.collected().memory;
+  if (memory) timeline.interleave(memory->history);
   replay(excerpt, timeline);
   timeline.finish(window.collected().losses, nameOfThread);
 
   SavedPaths paths;
   if (trace) paths.push_back(trace->publish());
   if (options.writeSummary) {
-    NewFile file(stem + ".summary.txt");
-    file.write(renderSummary(profile, options.table, 0) + renderNotes(profile.losses()));
-    file.publish();
-    paths.push_back(file.path());
+    paths.push_back(writeText(stem + ".summary.txt", renderSummary(profile, options.table, 0) +
+                                                         renderNotes(profile.losses())));
   }
   if (options.writeFolded) {
-    NewFile file(stem + ".folded");
-    writeFoldedStacks(profile, options.foldedMetric, [&](auto text) { file.write(text); });
-    file.publish();
-    paths.push_back(file.path());
+    paths.push_back(writeFile(stem + ".folded", [&](const ByteWriter& output) {
+      writeFoldedStacks(profile, options.foldedMetric, output);
+    }));
   }
+  if (memory) writeMemoryFiles(stem, *memory, profile.losses(), options, paths);
 
   if (!options.quiet && options.writeSummary && settings.rank.index == 0) {
-    printText('\n' + renderSummary(profile, options.table, terminalWidth()) + '\n');
+    const size_t width = terminalWidth();
+    printText('\n' + renderSummary(profile, options.table, width) + '\n' +
+              (memory ? renderMemorySummary(*memory, options.table, width) + '\n' : ""));
   }
   for (const std::string& note : profile.losses().notes) sayOnce(printable(note));
   for (const std::string& path : paths) {

@@ -9,4 +9,8 @@ namespace autoprof {
 /// Throws if a file cannot be written.
 SavedPaths saveWindow(Window& window, const Options& options, const Settings& settings);
 
+/// Says which allocation failed, and writes the memory files into a folder of their own.
+void saveFailureSnapshot(const MemorySnapshot& snapshot, const Losses& losses, int64_t number,
+                         const Settings& settings);
+
 }  // namespace autoprof

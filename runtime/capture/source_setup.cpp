@@ -18,13 +18,23 @@ void SourceSetup::connectOutsideTool() {
 
 void SourceSetup::provideFor(const Options& options) {
   if (forwarder) return;
-  if (options.activities.gpu && !std::exchange(hasGpuSource_, true)) {
+  if ((options.activities.mem || options.activities.heap) && !memory_) {
+    auto source = makeMemorySource(onFailure_);
+    memory_ = source.get();
+    coordinator_.addSource(std::move(source));
+  }
+  if ((options.activities.gpu || options.activities.mem) && !std::exchange(hasGpuSource_, true)) {
     coordinator_.addSource(makeCuptiSource(options));
   }
   const bool wantsNvtx = options.activities.nvtx || !options.nvtxStep.empty();
   if (wantsNvtx && std::exchange(nvtxStepGlob_, options.nvtxStep) != options.nvtxStep) {
     listenToNvtx(options.nvtxStep, *this);
   }
+}
+
+void SourceSetup::trackMemoryFor(const Options& process) {
+  if (process.activities.mem || process.activities.heap) provideFor(process);
+  if (memory_) memory_->trackAlways(process);
 }
 
 uint64_t SourceSetup::beginStep(std::optional<int64_t> number) {

@@ -5,6 +5,7 @@
 
 #include "capture/coordinator.h"
 #include "capture/steps.h"
+#include "sources/memory/memory.h"
 #include "sources/nvtx/nvtx.h"
 
 namespace autoprof {
@@ -12,12 +13,15 @@ namespace autoprof {
 /// Connects the sources that this build has to the coordinator, each when it is first needed.
 class SourceSetup final : private StepListener {
  public:
-  SourceSetup(Coordinator& coordinator, Steps& steps) : coordinator_(coordinator), steps_(steps) {}
+  SourceSetup(Coordinator& coordinator, Steps& steps, FailureHandler onFailure)
+      : coordinator_(coordinator), steps_(steps), onFailure_(std::move(onFailure)) {}
 
   /// Under an outside tool, sends it all ranges from now on. Call once, before anything records.
   void connectOutsideTool();
   /// For windows to come that have these options.
   void provideFor(const Options& options);
+  /// Tracks memory from now on if the process's options ask for it, windows or not.
+  void trackMemoryFor(const Options& process);
 
  private:
   uint64_t beginStep(std::optional<int64_t> number) override;
@@ -25,6 +29,8 @@ class SourceSetup final : private StepListener {
 
   Coordinator& coordinator_;
   Steps& steps_;
+  FailureHandler onFailure_;
+  MemorySource* memory_ = nullptr;
   bool hasGpuSource_ = false;
   std::optional<std::string> nvtxStepGlob_;
 };

@@ -1,25 +1,15 @@
 #include "capture/worker.h"
 
-#include <pthread.h>
-#include <sched.h>
-
-#include <thread>
+#include <stdexcept>
 #include <utility>
 
 #include "record/scope.h"
-#include "support/signals.h"
+#include "support/threads.h"
 
 namespace autoprof {
 namespace {
 
 thread_local bool onWorkerThread = false;
-
-/// A batch thread gets its fair share but never takes the core from a step by waking up.
-void stepAside() {
-  const sched_param noPriority{};
-  pthread_setschedparam(pthread_self(), SCHED_BATCH, &noPriority);
-  sched_yield();
-}
 
 }  // namespace
 
@@ -27,17 +17,15 @@ void Worker::post(std::function<void()> job) {
   const std::lock_guard lock(mutex_);
   jobs_.push_back(std::move(job));
   if (running_) return;
-  // The host's signals are for the host's threads.
-  const BlockedSignals blocked;
-  std::thread([this] { run(); }).detach();
+  if (!startBackgroundThread(threadName_, Urgency::Batch, [this] { run(); })) {
+    throw std::runtime_error("cannot start a thread to save the trace");
+  }
   running_ = true;
 }
 
 void Worker::run() {
   muteThisThread();
   onWorkerThread = true;
-  stepAside();
-  pthread_setname_np(pthread_self(), threadName_);
 
   std::unique_lock lock(mutex_);
   while (!jobs_.empty()) {

@@ -20,10 +20,22 @@ struct Activities {
   bool gpu = true;
   /// Not under `auto`, where a machine without a GPU is no cause for a warning.
   bool gpuAskedByName = false;
+  bool mem = false;
+  bool heap = false;
 };
 
 /// A column of the summary.
-enum class Metric { Count, CpuTotal, CpuSelf, GpuTotal, GpuSelf };
+enum class Metric {
+  Count,
+  CpuTotal,
+  CpuSelf,
+  GpuTotal,
+  GpuSelf,
+  CpuMemory,
+  CpuSelfMemory,
+  GpuMemory,
+  GpuSelfMemory
+};
 
 struct TableOptions {
   std::optional<Metric> sortBy;  ///< by default, GPU time if there is any, else CPU time
@@ -60,6 +72,7 @@ struct Options {
   std::string onTraceReady;
 
   int64_t bufferMb = 0;
+  int64_t memEntries = 0;
   std::string cupti;
   bool cuptiDetach = false;
   bool strict = false;

@@ -54,12 +54,14 @@ std::vector<OptionSpec> makeTable() {
       {"only_ranks", kProcess, "all", "The ranks that record, as in `0,4-7`.",
        [](Text text, Options& o) { o.onlyRanks = parseRanks(text); }},
       {"activities", kWindow, "auto",
-       "Any of `cpu` (autoprof's ranges), `nvtx` (other code's) and `gpu`. `auto` is all three, "
-       "with no warning on a machine that has no GPU.",
+       "Any of `cpu` (autoprof's ranges), `nvtx` (other code's), `gpu`, `mem` (device and pool "
+       "memory) and `heap` (host memory). `auto` is `cpu,nvtx,gpu`, with no warning on a machine "
+       "that has no GPU.",
        [](Text text, Options& o) { o.activities = parseActivities(text); }},
       {"shapes", kWindow, "off", "Record the dimensions and values of arguments.",
        setFlag<&Options::shapes>},
-      {"native_stacks", kWindow, "off", "Record the native call stack of each GPU launch.",
+      {"native_stacks", kWindow, "off",
+       "Record the native call stack of each GPU launch and allocation.",
        setFlag<&Options::nativeStacks>},
       {"dir", kWindow, "autoprof-out",
        "Where runs are saved. `~` is expanded and parents are made.", setText<&Options::dir>},
@@ -72,9 +74,8 @@ std::vector<OptionSpec> makeTable() {
       {"outputs", kWindow, "trace,summary",
        "Any of `trace`, `summary` and `folded` (stacks for flame graphs).", parseOutputs},
       {"sort_by", kWindow, "",
-       "`count`, `cpu_time_total`, `self_cpu_time_total`, `gpu_time_total` or "
-       "`self_gpu_time_total`. `_total` may be left out, and `cuda` may stand for `gpu`. By "
-       "default GPU time, or CPU time with no GPU work.",
+       "`count`, `[self_]{cpu,gpu}_time[_total]` or `[self_]{cpu,gpu}_memory_usage`; `cuda` may "
+       "stand for `gpu`. By default `gpu_time_total`, or `cpu_time_total` with no GPU work.",
        [](Text text, Options& o) { o.table.sortBy = parseMetric(text); }},
       {"row_limit", kWindow, "20", "The rows in each table of the summary; -1 for all.",
        [](Text text, Options& o) { o.table.rowLimit = parseNumber(text, -1, kHuge, 20); }},
@@ -94,6 +95,10 @@ std::vector<OptionSpec> makeTable() {
       {"buffer_mb", kProcess, "256",
        "The cap on buffered events, in MiB. Events past it are dropped and counted.",
        [](Text text, Options& o) { o.bufferMb = parseNumber(text, 1, 1 << 20, 256); }},
+      {"mem_entries", kProcess, "100000",
+       "The allocations and frees that memory history keeps. Older ones are overwritten and "
+       "counted.",
+       [](Text text, Options& o) { o.memEntries = parseNumber(text, 1, kHuge, 100'000); }},
       {"runtime", kProcess, "", "The path of `libautoprof_rt.so`, where the search fails.",
        nullptr},
       {"cupti", kProcess, "", "The path of `libcupti.so`, where the search fails.",

@@ -13,6 +13,10 @@ std::optional<Metric> findMetric(std::string_view text) {
   if (const size_t cuda = name.find("cuda"); cuda != std::string::npos) {
     name.replace(cuda, 4, "gpu");
   }
+  if (name == "cpu_memory_usage") return Metric::CpuMemory;
+  if (name == "self_cpu_memory_usage") return Metric::CpuSelfMemory;
+  if (name == "gpu_memory_usage") return Metric::GpuMemory;
+  if (name == "self_gpu_memory_usage") return Metric::GpuSelfMemory;
   if (!endsWith(name, "_total")) name += "_total";
   if (name == "cpu_time_total") return Metric::CpuTotal;
   if (name == "self_cpu_time_total") return Metric::CpuSelf;
@@ -82,7 +86,7 @@ std::vector<std::pair<int64_t, int64_t>> parseRanks(std::string_view text) {
 }
 
 Activities parseActivities(std::string_view text) {
-  Activities chosen{false, false, false, false};
+  Activities chosen{false, false, false, false, false, false};
   for (const std::string& word : keywords(text, "cpu,gpu")) {
     if (word == "auto") {
       chosen.cpu = chosen.nvtx = chosen.gpu = true;
@@ -90,10 +94,15 @@ Activities parseActivities(std::string_view text) {
       chosen.cpu = true;
     } else if (word == "nvtx") {
       chosen.nvtx = true;
+    } else if (word == "mem") {
+      chosen.mem = true;
+    } else if (word == "heap") {
+      chosen.heap = true;
     } else if (word == "gpu" || word == "cuda") {
       chosen.gpu = chosen.gpuAskedByName = true;
     } else {
-      throw BadValue(format(R"({} is not cpu, gpu, nvtx or auto; write "cpu,gpu")", quote(word)));
+      throw BadValue(
+          format(R"({} is not cpu, gpu, nvtx, mem, heap or auto; write "cpu,gpu")", quote(word)));
     }
   }
   return chosen;
@@ -118,8 +127,8 @@ void parseOutputs(std::string_view text, Options& options) {
 Metric parseMetric(std::string_view text) {
   if (const auto metric = findMetric(text)) return *metric;
   throw BadValue(
-      "there is no such column; write count, cpu_time_total, self_cpu_time_total, gpu_time_total "
-      "or self_gpu_time_total");
+      "there is no such column; write count, cpu_time_total, gpu_time_total, cpu_memory_usage or "
+      "gpu_memory_usage, or one of the last four after self_");
 }
 
 Metric parseSelfTimeMetric(std::string_view text) {

@@ -13,6 +13,7 @@
 namespace autoprof {
 
 struct Chunk;
+struct MemoryQueue;
 
 /// Who may have the last of the buffer. Steps outlast ranges, and an end is never refused, so what
 /// is kept has its true duration.
@@ -70,6 +71,8 @@ struct alignas(64) Lane {
   uint32_t pushedPastCapacity = 0;
   uint64_t lastPushKey = 0;
 
+  MemoryQueue* memoryQueue = nullptr;
+
   Describer describer;
   std::array<FixedText<62>, kNamedDepth + 1> openLabels;
 
@@ -85,6 +88,7 @@ struct ThreadState {
   /// The number of RuntimeScopes that the thread is in, plus kLockFree.
   uint8_t busy;
   bool muted;
+  bool isExiting;
 };
 
 // Initial-exec makes it one load, and any other model may allocate on a thread's first use.

@@ -1,8 +1,6 @@
 #include "record/page_supply.h"
 
 #include <linux/futex.h>
-#include <pthread.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,12 +8,10 @@
 #include <cerrno>
 #include <cstdint>
 #include <ctime>
-#include <system_error>
-#include <thread>
 
 #include "record/arena.h"
 #include "record/scope.h"
-#include "support/signals.h"
+#include "support/threads.h"
 
 namespace autoprof {
 namespace {
@@ -53,10 +49,6 @@ bool waitForChangeFrom(uint32_t wanted) {
 
 void supplyPages() {
   muteThisThread();
-  const sched_param noPriority{};
-  pthread_setschedparam(pthread_self(), SCHED_IDLE, &noPriority);
-  pthread_setname_np(pthread_self(), "autoprof-pages");
-  sched_yield();
   for (bool goOn = true; goOn;) {
     const uint32_t wanted = wantedCount;
     goOn = mappedCount < wanted ? prepareOnePage() : waitForChangeFrom(wanted);
@@ -68,13 +60,8 @@ void supplyPages() {
 
 void startPageSupply() {
   if (isRunning.exchange(true)) return;
-  const BlockedSignals blocked;
-  try {
-    std::thread(supplyPages).detach();
-  } catch (const std::system_error&) {
-    // Recording threads then touch their own pages.
-    isRunning = false;
-  }
+  // Without it, recording threads touch their own pages.
+  if (!startBackgroundThread("autoprof-pages", Urgency::Idle, supplyPages)) isRunning = false;
 }
 
 void wantPages(size_t total) {

@@ -97,6 +97,15 @@ const Site& siteNamed(std::string_view name) {
   return intern({name, {}, {}, 0});
 }
 
+const Site& siteWithLabel(const Site& site, std::string_view label) {
+  std::array<char, 1024> name;
+  size_t size = site.name.copy(name.data(), name.size() / 2);
+  name[size++] = '[';
+  size += label.copy(name.data() + size, name.size() - size - 1);
+  name[size++] = ']';
+  return intern({{name.data(), size}, site.file, {}, site.line});
+}
+
 const Site& siteById(SiteId id) {
   if (id <= kOverflowId || id > lastSiteId()) return overflowSite;
   return *(*pages[id / kSitesPerPage])[id % kSitesPerPage];

@@ -26,10 +26,12 @@ struct Site {
 };
 
 /// Copies the strings on first use: the library that owns them may be unloaded before the trace is
-/// written. When the table is full, both return one shared site that says so.
+/// written. When the table is full, these return one shared site that says so.
 /// Call them inside a RuntimeScope.
 const Site& resolveSite(autoprof_site& site);
 const Site& siteNamed(std::string_view name);
+/// As `name[label]`, at the same place.
+const Site& siteWithLabel(const Site& site, std::string_view label);
 
 const Site& siteById(SiteId id);
 /// The highest id so far.

@@ -57,6 +57,7 @@ void onThreadExit(void* value) {
     popAllRanges(lane);
     const uint32_t threadId = lane.threadId;
     threadState.lane = nullptr;
+    threadState.isExiting = true;
     giveBackLane(lane);
 
     std::array<char, 17> name{};
@@ -83,6 +84,13 @@ Lane* recordingLane() {
   pthread_setspecific(exitKey, lane);
   threadState.lane = lane;
   return lane;
+}
+
+void BriefLane::giveBackIfUnused() {
+  if (lane_->depth > 0 || lane_->scopeCount > 0 || lane_->pushedCount > 0) return;
+  pthread_setspecific(exitKey, nullptr);
+  threadState.lane = nullptr;
+  giveBackLane(*lane_);
 }
 
 void nameThread(uint32_t threadId, std::string_view name) {

@@ -14,6 +14,24 @@ void startThreadTracking();
 /// This thread's lane, made on first use. Null if the thread may not record now (see `mayRecord`).
 Lane* recordingLane();
 
+/// As `recordingLane`, for one event that may come after the thread's exit handler, as a free does.
+class BriefLane {
+ public:
+  BriefLane() : lane_(recordingLane()) {}
+  BriefLane(const BriefLane&) = delete;
+  BriefLane& operator=(const BriefLane&) = delete;
+  ~BriefLane() {
+    if (lane_ && threadState.isExiting) giveBackIfUnused();
+  }
+
+  Lane* get() const { return lane_; }
+
+ private:
+  void giveBackIfUnused();
+
+  Lane* lane_;
+};
+
 /// The name given by `nameThread`, or else the kernel's; also for a thread that has exited.
 std::string nameOfThread(uint32_t threadId);
 

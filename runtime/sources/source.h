@@ -2,16 +2,20 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string_view>
 
 #include "options/options.h"
 #include "record/clock.h"
 #include "trace/basics.h"
 #include "trace/gpu_records.h"
+#include "trace/memory_records.h"
 
 namespace autoprof {
 
 struct Collected {
   GpuRecords gpu;
+  std::optional<MemorySnapshot> memory;
   Losses losses;
 };
 
@@ -44,6 +48,13 @@ class Source {
 
   /// As each step begins, in a window or not. Must be quick.
   virtual void onStep() {}
+  /// After the windows that the step opens are open, and before those that it ends are closed.
+  virtual void onStepBegun(std::string_view /*kind*/, int64_t /*number*/, uint64_t /*id*/) {}
+  virtual void onStepEnded(uint64_t /*id*/) {}
+
+  /// For a source that goes on in a forked child, and so must take its locks.
+  virtual void beforeFork() {}
+  virtual void afterForkInParent() {}
 
   /// In a forked child, where the parent's recordings are leaked and new ones may be prepared.
   /// The parent's threads are gone and may have held locks.

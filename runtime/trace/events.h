@@ -10,6 +10,7 @@
 
 #include "trace/basics.h"
 #include "trace/gpu_records.h"
+#include "trace/memory_records.h"
 
 namespace autoprof {
 
@@ -101,6 +102,9 @@ class EventSink {
   virtual void endSlice(const SliceStack& stack, const SliceEnd& end) = 0;
   /// Arrives while its launch is the last slice of the stack, which is empty if none is known.
   virtual void gpuWork(const SliceStack& launchStack, const GpuWork& work) = 0;
+  /// The stack is that of the thread that allocated or freed.
+  virtual void memory(const Thread& /*thread*/, const SliceStack& /*stack*/,
+                      const MemoryEvent& /*event*/) {}
   virtual void mark(const Thread& /*thread*/, const RangeType& /*type*/, Nanos /*time*/) {}
   virtual void counter(std::string_view /*name*/, double /*value*/, Nanos /*time*/) {}
   virtual void overhead(const TracingOverhead& /*overhead*/) {}
@@ -123,6 +127,9 @@ class SinkGroup final : public EventSink {
   }
   void gpuWork(const SliceStack& launchStack, const GpuWork& work) override {
     for (EventSink* sink : sinks_) sink->gpuWork(launchStack, work);
+  }
+  void memory(const Thread& thread, const SliceStack& stack, const MemoryEvent& event) override {
+    for (EventSink* sink : sinks_) sink->memory(thread, stack, event);
   }
   void mark(const Thread& thread, const RangeType& type, Nanos time) override {
     for (EventSink* sink : sinks_) sink->mark(thread, type, time);

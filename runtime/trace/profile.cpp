@@ -79,11 +79,13 @@ void Profile::endSlice(const SliceStack& stack, const SliceEnd& end) {
   range.cpuTotal += duration;
   range.cpuSelf += duration - frame.childTime;
   range.gpuTotal += frame.gpuTotal;
+  range.memory.add(frame.memory);
   nodes_[frame.node].cpuSelf += duration - frame.childTime;
   if (--frame.tally->openCount == 0) range.wall += end.time - frame.tally->openSince;
   if (!frames.empty()) {
     frames.back().childTime += duration;
     frames.back().gpuTotal += frame.gpuTotal;
+    frames.back().memory.add(frame.memory);
   }
 
   if (end.cause == SliceEnd::Cause::Split) return;
@@ -92,6 +94,26 @@ void Profile::endSlice(const SliceStack& stack, const SliceEnd& end) {
     steps_[slice.step].duration = end.wholeDuration;
     steps_[slice.step].cut = end.cause == SliceEnd::Cause::Cut;
   }
+}
+
+/// What an API call does belongs to the range around it, if there is one.
+Profile::Frame& Profile::ownerIn(const SliceStack& stack) {
+  std::vector<Frame>& frames = frames_[stack.back().thread->index];
+  const bool skipsCall = frames.size() > 1 && isApiCall(stack.back().type->category);
+  return frames[frames.size() - (skipsCall ? 2 : 1)];
+}
+
+void Profile::memory(const Thread& /*thread*/, const SliceStack& stack, const MemoryEvent& event) {
+  if (event.block.kind == MemoryBlock::Kind::Segment) return;
+  const bool onGpu = isDevice(event.block.space);
+  (onGpu ? hasGpuMemory_ : hasHostMemory_) = true;
+  if (stack.empty()) return;
+  NetBytes change;
+  (onGpu ? change.gpu : change.host) =
+      static_cast<int64_t>(event.block.size) * (event.isFree ? -1 : 1);
+  Frame& owner = ownerIn(stack);
+  owner.memory.add(change);
+  owner.tally->range.selfMemory.add(change);
 }
 
 Profile::Work& Profile::workNamed(const GpuWork& work) {
@@ -124,9 +146,7 @@ void Profile::gpuWork(const SliceStack& launchStack, const GpuWork& work) {
   }
   if (launch.step != Slice::kNoStep) workOfStep_[launch.step].add(work.start, work.end);
 
-  // The launching range owns the work. The call does only when there is no range around it.
-  std::vector<Frame>& frames = frames_[launch.thread->index];
-  Frame& owner = frames[frames.size() > 1 ? frames.size() - 2 : 0];
+  Frame& owner = ownerIn(launchStack);
   owner.tally->range.gpuSelf += duration;
   nodes_[owner.node].gpuSelf += duration;
   owner.gpuTotal += duration;

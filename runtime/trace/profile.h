@@ -23,6 +23,17 @@ class Profile final : public EventSink {
     bool keepCallTree = false;
   };
 
+  /// Bytes allocated less bytes freed.
+  struct NetBytes {
+    int64_t host = 0;
+    int64_t gpu = 0;
+
+    void add(const NetBytes& more) {
+      host += more.host;
+      gpu += more.gpu;
+    }
+  };
+
   /// All calls of one name. One that is nested in another of the name counts again in the totals.
   struct Range {
     std::string name;  ///< for steps, the name and `*`
@@ -35,6 +46,8 @@ class Profile final : public EventSink {
     /// Launched inside it, and by it directly. An API call has any only outside all ranges.
     Nanos gpuTotal = 0;
     Nanos gpuSelf = 0;
+    NetBytes memory;
+    NetBytes selfMemory;
     bool threadsOverlap = false;
   };
 
@@ -82,6 +95,7 @@ class Profile final : public EventSink {
   void beginSlice(const SliceStack& stack) override;
   void endSlice(const SliceStack& stack, const SliceEnd& end) override;
   void gpuWork(const SliceStack& launchStack, const GpuWork& work) override;
+  void memory(const Thread& thread, const SliceStack& stack, const MemoryEvent& event) override;
   void endTrace(const std::vector<const Thread*>& threads, const Losses& losses) override;
 
   const TraceInfo& info() const { return info_; }
@@ -89,6 +103,8 @@ class Profile final : public EventSink {
   std::vector<const Range*> ranges() const;
   const std::deque<Step>& steps() const { return steps_; }
   const std::deque<Work>& work() const { return work_; }
+  bool hasHostMemory() const { return hasHostMemory_; }
+  bool hasGpuMemory() const { return hasGpuMemory_; }
   const GpuTimeline& gpuTimeline() const { return gpuTimeline_; }
   const std::vector<Node>& callTree() const { return nodes_; }
 
@@ -105,11 +121,13 @@ class Profile final : public EventSink {
     uint32_t node;
     Nanos childTime;
     Nanos gpuTotal;
+    NetBytes memory;
   };
 
   Tally& tallyFor(const Slice& slice);
   Tally& tallyNamed(const RangeType& type, std::string shapes);
   uint32_t childNode(uint32_t parent, const Tally& tally);
+  Frame& ownerIn(const SliceStack& stack);
   Work& workNamed(const GpuWork& work);
 
   Settings settings_;
@@ -129,6 +147,8 @@ class Profile final : public EventSink {
   Intervals communication_;
   Intervals transfers_;
   GpuTimeline gpuTimeline_;
+  bool hasHostMemory_ = false;
+  bool hasGpuMemory_ = false;
 };
 
 }  // namespace autoprof

@@ -12,9 +12,6 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-// Demangled kernel names run to thousands of characters.
-constexpr size_t kFileLineWidth = 220;
-
 void append(Cells& cells, const Cells& more) {
   cells.insert(cells.end(), more.begin(), more.end());
 }
@@ -37,6 +34,14 @@ int64_t metricOf(const Profile::Range& range, Metric metric) {
       return range.gpuTotal;
     case Metric::GpuSelf:
       return range.gpuSelf;
+    case Metric::CpuMemory:
+      return range.memory.host;
+    case Metric::CpuSelfMemory:
+      return range.selfMemory.host;
+    case Metric::GpuMemory:
+      return range.memory.gpu;
+    case Metric::GpuSelfMemory:
+      return range.selfMemory.gpu;
   }
   return 0;
 }
@@ -46,7 +51,7 @@ class Summary {
   Summary(const Profile& profile, const TableOptions& options, size_t lineWidth)
       : profile_(profile),
         options_(options),
-        layout_{static_cast<size_t>(options.nameWidth), lineWidth > 0 ? lineWidth : kFileLineWidth},
+        layout_(TextTable::layoutFor(options, lineWidth)),
         hasGpuWork_(!profile.work().empty()) {}
 
   std::string render() const {
@@ -54,33 +59,22 @@ class Summary {
     return format("{}: {}, {}, rank {} of {} on {}\n", printable(info.worker), info.title,
                   formatDuration(info.end - info.start), info.rank, info.worldSize,
                   printable(info.host)) +
-           steps() + ranges() + gpuWork() + losses();
+           steps() + ranges() + gpuWork() + renderLosses(profile_.losses());
   }
 
  private:
-  size_t shownOf(size_t rows) const {
-    return options_.rowLimit < 0 ? rows : std::min(rows, static_cast<size_t>(options_.rowLimit));
-  }
-
-  std::string section(const TextTable& table, size_t rows) const {
-    if (rows == 0) return {};
-    const size_t hidden = rows - shownOf(rows);
-    return '\n' + table.render(layout_) +
-           (hidden > 0 ? format("... and {} more; row_limit=-1 shows all\n", hidden) : "");
-  }
-
   std::string steps() const {
     Cells heads{"Step", "Time"};
     if (hasGpuWork_) append(heads, {"GPU busy", "GPU idle"});
     TextTable table(heads);
     const auto& steps = profile_.steps();
-    for (size_t i = 0; i < shownOf(steps.size()); ++i) {
+    for (size_t i = 0; i < layout_.shownOf(steps.size()); ++i) {
       const Profile::Step& step = steps[i];
       Cells cells{step.name + (step.cut ? " (cut)" : ""), formatDuration(step.duration)};
       if (hasGpuWork_) append(cells, {formatDuration(step.gpuBusy), formatDuration(step.gpuIdle)});
       table.addRow(cells);
     }
-    return section(table, steps.size());
+    return table.renderSection(layout_, steps.size());
   }
 
   std::string ranges() const {
@@ -94,7 +88,7 @@ class Summary {
     Nanos allSelf = 0;
     for (const Profile::Range* range : ranges) allSelf += range->cpuSelf;
     const size_t rows = ranges.size();
-    ranges.resize(shownOf(rows));
+    ranges.resize(layout_.shownOf(rows));
     const bool showWall = std::any_of(ranges.begin(), ranges.end(),
                                       [](const auto* range) { return range->threadsOverlap; });
 
@@ -102,6 +96,8 @@ class Summary {
     if (showWall) heads.emplace_back("Wall");
     append(heads, {"Mean", "p50", "p99", "Max"});
     if (hasGpuWork_) append(heads, {"GPU self", "GPU total"});
+    if (profile_.hasHostMemory()) append(heads, {"CPU mem self", "CPU mem"});
+    if (profile_.hasGpuMemory()) append(heads, {"GPU mem self", "GPU mem"});
     TextTable table(heads);
     for (const Profile::Range* range : ranges) {
       Cells cells{range->shapes.empty() ? range->name : range->name + '(' + range->shapes + ')',
@@ -112,9 +108,15 @@ class Summary {
       if (hasGpuWork_) {
         append(cells, {formatDuration(range->gpuSelf), formatDuration(range->gpuTotal)});
       }
+      if (profile_.hasHostMemory()) {
+        append(cells, {formatBytes(range->selfMemory.host), formatBytes(range->memory.host)});
+      }
+      if (profile_.hasGpuMemory()) {
+        append(cells, {formatBytes(range->selfMemory.gpu), formatBytes(range->memory.gpu)});
+      }
       table.addRow(cells);
     }
-    return section(table, rows);
+    return table.renderSection(layout_, rows);
   }
 
   std::string gpuWork() const {
@@ -132,14 +134,14 @@ class Summary {
     });
 
     TextTable table({"Kernel", "Count", "Total", "Total %", "Mean", "p50", "p99", "Max"});
-    for (size_t i = 0; i < shownOf(rows.size()); ++i) {
+    for (size_t i = 0; i < layout_.shownOf(rows.size()); ++i) {
       const Profile::Work& work = *rows[i];
       Cells cells{work.name, std::to_string(work.durations.count()), formatDuration(work.total),
                   formatPercent(work.total, allWork)};
       append(cells, distributionCells(work.durations, work.total));
       table.addRow(cells);
     }
-    return section(table, rows.size()) + gpuTimeline();
+    return table.renderSection(layout_, rows.size()) + gpuTimeline();
   }
 
   std::string gpuTimeline() const {
@@ -154,14 +156,6 @@ class Summary {
     return line + '\n';
   }
 
-  std::string losses() const {
-    std::string line;
-    for (const auto& [cause, count] : profile_.losses().counts) {
-      line += format("{}{} {}", line.empty() ? "\nLost: " : ", ", cause, count);
-    }
-    return line.empty() ? line : line + '\n';
-  }
-
   const Profile& profile_;
   const TableOptions& options_;
   TextTable::Layout layout_;
@@ -172,6 +166,14 @@ class Summary {
 
 std::string renderSummary(const Profile& profile, const TableOptions& options, size_t lineWidth) {
   return Summary(profile, options, lineWidth).render();
+}
+
+std::string renderLosses(const Losses& losses) {
+  std::string line;
+  for (const auto& [cause, count] : losses.counts) {
+    line += format("{}{} {}", line.empty() ? "\nLost: " : ", ", cause, count);
+  }
+  return line.empty() ? line : line + '\n';
 }
 
 std::string renderNotes(const Losses& losses) {

@@ -1,6 +1,7 @@
 #include "trace/text_table.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "support/format.h"
 #include "support/text.h"
@@ -35,6 +36,10 @@ std::string shorten(const std::string& name, size_t width) {
          name.substr(offsetOfCharacter(name, length - tail));
 }
 
+std::string withThreeDigits(double value, const char* unit) {
+  return format("{:.{}f} {}", value, (value < 9.995) + (value < 99.95), unit);
+}
+
 }  // namespace
 
 std::string formatDuration(Nanos duration) {
@@ -46,12 +51,38 @@ std::string formatDuration(Nanos duration) {
     value /= 1000;
     unit = larger;
   }
-  return format("{:.{}f} {}", value, (value < 9.995) + (value < 99.95), unit);
+  return withThreeDigits(value, unit);
+}
+
+std::string formatBytes(int64_t bytes) {
+  double size = std::abs(static_cast<double>(bytes));
+  if (size < 1024) return format("{} B", bytes);
+  const char* unit = "B";
+  for (const char* larger : {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}) {
+    if (size < 1023.5) break;
+    size /= 1024;
+    unit = larger;
+  }
+  return (bytes < 0 ? "-" : "") + withThreeDigits(size, unit);
 }
 
 std::string formatPercent(Nanos part, Nanos whole) {
   const double share = whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
   return format("{:.1f}%", 100 * share);
+}
+
+TextTable::Layout TextTable::layoutFor(const TableOptions& options, size_t lineWidth) {
+  // Demangled kernel names run to thousands of characters.
+  constexpr size_t kFileLineWidth = 220;
+  return {static_cast<size_t>(options.nameWidth), lineWidth > 0 ? lineWidth : kFileLineWidth,
+          options.rowLimit < 0 ? SIZE_MAX : static_cast<size_t>(options.rowLimit)};
+}
+
+std::string TextTable::renderSection(const Layout& layout, size_t allRows) const {
+  if (allRows == 0) return {};
+  const size_t hidden = allRows - (rows_.size() - 1);
+  return '\n' + render(layout) +
+         (hidden > 0 ? format("... and {} more; row_limit=-1 shows all\n", hidden) : "");
 }
 
 void TextTable::addRow(std::vector<std::string> cells) {

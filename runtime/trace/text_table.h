@@ -1,15 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "options/options.h"
 #include "trace/basics.h"
 
 namespace autoprof {
 
 /// Three significant digits and a unit, as in "1.23 ms".
 std::string formatDuration(Nanos duration);
+/// The same in binary units, as in "-1.50 MiB".
+std::string formatBytes(int64_t bytes);
 std::string formatPercent(Nanos part, Nanos whole);
 
 /// Aligned text: a column of names, then columns of figures.
@@ -18,11 +22,19 @@ class TextTable {
   struct Layout {
     size_t nameWidth = 0;  ///< at most; 0 for what `lineWidth` leaves
     size_t lineWidth = 0;  ///< 0 for no limit
+    size_t rowLimit = SIZE_MAX;
+
+    size_t shownOf(size_t rows) const { return std::min(rows, rowLimit); }
   };
+
+  /// `lineWidth` is the terminal's, or 0 for a file.
+  static Layout layoutFor(const TableOptions& options, size_t lineWidth);
 
   explicit TextTable(std::vector<std::string> heads) { rows_.push_back(std::move(heads)); }
   void addRow(std::vector<std::string> cells);
   std::string render(const Layout& layout) const;
+  /// After a blank line, and saying how many of `allRows` it lacks. Empty if there are none.
+  std::string renderSection(const Layout& layout, size_t allRows) const;
 
  private:
   std::vector<std::vector<std::string>> rows_;

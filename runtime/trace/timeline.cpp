@@ -56,6 +56,11 @@ Timeline::Timeline(EventSink& sink, const TraceInfo& info, const GpuRecords& gpu
   }
 }
 
+void Timeline::interleave(const std::vector<MemoryEvent>& events) {
+  nextMemoryEvent_ = events.data();
+  endOfMemoryEvents_ = events.data() + events.size();
+}
+
 Timeline::Row& Timeline::row(uint32_t threadId) {
   Row*& row = rowsByThread_[threadId];
   if (!row) {
@@ -110,18 +115,18 @@ void Timeline::close(Row& row, Key key, Nanos time) {
 }
 
 void Timeline::mark(Row& row, const RangeType& type, Nanos time) {
-  passCallEdges(time);
+  passOtherEvents(time);
   sink_.mark(row.thread_, type, time);
 }
 
 void Timeline::counter(std::string_view name, double value, Nanos time) {
-  passCallEdges(time);
+  passOtherEvents(time);
   sink_.counter(name, value, time);
 }
 
 void Timeline::finish(Losses losses, const std::function<std::string(uint32_t)>& threadName) {
   // Calls that began in the window's last moment are looked up just past it.
-  passCallEdges(end_ + kClockTolerance);
+  passOtherEvents(end_ + kClockTolerance);
   std::vector<const Thread*> threads;
   for (Row& row : rows_) {
     losses.add("ranges_cut", row.stack_.size());
@@ -139,8 +144,18 @@ void Timeline::finish(Losses losses, const std::function<std::string(uint32_t)>&
 
 /// Brings a row up to one of its own events, by which time its API call must have returned.
 inline void Timeline::reach(Row& row, Nanos time) {
-  if (!callEdges_.empty()) passCallEdges(time);
+  if (!callEdges_.empty() || nextMemoryEvent_ != endOfMemoryEvents_) passOtherEvents(time);
   if (row.openCall_) endCall(row, time);
+}
+
+void Timeline::passOtherEvents(Nanos time) {
+  for (; nextMemoryEvent_ != endOfMemoryEvents_ && nextMemoryEvent_->time <= time;
+       ++nextMemoryEvent_) {
+    passCallEdges(nextMemoryEvent_->time);
+    const Row& maker = row(nextMemoryEvent_->threadId);
+    sink_.memory(maker.thread_, maker.stack_, *nextMemoryEvent_);
+  }
+  passCallEdges(time);
 }
 
 void Timeline::passCallEdges(Nanos time) {

@@ -51,6 +51,9 @@ class Timeline {
   /// Begins the trace. The records must outlive the timeline.
   Timeline(EventSink& sink, const TraceInfo& info, const GpuRecords& gpu);
 
+  /// Hands each over inside the range that was open at its time. They must outlive the timeline.
+  void interleave(const std::vector<MemoryEvent>& events);
+
   RangeTypes& types() { return types_; }
   Row& row(uint32_t threadId);
 
@@ -82,6 +85,7 @@ class Timeline {
   };
 
   void reach(Row& row, Nanos time);
+  void passOtherEvents(Nanos time);
   void passCallEdges(Nanos time);
   void beginCall(Row& row, const GpuJoin::Launch& launch);
   void endCall(Row& row, Nanos latest);
@@ -99,6 +103,8 @@ class Timeline {
   std::unordered_map<uint32_t, Row*> rowsByThread_;
   std::vector<Row*> spareRows_;
   std::vector<CallEdge> callEdges_;  ///< latest first
+  const MemoryEvent* nextMemoryEvent_ = nullptr;
+  const MemoryEvent* endOfMemoryEvents_ = nullptr;
   std::vector<uint32_t> openSteps_;
   uint32_t stepCount_ = 0;
   uint64_t sliceCount_ = 0;

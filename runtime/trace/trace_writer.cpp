@@ -147,6 +147,25 @@ void TraceWriter::gpuWork(const SliceStack& launchStack, const GpuWork& work) {
   gpuRows_.addWork(launchStack, work);
 }
 
+void TraceWriter::memory(const Thread& thread, const SliceStack& /*stack*/,
+                         const MemoryEvent& event) {
+  const MemoryBlock& block = event.block;
+  const Micros time{event.time - base_};
+  if (block.kind != MemoryBlock::Kind::Segment) {
+    const bool onDevice = isDevice(block.space);
+    out_.write(",\n", R"({"ph":"i","s":"t","cat":"cpu_instant_event","name":"[memory]")",
+               textOf(thread).place, time, R"(,"args":{"Device Type":)", onDevice ? 1 : 0,
+               R"(,"Device Id":)", onDevice ? block.space - kFirstDeviceSpace : -1, R"(,"Addr":)",
+               block.address, R"(,"Bytes":)", event.isFree ? "-" : "", block.size,
+               R"(,"Total Allocated":)", event.allocatedAfter, R"(,"Total Reserved":)",
+               event.reservedAfter, block.space == kPinnedSpace ? R"(,"pinned":true}})" : "}}");
+  }
+  out_.write(",\n", R"({"ph":"C","cat":"memory","name":"memory )", spaceName(block.space),
+             R"(","pid":)", info_.processId, R"(,"tid":)", info_.processId, R"(,"ts":)", time,
+             R"(,"args":{"allocated":)", event.allocatedAfter, R"(,"cached":)",
+             std::max<int64_t>(event.reservedAfter - event.allocatedAfter, 0), "}}");
+}
+
 void TraceWriter::mark(const Thread& thread, const RangeType& type, Nanos time) {
   out_.write(",\n", R"({"ph":"i","s":"t","cat":"cpu_instant_event","name":)", Quoted{type.name},
              textOf(thread).place, Micros{time - base_}, R"(,"args":{)");

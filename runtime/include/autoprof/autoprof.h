@@ -127,6 +127,24 @@ AUTOPROF_API const char* autoprof_capture_path(const autoprof_capture* capture, 
 /* Closes the window if it is open, without waiting for its files, and frees the handle. */
 AUTOPROF_API void autoprof_capture_free(autoprof_capture* capture) AUTOPROF_OR(return)
 
+/* Pools: for a caching allocator or an arena, under the activity `mem` */
+
+/* A `device` is a CUDA device's number or one of these. A `stream` is a cudaStream_t, or null. */
+#define AUTOPROF_DEVICE_HOST (-1)
+#define AUTOPROF_DEVICE_PINNED (-2)
+
+/* Memory that the pool has reserved. If it came from malloc or cudaMalloc, call this right after,
+ * and that allocation counts as the segment. */
+AUTOPROF_API void autoprof_pool_add_segment(int device, const void* address, size_t size,
+                                            const void* stream) AUTOPROF_OR(return)
+AUTOPROF_API void autoprof_pool_remove_segment(int device, const void* address) AUTOPROF_OR(return)
+/* A block that the pool hands out. Report its free before the pool can hand it out again. */
+AUTOPROF_API void autoprof_pool_allocate(int device, const void* address, size_t size,
+                                         const void* stream) AUTOPROF_OR(return)
+AUTOPROF_API void autoprof_pool_free(int device, const void* address) AUTOPROF_OR(return)
+/* The pool cannot give a block of this size. Saves a snapshot before it returns. */
+AUTOPROF_API void autoprof_pool_out_of_memory(int device, size_t size) AUTOPROF_OR(return)
+
 /* clang-format on */
 
 #undef AUTOPROF_API

@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "sources/cuda/symbols.h"
 #include "support/format.h"
+#include "support/symbols.h"
 
 namespace autoprof::cuda {
 namespace {

@@ -13,7 +13,7 @@
 #include <optional>
 #include <vector>
 
-#include "sources/cuda/symbols.h"
+#include "support/symbols.h"
 #include "support/format.h"
 #include "support/process.h"
 #include "support/text.h"

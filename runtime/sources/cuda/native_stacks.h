@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "sources/cuda/symbols.h"
 #include "support/string_pool.h"
+#include "support/symbols.h"
 
 namespace autoprof::cuda {
 

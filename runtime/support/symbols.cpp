@@ -1,4 +1,4 @@
-#include "sources/cuda/symbols.h"
+#include "support/symbols.h"
 
 #include <cxxabi.h>
 #include <dlfcn.h>
@@ -14,7 +14,7 @@
 #include "support/process.h"
 #include "support/text.h"
 
-namespace autoprof::cuda {
+namespace autoprof {
 namespace {
 
 /// Empty unless the file holds all of it.
@@ -108,4 +108,4 @@ Symbolizer::Frame Symbolizer::describe(const void* returnAddress) {
   return {name, format("{}+{:#x}", name, offset)};
 }
 
-}  // namespace autoprof::cuda
+}  // namespace autoprof

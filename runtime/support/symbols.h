@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace autoprof::cuda {
+namespace autoprof {
 
 /// The name as it is, unless it is a mangled C++ name.
 std::string demangle(const char* name);
@@ -40,4 +40,4 @@ class Symbolizer {
   std::map<std::string, Table> tables_;
 };
 
-}  // namespace autoprof::cuda
+}  // namespace autoprof

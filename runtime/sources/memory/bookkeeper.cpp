@@ -1,0 +1,140 @@
+#include "sources/memory/bookkeeper.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "record/arena.h"
+#include "record/scope.h"
+#include "support/threads.h"
+
+namespace autoprof::memory {
+namespace {
+
+using namespace std::chrono_literals;
+
+// For the names of stacks, the files' buffers, and an allocator that maps large pieces.
+constexpr size_t kSmallestReserve = size_t{32} << 20U;
+
+}  // namespace
+
+void Bookkeeper::atThisMoment(Task task) {
+  const std::lock_guard lock(tasksMutex_);
+  tasks_.push_back({orderedNow(), std::move(task)});
+}
+
+// An entry may be stamped and not yet published. But whatever an entry depends on was published
+// before that entry was stamped, so all up to a time read now can be applied in order.
+uint64_t Bookkeeper::catchUp() {
+  const std::lock_guard lock(ledgerMutex_);
+  std::unique_lock tasksLock(tasksMutex_);
+  const std::vector<TimedTask> tasks = std::exchange(tasks_, {});
+  const Ticks horizon = orderedNow();
+  tasksLock.unlock();
+
+  uint64_t fullest = 0;
+  cursors_.clear();
+  for (MemoryQueue* queue = firstMemoryQueue(); queue; queue = queue->next) {
+    const Cursor cursor{queue, queue->read.load(std::memory_order_relaxed),
+                        queue->written.load(std::memory_order_acquire)};
+    if (cursor.position < cursor.end) cursors_.push_back(cursor);
+    fullest = std::max(fullest, cursor.end - cursor.position);
+  }
+  for (const TimedTask& timed : tasks) {
+    applyUpTo(timed.time);
+    timed.task(ledger_);
+  }
+  applyUpTo(horizon);
+  setAside(kSmallestReserve + ledger_.snapshotBytes());
+  return fullest;
+}
+
+void Bookkeeper::applyUpTo(Ticks time) {
+  const auto isLater = [](const Cursor& a, const Cursor& b) { return a.time() > b.time(); };
+  std::make_heap(cursors_.begin(), cursors_.end(), isLater);
+  while (!cursors_.empty() && cursors_.front().time() <= time) {
+    std::pop_heap(cursors_.begin(), cursors_.end(), isLater);
+    Cursor& cursor = cursors_.back();
+    MemoryQueue& queue = *cursor.queue;
+    const Ticks until = cursors_.size() > 1 ? std::min(time, cursors_.front().time()) : time;
+    do {
+      const MemoryEntry& entry = queue.at(cursor.position);
+      if (entry.op == MemoryOp::Context) {
+        queue.readerStream = entry.address;
+        queue.readerThread = static_cast<uint32_t>(entry.size);
+      }
+      ledger_.apply(entry, queue.readerThread, queue.readerStream);
+    } while (++cursor.position < cursor.end && cursor.time() <= until);
+    queue.read.store(cursor.position, std::memory_order_release);
+
+    if (cursor.position == cursor.end) {
+      cursors_.pop_back();
+    } else {
+      std::push_heap(cursors_.begin(), cursors_.end(), isLater);
+    }
+  }
+}
+
+/// The pages are never touched, so they count against limits on mapped memory but take no RAM.
+void Bookkeeper::setAside(size_t bytes) {
+  if (bytes <= reserveBytes_ || borrowers_ > 0) return;
+  bytes += bytes / 4;
+  if (void* grown = growMapping(reserve_, reserveBytes_, bytes)) {
+    reserve_ = grown;
+    reserveBytes_ = bytes;
+  }
+}
+
+void Bookkeeper::lendReserve(const std::function<void()>& borrower) {
+  std::unique_lock lock(ledgerMutex_);
+  if (reserve_) munmap(std::exchange(reserve_, nullptr), std::exchange(reserveBytes_, 0));
+  ++borrowers_;
+  lock.unlock();
+  guarded(borrower);
+  lock.lock();
+  --borrowers_;
+}
+
+void Bookkeeper::ensureThread() {
+  if (threadIsRunning_.exchange(true)) return;
+  if (!startBackgroundThread("autoprof-memory", Urgency::Batch, [this] { run(); })) {
+    threadIsRunning_ = false;
+  }
+}
+
+// It polls, so that allocating threads make no system call, as often as keeps queues mostly empty.
+void Bookkeeper::run() {
+  muteThisThread();
+  guarded([&] {
+    std::chrono::microseconds pause = 100us;
+    for (std::chrono::microseconds idle = 0us; idle < 1s;) {
+      const uint64_t fullest = catchUp();
+      idle = fullest > 0 ? 0us : idle + pause;
+      if (fullest > MemoryQueue::kCapacity / 4) {
+        pause = 20us;
+        continue;
+      }
+      if (fullest < MemoryQueue::kCapacity / 16) pause = std::min(pause * 2, 5000us);
+      std::this_thread::sleep_for(pause);
+    }
+  });
+  threadIsRunning_ = false;
+}
+
+void Bookkeeper::lockForFork() {
+  ledgerMutex_.lock();
+  tasksMutex_.lock();
+}
+
+void Bookkeeper::unlockAfterFork(bool inChild) {
+  tasksMutex_.unlock();
+  ledgerMutex_.unlock();
+  if (!inChild) return;
+  threadIsRunning_ = false;
+  atThisMoment([](Ledger& ledger) { ledger.dropPeriods(); });
+}
+
+}  // namespace autoprof::memory

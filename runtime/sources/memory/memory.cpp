@@ -1,0 +1,181 @@
+#include "sources/memory/memory.h"
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "record/scope.h"
+#include "record/switches.h"
+#include "sources/heap/heap.h"
+#include "sources/memory/bookkeeper.h"
+#include "sources/memory/naming.h"
+#include "support/format.h"
+#include "support/log.h"
+
+namespace autoprof {
+namespace memory {
+namespace {
+
+// Caching allocators fail and retry as a matter of course.
+constexpr int kMostFailureSnapshots = 5;
+
+std::atomic<bool> deviceMemoryIsTracked{false};
+
+bool wantsMemory(const Options& options) {
+  return options.activities.mem || options.activities.heap;
+}
+
+class Tracker final : public MemorySource {
+ public:
+  explicit Tracker(FailureHandler onFailure) : onFailure_(std::move(onFailure)) {}
+
+  void trackAlways(const Options& process) override {
+    // The new lease comes first, so that the ledger is kept.
+    auto lease = wantsMemory(process) ? std::make_unique<Lease>(*this, process) : nullptr;
+    always_ = std::move(lease);
+  }
+
+  std::unique_ptr<Recording> prepare(const Options& window) override {
+    if (!wantsMemory(window)) return nullptr;
+    return std::make_unique<WindowRecording>(*this, window);
+  }
+
+  void onStepBegun(std::string_view kind, int64_t number, uint64_t id) override {
+    if (leases_ == 0) return;
+    bookkeeper.atThisMoment(
+        [id, step = stepKeyOf(kind, number)](Ledger& ledger) { ledger.beginStep(id, step); });
+    bookkeeper.ensureThread();
+  }
+
+  void onStepEnded(uint64_t id) override {
+    if (leases_ > 0) bookkeeper.atThisMoment([id](Ledger& ledger) { ledger.endStep(id); });
+  }
+
+  void beforeFork() override {
+    mutex_.lock();
+    bookkeeper.lockForFork();
+  }
+  void afterForkInParent() override {
+    bookkeeper.unlockAfterFork(false);
+    mutex_.unlock();
+  }
+  void afterForkInChild() override {
+    bookkeeper.unlockAfterFork(true);
+    mutex_.unlock();
+  }
+
+  void saveFailure(Space space, uint64_t size, int64_t deviceFree) {
+    if (++failures_ > kMostFailureSnapshots) {
+      sayOnce(format("more allocations have failed, but only the first {} get a snapshot",
+                     kMostFailureSnapshots));
+      return;
+    }
+    const FailedAllocation failure{{0, size, currentOrigin(), space}, 0, deviceFree};
+    bookkeeper.lendReserve([&] {
+      const auto raw = std::make_shared<RawSnapshot>();
+      bookkeeper.atThisMoment([=](Ledger& ledger) { *raw = ledger.snapshotForFailure(failure); });
+      bookkeeper.catchUp();
+      finishSnapshot(raw->snapshot, TimeBase(start_, ClockAnchor::take()));
+      onFailure_(raw->snapshot, raw->losses);
+    });
+  }
+
+  Bookkeeper bookkeeper;
+
+ private:
+  /// Keeps tracking on. What any lease asked for stays on until the last is gone, as blocks would
+  /// otherwise miss their frees.
+  class Lease {
+   public:
+    Lease(Tracker& tracker, const Options& options) : tracker_(tracker) {
+      const std::lock_guard lock(tracker_.mutex_);
+      const bool isFirst = tracker_.leases_++ == 0;
+      tracker_.bookkeeper.atThisMoment([isFirst, entries = options.memEntries](Ledger& ledger) {
+        if (isFirst) ledger = Ledger();
+        ledger.setHistoryCapacity(static_cast<size_t>(entries));
+      });
+      // Sets memory aside before the program can use it all up.
+      if (isFirst) tracker_.bookkeeper.catchUp();
+      if (options.nativeStacks) setNativeStacks(true);
+      if (options.activities.mem) deviceMemoryIsTracked = true;
+      if (options.activities.heap) heapProblem = connectHeap();
+      if (heapProblem) sayOnce(*heapProblem);
+      tracker_.bookkeeper.ensureThread();
+    }
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease() {
+      const std::lock_guard lock(tracker_.mutex_);
+      if (--tracker_.leases_ > 0) return;
+      disconnectHeap();
+      deviceMemoryIsTracked = false;
+      setNativeStacks(false);
+    }
+
+    std::optional<std::string> heapProblem;
+
+   private:
+    Tracker& tracker_;
+    Demand rangesAsStacks_{Switch::Ranges};
+  };
+
+  class WindowRecording final : public Recording {
+   public:
+    WindowRecording(Tracker& tracker, const Options& window)
+        : tracker_(tracker), lease_(tracker, window) {}
+
+    void open() override {
+      period_ = ++tracker_.lastPeriod_;
+      tracker_.bookkeeper.atThisMoment([id = period_](Ledger& ledger) { ledger.openPeriod(id); });
+    }
+
+    void close() override {
+      tracker_.bookkeeper.atThisMoment(
+          [id = period_, raw = raw_](Ledger& ledger) { *raw = ledger.closePeriod(id); });
+    }
+
+    void collect(const TimeBase& window, Collected& out) override {
+      tracker_.bookkeeper.catchUp();
+      out.memory = std::move(raw_->snapshot);
+      for (const auto& [cause, count] : raw_->losses.counts) out.losses.add(cause, count);
+      if (lease_.heapProblem) out.losses.notes.push_back(*lease_.heapProblem);
+      finishSnapshot(*out.memory, window);
+    }
+
+   private:
+    Tracker& tracker_;
+    Lease lease_;
+    Ledger::PeriodId period_ = 0;
+    std::shared_ptr<RawSnapshot> raw_ = std::make_shared<RawSnapshot>();
+  };
+
+  FailureHandler onFailure_;
+  ClockAnchor start_ = ClockAnchor::take();
+  std::mutex mutex_;
+  std::atomic<int> leases_{0};
+  std::atomic<int> failures_{0};
+  Ledger::PeriodId lastPeriod_ = 0;
+  std::unique_ptr<Lease> always_;
+};
+
+Tracker* tracker = nullptr;
+
+}  // namespace
+}  // namespace memory
+
+std::unique_ptr<MemorySource> makeMemorySource(FailureHandler onFailure) {
+  auto source = std::make_unique<memory::Tracker>(std::move(onFailure));
+  memory::tracker = source.get();
+  startMemoryQueues([] { memory::tracker->bookkeeper.catchUp(); });
+  return source;
+}
+
+bool tracksDeviceMemory() {
+  return memory::deviceMemoryIsTracked.load(std::memory_order_acquire);
+}
+
+void reportFailedAllocation(Space space, uint64_t size, int64_t deviceFree) {
+  if (mayRecord()) memory::tracker->saveFailure(space, size, deviceFree);
+}
+
+}  // namespace autoprof

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "record/clock.h"
+#include "trace/memory_records.h"
+
+namespace autoprof::memory {
+
+StepKey stepKeyOf(std::string_view kind, int64_t number);
+
+/// Gives a snapshot from the ledger its stacks, the names of its steps and its Unix times.
+/// With native stacks it reads debug information, which can take seconds.
+void finishSnapshot(MemorySnapshot& snapshot, const TimeBase& timeBase);
+
+}  // namespace autoprof::memory
