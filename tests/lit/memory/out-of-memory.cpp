@@ -1,0 +1,62 @@
+// When the address space is used up, the snapshot is on disk before the failing call returns, and
+// the program gets its own error. No window is needed.
+// RUN: %build %s && %profile-heap AUTOPROF_NAME=n %t 2>%t.err | FileCheck %s --check-prefix=OUT
+// RUN: FileCheck %s --check-prefix=ERR < %t.err
+// RUN: cat %t.out/*/n-oom-0/*.memory.txt | FileCheck %s --check-prefix=TEXT
+// RUN: %show-memory %t.out | grep -v -e '^  alloc' -e '^  free' | FileCheck %s
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+
+[[autoprof::range]] long hoard() {
+  long blocks = 0;
+  while (malloc(4000)) ++blocks;
+  return errno == ENOMEM ? blocks : -1;
+}
+
+[[autoprof::range]] bool throws() {
+  try {
+    operator delete(operator new(size_t{1} << 40));
+  } catch (const std::bad_alloc&) {
+    return true;
+  }
+  return false;
+}
+
+[[autoprof::step("train")]] void step() {
+  const long blocks = hoard();
+  const bool threw = throws();
+  std::printf("hoarded %s, threw %d\n", blocks > 1000 ? "many" : "few", threw);
+  std::fflush(stdout);
+  _exit(0);
+}
+
+int main() {
+  long pages = 0;
+  FILE* sizes = std::fopen("/proc/self/statm", "r");
+  char text[64];
+  if (sizes && std::fgets(text, sizeof text, sizes)) pages = std::strtol(text, nullptr, 10);
+  const rlim_t bytes = pages * sysconf(_SC_PAGESIZE) + (40 << 20);
+  const rlimit limit{bytes, bytes};
+  setrlimit(RLIMIT_AS, &limit);
+  step();
+}
+
+// OUT: hoarded many, threw 1
+// ERR:      autoprof: out of memory: host could not give 3.91 KiB (4000 bytes) to "hoard" in train#0
+// ERR-NEXT: autoprof: saved {{.*}}/n-oom-0/rank0.{{[0-9]+}}.memory.txt
+// ERR-NEXT: autoprof: saved {{.*}}.memory.pickle
+// ERR-NEXT: autoprof: out of memory: host could not give 1.00 TiB
+// TEXT:      Out of memory: host could not give 3.91 KiB
+// TEXT:      Live now on host
+// TEXT-NEXT: hoard {{.*}} MiB
+// CHECK: snapshot n-oom-0
+// CHECK: live {{[0-9]+}}000 train#0 > hoard
+// CHECK: oom 4000 train#0 > hoard
+// CHECK: snapshot n-oom-1
+// CHECK: oom 1099511627776 train#0 > throws
+// CHECK-NOT: snapshot
