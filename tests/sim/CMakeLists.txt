@@ -56,7 +56,6 @@ function(add_front target name major)
 endfunction()
 
 add_front(sim_driver cuda 1 driver/contexts.cpp driver/devices.cpp driver/entry.cpp driver/work.cpp)
-target_compile_options(sim_driver PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)  # unloadable
 add_front(sim_cudart cudart 13 cudart/entry.cpp cudart/launches.cpp cudart/runtime.cpp)
 target_link_options(sim_cudart PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/cudart.map)
 

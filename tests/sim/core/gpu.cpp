@@ -6,6 +6,7 @@
 
 #include "contract.h"
 #include "faults.h"
+#include "memory.h"
 #include "records.h"
 #include "tracing.h"
 
@@ -214,6 +215,10 @@ CUresult Gpu::synchronize(CUevent event) {
   recordSync(CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE, start, currentContext(),
              nullptr, event);
   return currentContext()->stickyError;
+}
+
+Memory& memory() {
+  return immortal<Memory>();
 }
 
 Gpu& gpu() {

@@ -8,8 +8,6 @@
 #include <map>
 #include <mutex>
 
-#include "contract.h"
-
 namespace cudasim {
 
 struct Place {
@@ -66,8 +64,6 @@ class Memory {
   uintptr_t nextAddress_ = 0x2000'0000'0000;
 };
 
-inline Memory& memory() {
-  return immortal<Memory>();
-}
+Memory& memory();
 
 }  // namespace cudasim
