@@ -33,7 +33,7 @@ list_constants(results RESULT cupti_result.h "")
 file(CONFIGURE OUTPUT callback_names.inc CONTENT "${runtime_ids}${driver_ids}")
 file(CONFIGURE OUTPUT result_names.inc CONTENT "${results}")
 file(CONFIGURE OUTPUT cudart.map CONTENT "libcudart.so.13 { global: cuda*; __cuda*; local: *; };\n")
-file(CONFIGURE OUTPUT cupti.map CONTENT "{ global: cupti*; local: *; };\n")
+file(CONFIGURE OUTPUT exports.map CONTENT "{ global: cu*; local: *; };\n")
 
 # CUDA's headers are slow to parse, so each library is one translation unit.
 set(CMAKE_UNITY_BUILD ON)
@@ -56,6 +56,7 @@ function(add_front target name major)
 endfunction()
 
 add_front(sim_driver cuda 1 driver/contexts.cpp driver/devices.cpp driver/entry.cpp driver/work.cpp)
+target_link_options(sim_driver PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 add_front(sim_cudart cudart 13 cudart/entry.cpp cudart/launches.cpp cudart/runtime.cpp)
 target_link_options(sim_cudart PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/cudart.map)
 
@@ -64,7 +65,7 @@ target_link_libraries(sim_cupti PRIVATE cudasim)
 foreach(major 12 13)
   add_front(sim_cupti${major} cupti ${major} $<TARGET_OBJECTS:sim_cupti>)
   target_link_options(sim_cupti${major} PRIVATE
-                      LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/cupti.map)
+                      LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 endforeach()
 set_target_properties(sim_cupti12 PROPERTIES LIBRARY_OUTPUT_DIRECTORY cupti12)
 
