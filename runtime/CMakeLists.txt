@@ -51,8 +51,8 @@ endif()
 add_library(autoprof_record OBJECT
   record/arena.cpp record/chunk_log.cpp record/clock.cpp record/describer.cpp record/lane.cpp
   record/loss_counts.cpp record/memory_queue.cpp record/page_supply.cpp record/ranges.cpp
-  record/recorder.cpp record/replay.cpp record/scope.cpp record/sites.cpp record/stack_table.cpp
-  record/switches.cpp record/threads.cpp)
+  record/recorder.cpp record/replay.cpp record/scope.cpp record/shape_packer.cpp record/sites.cpp
+  record/stack_table.cpp record/switches.cpp record/threads.cpp)
 target_link_libraries(autoprof_record PUBLIC autoprof_base)
 
 add_subdirectory(sources/cuda)

@@ -36,7 +36,8 @@ autoprof_describer* describe(autoprof_site* site) noexcept {
   return isWanted ? startDescribing() : nullptr;
 }
 
-autoprof_token enter(autoprof_site* moduleSite, autoprof_describer* describer) noexcept {
+[[gnu::noinline]] autoprof_token enterSlowly(autoprof_site* moduleSite,
+                                             const autoprof_describer* describer) noexcept {
   return guarded([&]() -> autoprof_token {
     const Description description = describer ? finishDescribing() : Description{};
     Lane* lane = recordingLane();
@@ -60,6 +61,12 @@ autoprof_token enter(autoprof_site* moduleSite, autoprof_describer* describer) n
         return 0;
     }
   });
+}
+
+autoprof_token enter(autoprof_site* site, autoprof_describer* describer) noexcept {
+  const bool isDescribedRange = describer && site->type == AUTOPROF_SITE_RANGE;
+  const autoprof_token token = isDescribedRange ? finishDescribingAndBegin(*site) : 0;
+  return token != 0 ? token : enterSlowly(site, describer);
 }
 
 autoprof_token takeCheckpoint() noexcept {
@@ -106,5 +113,8 @@ void autoprof_attach_v1(autoprof_module* module) {
 }
 
 void autoprof_detach_v1(autoprof_module* module) {
-  autoprof::guarded([&] { autoprof::removeModule(*module); });
+  autoprof::guarded([&] {
+    autoprof::removeModule(*module);
+    autoprof::Describer::forgetAddresses();
+  });
 }

@@ -2,12 +2,13 @@
 
 #include <atomic>
 
-#include "record/loss_counts.h"
+#include "record/scope.h"
 
 namespace autoprof {
 namespace {
 
 std::atomic<bool> shapesSeen{false};
+std::atomic<uint32_t> addressEra{1};
 
 /// Returns whether the text had to be cut.
 template <class Text>
@@ -18,9 +19,7 @@ bool keepFirst(Text& kept, const char* text, size_t length) {
 }  // namespace
 
 Describer::Describer() : autoprof_describer{} {
-  parameter = [](autoprof_describer* self, const char* name, const char* type) {
-    if (self->wants_shapes) from(self).shapes_.addParameter(name ? name : "", type ? type : "");
-  };
+  parameter = addParameter;
   dims = [](autoprof_describer* self, const int64_t* sizes, size_t count) {
     if (self->wants_shapes) from(self).shapes_.addDims(sizes, sizes ? count : 0);
   };
@@ -35,19 +34,30 @@ Describer::Describer() : autoprof_describer{} {
   };
 }
 
-autoprof_describer* Describer::start(bool wantsShapes) {
-  wants_shapes = wantsShapes;
-  label_.assign({});
-  kind_.assign({});
-  shapes_.clear();
-  textCut_ = false;
-  return this;
+void Describer::addParameter(autoprof_describer* base, const char* name, const char* type) {
+  Describer& self = from(base);
+  if (!self.wants_shapes) return;
+  const auto hash = reinterpret_cast<uintptr_t>(name) + 31 * reinterpret_cast<uintptr_t>(type);
+  KnownParameter& known = self.known_[hash % self.known_.size()];
+  if (known.name == name && known.type == type &&
+      known.era == addressEra.load(std::memory_order_relaxed)) {
+    self.shapes_.addParameter(known.site);
+  } else {
+    self.addNewParameter(known, name, type);
+  }
 }
 
-Description Describer::finish() const {
-  if (textCut_ || shapes_.overflowed()) countLoss(Loss::TextCut);
-  if (!shapes_.bytes().empty() && !anyShapesSeen()) shapesSeen = true;
-  return {label_.view(), kind_.view(), shapes_.bytes()};
+[[gnu::noinline]] void Describer::addNewParameter(KnownParameter& place, const char* name,
+                                                  const char* type) {
+  const RuntimeScope scope;
+  autoprof_site site{0, AUTOPROF_SITE_RANGE, name, type, nullptr, 0};
+  place = {name, type, resolveSite(site).id, addressEra};
+  shapes_.addParameter(place.site);
+  if (!anyShapesSeen()) shapesSeen = true;
+}
+
+void Describer::forgetAddresses() {
+  ++addressEra;
 }
 
 bool Describer::anyShapesSeen() {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 
 #include "record/clock.h"
@@ -78,5 +79,22 @@ struct Entry {
   std::string_view text{};
   std::string_view secondText{};
 };
+
+constexpr size_t wordsOf(const Entry& entry) {
+  return hasBody(entry.tag) ? wordsWithBody(entry.text.size() + entry.secondText.size()) : 1;
+}
+
+/// Returns the entry's end. Neither text may be longer than kLongestText.
+[[gnu::always_inline]] inline Word* writeEntry(Word* at, const Entry& entry, Ticks offset) {
+  at[0] = packHead(entry.tag, entry.subject, offset);
+  if (!hasBody(entry.tag)) return at + 1;
+  const Body body{entry.value, entry.extra, static_cast<uint16_t>(entry.text.size()),
+                  static_cast<uint16_t>(entry.secondText.size())};
+  std::memcpy(at + 1, &body, sizeof body);
+  char* text = reinterpret_cast<char*>(at + 1) + sizeof body;
+  text += entry.text.copy(text, entry.text.size());
+  entry.secondText.copy(text, entry.secondText.size());
+  return at + wordsOf(entry);
+}
 
 }  // namespace autoprof

@@ -16,6 +16,7 @@ class FixedText {
     size_ = static_cast<uint16_t>(text.copy(bytes_.data(), Capacity));
     return size_ == text.size();
   }
+  void clear() { size_ = 0; }
   std::string_view view() const { return {bytes_.data(), size_}; }
 
  private:

@@ -43,8 +43,23 @@ class HotPathScope {
   return true;
 }
 
+[[gnu::always_inline]] inline bool appendQuickly(Lane& lane, const Entry& entry) {
+  Word* at = lane.cursor.load(std::memory_order_relaxed);
+  if (!lane.fastLimit || static_cast<size_t>(lane.fastLimit - at) < wordsOf(entry)) return false;
+  const Ticks offset = readCycleCounter() - lane.base;
+  if (offset > kLargestOffset) return false;
+  lane.cursor.store(writeEntry(at, entry, offset), std::memory_order_release);
+  return true;
+}
+
+[[gnu::always_inline]] inline void enterRange(Lane& lane, SiteId site, std::string_view label) {
+  const uint32_t place = std::min(++lane.depth, Lane::kNamedDepth);
+  lane.openSites[place] = site | (label.empty() ? 0 : Lane::kHasLabel);
+  if (!label.empty()) lane.openLabels[place].assign(label);
+}
+
 void forwardBegin(const Site& site, const Description& description) {
-  const std::string shapes = shapesText(description.shapes);
+  const std::string shapes = shapesText(ShapePacker::unpack(description.shapes));
   if (description.label.empty() && shapes.empty()) {
     forwarder->push({&site, {}, {}});
     return;
@@ -77,7 +92,9 @@ void leaveLastScope(Lane& lane) {
 }
 
 void unwindTo(Lane& lane, uint32_t scopeCount, uint32_t depth) {
-  while (lane.scopeCount > scopeCount || lane.depthOfLastScope > depth) leaveLastScope(lane);
+  while (lane.scopeCount > 0 && (lane.scopeCount > scopeCount || lane.depthOfLastScope > depth)) {
+    leaveLastScope(lane);
+  }
   endDeeperThan(lane, depth);
 }
 
@@ -149,7 +166,25 @@ autoprof_describer* startDescribing() noexcept {
 Description finishDescribing() noexcept {
   threadState.muted = false;
   threadState.busy -= ThreadState::kLockFree;
-  return threadState.lane->describer.finish();
+  const Describer& describer = threadState.lane->describer;
+  if (describer.wasCut()) countLoss(Loss::TextCut);
+  return describer.result();
+}
+
+autoprof_token finishDescribingAndBegin(const autoprof_site& site) noexcept {
+  Lane& lane = *threadState.lane;
+  const SiteId id = __atomic_load_n(&site.id, __ATOMIC_RELAXED);
+  const Description description = lane.describer.result();
+  const uint32_t depth = lane.depth + 1;
+  if (id == 0 || depth > Lane::kNamedDepth || lane.describer.wasCut() ||
+      !appendQuickly(lane, {Tag::Described, id, 0, 0, description.label, description.shapes})) {
+    return 0;
+  }
+  enterRange(lane, id, description.label);
+  threadState.muted = false;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  threadState.busy = 0;
+  return depth;
 }
 
 autoprof_token beginDescribedRange(Lane& lane, const Site& site, const Description& description) {
@@ -165,9 +200,7 @@ autoprof_token beginDescribedRange(Lane& lane, const Site& site, const Descripti
   } else if (!lane.append(entry, Priority::Range)) {
     return 0;
   }
-  const uint32_t place = std::min(++lane.depth, Lane::kNamedDepth);
-  lane.openSites[place] = site.id | (description.label.empty() ? 0 : Lane::kHasLabel);
-  lane.openLabels[place].assign(description.label);
+  enterRange(lane, site.id, description.label);
   return lane.depth;
 }
 

@@ -16,6 +16,8 @@ void endRange(autoprof_token token) noexcept;
 /// inside one.
 autoprof_describer* startDescribing() noexcept;
 Description finishDescribing() noexcept;
+/// Both at once on the hot path, outside any RuntimeScope. Returns 0 if it could do neither.
+autoprof_token finishDescribingAndBegin(const autoprof_site& site) noexcept;
 
 // The rest need a RuntimeScope.
 

@@ -190,8 +190,9 @@ class Replay {
     return domain == kOwnDomain ? excerpt_.activities.cpu : excerpt_.activities.nvtx;
   }
 
-  std::string_view shapesOf(const Entry& entry) const {
-    return excerpt_.shapes ? entry.secondText : std::string_view();
+  std::shared_ptr<const Shapes> shapesOf(const Entry& entry) const {
+    if (!excerpt_.shapes || entry.secondText.empty()) return nullptr;
+    return std::make_shared<const Shapes>(ShapePacker::unpack(entry.secondText));
   }
 
   const RangeType& typeOf(SiteId id) {

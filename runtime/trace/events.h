@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +11,7 @@
 #include "trace/basics.h"
 #include "trace/gpu_records.h"
 #include "trace/memory_records.h"
+#include "trace/shapes.h"
 
 namespace autoprof {
 
@@ -56,8 +57,8 @@ struct Slice {
   uint64_t id = 0;  ///< unique in the trace, from 1
   /// A step's number, or an API call's correlation id.
   int64_t number = 0;
-  /// A step's packed arguments or a range's (see shapes.h), or an API call's native stack.
-  std::string_view details;
+  std::shared_ptr<const Shapes> shapes;  ///< null if none were recorded
+  const ApiCall* call = nullptr;
   /// The step in which the slice began, or that it is. Steps count from 0 in the order they begin.
   uint32_t step = kNoStep;
   bool continued = false;

@@ -29,8 +29,8 @@ Profile::Tally& Profile::tallyNamed(const RangeType& type, std::string shapes) {
 
 inline Profile::Tally& Profile::tallyFor(const Slice& slice) {
   const RangeType& type = *slice.type;
-  if (settings_.groupByShape && !slice.details.empty() && !isApiCall(type.category)) {
-    return tallyNamed(type, shapesText(slice.details));
+  if (settings_.groupByShape && slice.shapes) {
+    return tallyNamed(type, shapesText(*slice.shapes));
   }
   if (type.index >= talliesByType_.size()) talliesByType_.resize(type.index + 1);
   Tally*& tally = talliesByType_[type.index];

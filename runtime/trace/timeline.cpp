@@ -175,7 +175,8 @@ void Timeline::beginCall(Row& row, const GpuJoin::Launch& launch) {
   const ApiCall& call = *launch.call;
   if (row.openCall_) endCall(row, call.start);
   const Category category = call.isDriver ? Category::CudaDriver : Category::CudaRuntime;
-  push(row, {&types_.intern(call.name, category), 0, launch.correlation, call.stack}, call.start);
+  push(row, {&types_.intern(call.name, category), 0, launch.correlation, nullptr, &call},
+       call.start);
   row.openCall_ = &call;
   for (size_t i = launch.firstWork; i < launch.endWork; ++i) {
     sink_.gpuWork(row.stack_, *join_.launchedWork[i]);
@@ -207,7 +208,8 @@ void Timeline::push(Row& row, const Opening& range, Nanos time) {
   slice.start = row.latest_;
   slice.id = ++sliceCount_;
   slice.number = range.number;
-  slice.details = range.details;
+  if (range.shapes) slice.shapes = range.shapes;
+  slice.call = range.call;
   slice.step = borrowsStep ? openSteps_.back() : enclosingStep;
   sink_.beginSlice(row.stack_);
 }

@@ -27,7 +27,8 @@ class Timeline {
     const RangeType* type = nullptr;
     Key key = 0;
     int64_t number = 0;
-    std::string_view details;
+    std::shared_ptr<const Shapes> shapes;
+    const ApiCall* call = nullptr;
   };
 
   /// One thread's row.

@@ -106,7 +106,7 @@ void TraceWriter::endSlice(const SliceStack& stack, const SliceEnd& end) {
   } else {
     if (type.hasId) out_.write(slice.id);
     out_.write(type.arguments);
-    if (!slice.details.empty()) writeShapes(slice.details);
+    if (slice.shapes) writeShapes(*slice.shapes);
   }
   if (slice.continued) out_.write(R"(,"continued":true)");
   if (end.cause == SliceEnd::Cause::Cut) out_.write(R"(,"cut":true)");
@@ -120,15 +120,15 @@ void TraceWriter::endSlice(const SliceStack& stack, const SliceEnd& end) {
 }
 
 void TraceWriter::writeCallArguments(const SliceStack& stack) {
-  const Slice& call = stack.back();
+  const Slice& slice = stack.back();
   // Tools give GPU time to the range whose external id the launch carries.
   out_.write(stack.size() > 1 ? stack[stack.size() - 2].id : 0);
-  if (call.number != 0) out_.write(R"(,"correlation":)", call.number);
-  if (!call.details.empty()) out_.write(R"(,"Call stack":)", Quoted{call.details});
+  if (slice.number != 0) out_.write(R"(,"correlation":)", slice.number);
+  if (slice.call && !slice.call->stack.empty())
+    out_.write(R"(,"Call stack":)", Quoted{slice.call->stack});
 }
 
-void TraceWriter::writeShapes(std::string_view packed) {
-  const std::vector<Parameter> parameters = unpackShapes(packed);
+void TraceWriter::writeShapes(const Shapes& parameters) {
   writeList(out_, R"(,"Input Dims":[)", parameters, "]", [&](const Parameter& parameter) {
     writeList(out_, "[", parameter.dims, "]", [&](int64_t dim) { out_.write(dim); });
   });

@@ -42,7 +42,7 @@ class TraceWriter final : public EventSink {
   TypeText& textOf(const RangeType& type);
   ThreadText& textOf(const Thread& thread);
   void writeCallArguments(const SliceStack& stack);
-  void writeShapes(std::string_view packed);
+  void writeShapes(const Shapes& parameters);
   void writeDevices();
   void writeAutoprofObject(const Losses& losses);
 

@@ -171,5 +171,37 @@ TEST_P(Log, GapTooLongForAnOffsetKeepsItsTime) {
   });
 }
 
+TEST(Describer, ShapesComeBackAsGivenAndOverflowIsTold) {
+  Describer describer;
+  autoprof_describer* hooks = describer.start(true);
+  const std::vector<int64_t> dims{32, 784};
+  hooks->parameter(hooks, "x", "Matrix");
+  hooks->dims(hooks, dims.data(), dims.size());
+  hooks->parameter(hooks, "options", "Options");
+  hooks->parameter(hooks, "seed", "uint64_t");
+  hooks->value(hooks, -1, 1);
+  EXPECT_FALSE(describer.wasCut());
+
+  const std::vector<int64_t> tooMany(1000);
+  hooks->parameter(hooks, "huge", "Tensor");
+  hooks->dims(hooks, tooMany.data(), tooMany.size());
+  EXPECT_TRUE(describer.wasCut());
+  const Shapes shapes = ShapePacker::unpack(describer.result().shapes);
+  EXPECT_EQ(shapesText(shapes), "x=[32, 784], seed=18446744073709551615");
+  EXPECT_EQ(shapes.at(1).type, "Options");
+}
+
+TEST(Describer, NewModuleAtAnOldAddressGetsItsOwnNames) {
+  Describer describer;
+  char name[] = "a";
+  for (const char letter : {'a', 'b'}) {
+    name[0] = letter;
+    autoprof_describer* hooks = describer.start(true);
+    hooks->parameter(hooks, name, "int");
+    EXPECT_EQ(ShapePacker::unpack(describer.result().shapes).at(0).name, name);
+    Describer::forgetAddresses();
+  }
+}
+
 }  // namespace
 }  // namespace autoprof

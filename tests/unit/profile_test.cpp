@@ -5,7 +5,6 @@
 
 #include "scripted_trace.h"
 #include "trace/folded.h"
-#include "trace/shapes.h"
 #include "trace/summary.h"
 #include "trace/text_table.h"
 
@@ -109,22 +108,6 @@ TEST(TextTable, LongNamesLoseTheirMiddleButNoHalfCharacter) {
   table.addRow({"ääääääääöööööööö", "1"});
   table.addRow({"a\x1b", "22"});
   EXPECT_EQ(table.render({9, 0}), "Name        N\näää...ööö   1\na\\x1b      22\n");
-}
-
-TEST(Shapes, ComeBackAsPackedAndOverflowIsTold) {
-  ShapePacker packer;
-  const std::vector<int64_t> dims{32, 784};
-  packer.addParameter("x", "Matrix");
-  packer.addDims(dims.data(), dims.size());
-  packer.addParameter("options", "Options");
-  packer.addParameter("seed", "uint64_t");
-  packer.addValue(-1, true);
-  EXPECT_FALSE(packer.overflowed());
-
-  const std::vector<int64_t> tooMany(1000);
-  packer.addDims(tooMany.data(), tooMany.size());
-  EXPECT_TRUE(packer.overflowed());
-  EXPECT_EQ(shapesText(packer.bytes()), "x=[32, 784], seed=18446744073709551615");
 }
 
 }  // namespace

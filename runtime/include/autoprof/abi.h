@@ -37,12 +37,13 @@ typedef struct autoprof_site {
 /* Names an open range, step or capture. 0 means that nothing was opened; leaving it is harmless. */
 typedef uint32_t autoprof_token;
 
-/* Takes down what is known about one call. Every string is copied before the function returns. */
+/* Takes down what is known about one call. Labels and kinds are copied at once. */
 typedef struct autoprof_describer autoprof_describer;
 struct autoprof_describer {
   /* When 0, only labels and kinds are kept, so dimensions and values need not be computed. */
   uint32_t wants_shapes;
-  /* Starts the next parameter. Dimensions and values belong to the latest one. */
+  /* Starts the next parameter. Dimensions and values belong to the latest one.
+   * Both strings must stay as they are while the module is attached. */
   void (*parameter)(autoprof_describer*, const char* name, const char* type);
   void (*dims)(autoprof_describer*, const int64_t* dims, size_t count);
   void (*value)(autoprof_describer*, int64_t value, int isUnsigned);
