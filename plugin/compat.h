@@ -36,6 +36,14 @@ constexpr llvm::Attribute::AttrKind kMemoryAttributes[] = {llvm::Attribute::Read
                                                            llvm::Attribute::ReadOnly};
 #endif
 
+inline bool startsWith(llvm::StringRef text, llvm::StringRef prefix) {
+#if LLVM_VERSION_MAJOR >= 16
+  return text.starts_with(prefix);
+#else
+  return text.startswith(prefix);
+#endif
+}
+
 inline llvm::PointerType* pointerTo(llvm::Type* pointee) {
 #if LLVM_VERSION_MAJOR >= 17
   return llvm::PointerType::getUnqual(pointee->getContext());

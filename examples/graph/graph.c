@@ -99,9 +99,9 @@ int main(void) {
       {"cell.input", OP_MATMUL, &input, &inputWeights, &fromInput},
       {"cell.state", OP_MATMUL, &state, &stateWeights, &fromState},
       {"cell.add", OP_ADD, &fromInput, &fromState, &state},
-      {"cell.tanh", OP_TANH, &state, NULL, &state},
+      {.name = "cell.tanh", .op = OP_TANH, .left = &state, .output = &state},
       {"head.scores", OP_MATMUL, &state, &headWeights, &scores},
-      {"head.softmax", OP_SOFTMAX, &scores, NULL, &scores},
+      {.name = "head.softmax", .op = OP_SOFTMAX, .left = &scores, .output = &scores},
   };
 
   int token = 0;

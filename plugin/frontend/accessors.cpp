@@ -97,7 +97,10 @@ void writeSequence(Draft& draft, clang::Expr* result) {
 }
 
 void writeCounts(Draft& draft, clang::Expr* object, llvm::ArrayRef<const char*> methods) {
-  if (!draft.hasMethod(object, methods.front())) return draft.fail();
+  if (!draft.hasMethod(object, methods.front())) {
+    draft.fail();
+    return;
+  }
   clang::VarDecl* variable = draft.bind(object);
   Dimensions dimensions(draft);
   for (const char* method : methods) dimensions.add(draft.callMethod(draft.use(variable), method));
@@ -107,7 +110,10 @@ void writeCounts(Draft& draft, clang::Expr* object, llvm::ArrayRef<const char*> 
 void writeArrayBounds(Draft& draft, clang::Expr* object) {
   const clang::ASTContext& context = draft.context();
   const clang::ConstantArrayType* array = context.getAsConstantArrayType(object->getType());
-  if (!array) return draft.fail();
+  if (!array) {
+    draft.fail();
+    return;
+  }
   Dimensions dimensions(draft);
   for (unsigned rank = 0; array && rank < kMaxRank; ++rank) {
     dimensions.add(clang::IntegerLiteral::Create(context, array->getSize().zextOrTrunc(64),

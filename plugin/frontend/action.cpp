@@ -18,7 +18,24 @@
 namespace autoprof {
 namespace {
 
-class Consumer : public clang::ASTConsumer, public clang::ASTMutationListener {
+/// Finds the lambdas that a template instantiates outside any function's body.
+class DefaultsListener : public clang::ASTMutationListener {
+ public:
+  explicit DefaultsListener(Marking& marking) : marking_(marking) {}
+
+  void DefaultArgumentInstantiated(const clang::ParmVarDecl* parameter) override {
+    marking_.markWithin(const_cast<clang::ParmVarDecl&>(*parameter));
+  }
+
+  void DefaultMemberInitializerInstantiated(const clang::FieldDecl* field) override {
+    marking_.markWithin(field->getInClassInitializer());
+  }
+
+ private:
+  Marking& marking_;
+};
+
+class Consumer : public clang::ASTConsumer {
  public:
   Consumer(clang::CompilerInstance& compiler, Rules rules)
       : rules_(std::move(rules)),
@@ -44,21 +61,14 @@ class Consumer : public clang::ASTConsumer, public clang::ASTMutationListener {
 
   void HandleTranslationUnit(clang::ASTContext& /*context*/) override { describers_.defineAll(); }
 
-  clang::ASTMutationListener* GetASTMutationListener() override { return this; }
-
-  void DefaultArgumentInstantiated(const clang::ParmVarDecl* parameter) override {
-    marking_.markWithin(const_cast<clang::ParmVarDecl&>(*parameter));
-  }
-
-  void DefaultMemberInitializerInstantiated(const clang::FieldDecl* field) override {
-    marking_.markWithin(field->getInClassInitializer());
-  }
+  clang::ASTMutationListener* GetASTMutationListener() override { return &defaults_; }
 
  private:
   Rules rules_;
   Trials trials_;
   Describers describers_;
   Marking marking_;
+  DefaultsListener defaults_{marking_};
 };
 
 class Action : public clang::PluginASTAction {

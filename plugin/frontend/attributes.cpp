@@ -88,10 +88,7 @@ clang::Stmt** loopBody(clang::Stmt& statement) {
 template <AttributeKind Kind>
 class AttributeHandler : public clang::ParsedAttrInfo {
  public:
-  AttributeHandler()
-      : spellings_{{clang::ParsedAttr::AS_GNU, traitsOf(Kind).gnuName},
-                   {clang::ParsedAttr::AS_CXX11, traitsOf(Kind).scopedName},
-                   {compat::kCAttributeSyntax, traitsOf(Kind).scopedName}} {
+  AttributeHandler() {
     Spellings = spellings_;
     OptArgs = 15;  // the most that Clang allows: readName counts them, with a better message
   }
@@ -199,7 +196,9 @@ class AttributeHandler : public clang::ParsedAttrInfo {
     return annotation;
   }
 
-  Spelling spellings_[3];
+  Spelling spellings_[3] = {{clang::ParsedAttr::AS_GNU, traitsOf(Kind).gnuName},
+                            {clang::ParsedAttr::AS_CXX11, traitsOf(Kind).scopedName},
+                            {compat::kCAttributeSyntax, traitsOf(Kind).scopedName}};
 };
 
 template <AttributeKind Kind>

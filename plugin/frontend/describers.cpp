@@ -77,10 +77,11 @@ clang::Expr* describerName(clang::Sema& sema, const Rule* rule, clang::SourceLoc
 }
 
 /// C would pass a pointer to any other type with no more than a warning.
-bool convertsImplicitly(const clang::ASTContext& context, const clang::Expr& argument) {
-  const clang::QualType to = argument.getType()->getPointeeType();
-  const clang::QualType from = argument.IgnoreImpCasts()->getType()->getPointeeType();
-  return !to.isNull() && (to->isVoidType() || context.hasSameUnqualifiedType(to, from));
+bool convertsImplicitly(const clang::Expr* argument) {
+  const clang::QualType to = argument->getType()->getPointeeType();
+  const clang::QualType from = argument->IgnoreImpCasts()->getType()->getPointeeType();
+  return !to.isNull() && (to->isVoidType() ||
+                          to->getCanonicalTypeUnqualified() == from->getCanonicalTypeUnqualified());
 }
 
 void writeDescriberCall(clang::Sema& sema, Draft& draft, clang::Expr* object, const Rule* rule) {
@@ -88,19 +89,22 @@ void writeDescriberCall(clang::Sema& sema, Draft& draft, clang::Expr* object, co
   clang::Expr* call = draft.call(describerName(sema, rule, object->getExprLoc()),
                                  {draft.cast(draft.addressOf(object), constant),
                                   draft.cast(draft.parameter(1), describerType(sema))});
-  const auto fits = [&](const clang::Expr* argument) {
-    return convertsImplicitly(sema.Context, *argument);
-  };
   if (call && !sema.getLangOpts().CPlusPlus &&
-      !llvm::all_of(llvm::cast<clang::CallExpr>(call)->arguments(), fits))
+      !llvm::all_of(llvm::cast<clang::CallExpr>(call)->arguments(), convertsImplicitly))
     call = nullptr;
   draft.evaluate(call);
 }
 
 void writeThrough(Draft& draft, clang::Expr* object, int depth,
                   llvm::function_ref<void(Draft&, clang::Expr*)> write) {
-  if (!object) return draft.fail();
-  if (depth == 0) return write(draft, object);
+  if (!object) {
+    draft.fail();
+    return;
+  }
+  if (depth == 0) {
+    write(draft, object);
+    return;
+  }
 
   clang::VarDecl* holder = nullptr;
   if (object->getType()->isObjectPointerType() && !object->getType()->isVoidPointerType()) {
@@ -171,7 +175,8 @@ const Rule* Describers::ruleWithin(clang::QualType type) const {
 Describers::Functions Describers::declare(clang::QualType type, bool isThis,
                                           clang::SourceLocation location) {
   // An integer behind a reference may be a result, and not be set yet.
-  const Role role = isThis ? Role::Label : isInteger(type, context_) ? Role::Integer : Role::Shape;
+  Role role = isInteger(type, context_) ? Role::Integer : Role::Shape;
+  if (isThis) role = Role::Label;
   type = type.getNonReferenceType();
   const Rule* rule = ruleWithin(type);
   const clang::QualType target = type->isPointerType() ? type->getPointeeType() : type;
@@ -192,8 +197,15 @@ Describers::Functions Describers::declare(clang::QualType type, bool isThis,
       llvm::utohexstr(llvm::xxHash64(file)) + "." + std::to_string(declared_.size());
   const Syntax syntax(context_, location);
   const clang::QualType parameters[] = {syntax.opaqueType(), syntax.opaqueType()};
-  functions = {syntax.function("autoprof.accessors." + suffix, parameters, clang::SC_Static),
-               syntax.function("autoprof.describer." + suffix, parameters, clang::SC_Static)};
+  const auto create = [&](const std::string& name) {
+    // A C++ module may not export code that names a static function. The pass makes them local.
+    const bool isInline = context_.getLangOpts().CPlusPlus;
+    clang::FunctionDecl* function =
+        syntax.function(name, parameters, isInline ? clang::SC_None : clang::SC_Static);
+    function->setImplicitlyInline(isInline);
+    return function;
+  };
+  functions = {create("autoprof.accessors." + suffix), create("autoprof.describer." + suffix)};
   pending_.push_back({type, role, rule, functions});
   return functions;
 }
@@ -218,7 +230,10 @@ bool Describers::defineDescriber(const Request& request) {
     const bool isCovered = request.rule
                                ? ruleFor(object->getType()) == request.rule
                                : sema.getLangOpts().CPlusPlus && object->getType()->getAsTagDecl();
-    if (!isCovered) return draft.fail();
+    if (!isCovered) {
+      draft.fail();
+      return;
+    }
     writeDescriberCall(sema, draft, object, request.rule);
   };
   const int maxDepth = request.type->isPointerType() ? 1 : kMaxDepth;

@@ -7,6 +7,8 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/xxhash.h>
 
+#include "compat.h"
+
 namespace autoprof {
 namespace {
 
@@ -32,9 +34,9 @@ bool isPreprocessingWithList() {
   llvm::StringRef previous;
   for (const llvm::StringRef word : llvm::split((*commandLine)->getBuffer(), '\0')) {
     if (word == "-M" || word == "-MM" || word == "-frewrite-includes") return false;
-    printsSource |= word == "-E" && previous.take_front(2) != "-X";
+    printsSource |= word == "-E" && !compat::startsWith(previous, "-X");
     hasList |= word.contains("-fplugin-arg-autoprof-list") ||
-               (previous == "-plugin-arg-autoprof" && word.take_front(4) == "list");
+               (previous == "-plugin-arg-autoprof" && compat::startsWith(word, "list"));
     previous = word;
   }
   return printsSource && hasList;
@@ -60,6 +62,7 @@ class PreprocessAction : public clang::PluginASTAction {
     return nullptr;
   }
 
+ protected:
   void ExecuteAction() override {
     clang::CompilerInstance& compiler = getCompilerInstance();
     clang::Preprocessor& preprocessor = compiler.getPreprocessor();

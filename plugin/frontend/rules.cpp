@@ -10,6 +10,8 @@
 
 #include <algorithm>
 
+#include "compat.h"
+
 namespace autoprof {
 namespace {
 
@@ -56,7 +58,7 @@ llvm::StringRef unquote(llvm::StringRef text) {
 
 llvm::StringRef withoutComment(llvm::StringRef line) {
   line = line.trim();
-  return line.take_front(line.find('#') == 0 ? 0 : line.find(" #")).trim();
+  return compat::startsWith(line, "#") ? "" : line.split(" #").first.trim();
 }
 
 std::string normalizeSourceGlob(llvm::StringRef glob) {
@@ -64,7 +66,7 @@ std::string normalizeSourceGlob(llvm::StringRef glob) {
   std::replace(path.begin(), path.end(), '\\', '/');
   if (path.back() == '/') path += '*';
   llvm::sys::path::remove_dots(path, /*remove_dot_dot=*/true);
-  if (path.substr(0, 3) == "../" && !llvm::sys::fs::make_absolute(path))
+  if (compat::startsWith(path, "../") && !llvm::sys::fs::make_absolute(path))
     llvm::sys::path::remove_dots(path, /*remove_dot_dot=*/true);
   return path.str().str();
 }

@@ -9,6 +9,7 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
+#include "compat.h"
 #include "frontend/attributes.h"
 
 namespace autoprof {
@@ -45,7 +46,7 @@ bool isGeneratedByNvcc(llvm::StringRef file) {
 
 bool hasPrefix(const clang::NamedDecl* declaration, llvm::StringRef prefix) {
   return declaration && declaration->getIdentifier() &&
-         declaration->getName().take_front(prefix.size()) == prefix;
+         compat::startsWith(declaration->getName(), prefix);
 }
 
 /// nvcc hands the host compiler each kernel as an ordinary function that calls a launch stub.

@@ -18,6 +18,9 @@
 
 #include "autoprof/abi.h"
 
+// The plugin refers to these functions, and the oldest Clang that compiles them has no nullptr.
+// NOLINTBEGIN(misc-use-internal-linkage,modernize-use-nullptr)
+
 #pragma weak autoprof_attach_v1
 #pragma weak autoprof_detach_v1
 // Strong references would need -ldl before glibc 2.34, and would warn under -static.
@@ -143,10 +146,12 @@ void stop(void) {
 
 #define HELPER __attribute__((always_inline))
 
-void giveDims(autoprof_describer*, const int64_t*, size_t) RESERVED_NAME("dims");
-void giveValue(autoprof_describer*, int64_t, int) RESERVED_NAME("value");
-void giveLabel(autoprof_describer*, const char*, size_t) RESERVED_NAME("label");
-void giveCLabel(autoprof_describer*, const char*) RESERVED_NAME("c_label");
+void giveDims(autoprof_describer* describer, const int64_t* dims, size_t count)
+    RESERVED_NAME("dims");
+void giveValue(autoprof_describer* describer, int64_t value, int isUnsigned) RESERVED_NAME("value");
+void giveLabel(autoprof_describer* describer, const char* text, size_t length)
+    RESERVED_NAME("label");
+void giveCLabel(autoprof_describer* describer, const char* text) RESERVED_NAME("c_label");
 
 HELPER void giveDims(autoprof_describer* describer, const int64_t* dims, size_t count) {
   describer->dims(describer, dims, count);
@@ -163,3 +168,5 @@ HELPER void giveLabel(autoprof_describer* describer, const char* text, size_t le
 HELPER void giveCLabel(autoprof_describer* describer, const char* text) {
   if (text) describer->label(describer, text, strlen(text));
 }
+
+// NOLINTEND(misc-use-internal-linkage,modernize-use-nullptr)

@@ -3,6 +3,8 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/InstIterator.h>
 
+#include "compat.h"
+
 namespace autoprof {
 namespace {
 
@@ -13,7 +15,7 @@ void addReferences(Constants& reached, const Constants& known) {
   const auto addOperands = [&](llvm::User& user) {
     for (llvm::Value* operand : user.operand_values()) {
       auto* constant = llvm::dyn_cast_or_null<llvm::Constant>(operand);
-      if (constant && !llvm::isa<llvm::ConstantData>(constant) && !known.count(constant))
+      if (constant && !llvm::isa<llvm::ConstantData>(constant) && !known.contains(constant))
         reached.insert(constant);
     }
   };
@@ -40,9 +42,8 @@ bool mayBeUndefined(const llvm::GlobalValue& symbol) {
       "_ZTVN10__cxxabi", "_Zn", "_Zd"};
   const llvm::StringRef name = symbol.getName();
   return symbol.isDeclaration() && !symbol.isThreadLocal() &&
-         llvm::none_of(kToolchainPrefixes, [&](llvm::StringRef prefix) {
-           return name.take_front(prefix.size()) == prefix;
-         });
+         llvm::none_of(kToolchainPrefixes,
+                       [&](llvm::StringRef prefix) { return compat::startsWith(name, prefix); });
 }
 
 /// Handing out the address of a parameter's slot would keep that parameter out of registers in the
@@ -89,7 +90,7 @@ Describing::Describing(llvm::Module& module, llvm::ArrayRef<MarkedFunction> func
   Constants used;
   for (const MarkedFunction& marked : functions) {
     for (const MarkedArgument& argument : marked.arguments) {
-      if (!argument.accessors || optionalSymbols_.count(argument.accessors)) continue;
+      if (!argument.accessors || !optionalSymbols_.try_emplace(argument.accessors).second) continue;
       returnBeforePureVirtualCalls(*argument.accessors);
       if (used.empty()) used = findUsedByProgram(module);
       Constants needed;

@@ -18,9 +18,13 @@ uint64_t integerArgument(const llvm::CallBase& call, unsigned index) {
   return llvm::cast<llvm::ConstantInt>(call.getArgOperand(index))->getZExtValue();
 }
 
-llvm::Function* definedFunctionArgument(const llvm::CallBase& call, unsigned index) {
+/// Null if the front end did not define it. Another file may use the same name for another type.
+llvm::Function* takeLocalFunction(const llvm::CallBase& call, unsigned index) {
   auto* function = llvm::dyn_cast<llvm::Function>(call.getArgOperand(index)->stripPointerCasts());
-  return function && !function->isDeclaration() ? function : nullptr;
+  if (!function || function->isDeclaration()) return nullptr;
+  function->setLinkage(llvm::GlobalValue::InternalLinkage);
+  function->setComdat(nullptr);
+  return function;
 }
 
 llvm::Constant* createSiteRecord(llvm::CallBase& call) {
@@ -66,12 +70,9 @@ void readScopeEnd(llvm::CallBase& call, MarkedFunction& marked) {
 }
 
 void readArgument(llvm::CallBase& call, bool isThis, MarkedFunction& marked) {
-  const MarkedArgument argument{call.getArgOperand(0),
-                                call.getArgOperand(1),
-                                call.getArgOperand(2),
-                                definedFunctionArgument(call, 3),
-                                definedFunctionArgument(call, 4),
-                                isThis};
+  const MarkedArgument argument{call.getArgOperand(0),      call.getArgOperand(1),
+                                call.getArgOperand(2),      takeLocalFunction(call, 3),
+                                takeLocalFunction(call, 4), isThis};
   if (argument.accessors || argument.describer) marked.arguments.push_back(argument);
 }
 

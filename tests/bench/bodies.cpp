@@ -16,11 +16,10 @@ constexpr int kLength = 64;
   return values[index];
 }
 
-}  // namespace
-
 namespace body {
 
 [[gnu::noinline]] float leaf(float* values, int count) {
+  values[1] = 0;
   return values[0] * values[count - 1];
 }
 
@@ -41,6 +40,8 @@ namespace body {
   std::array<float, kLength> values{};
   for (long i = 0; i < calls; ++i) function(values.data(), kLength);
 }
+
+}  // namespace
 
 int main(int argc, char** argv) {
   const char* variable = std::getenv("BENCH_BODY");

@@ -117,8 +117,10 @@ namespace rejected {
 
 Task loop() {
   // expected-error@+1 {{a step cannot span a coroutine's suspension}}
-  [[autoprof::step]] for (;;) co_yield 1;
-  [[autoprof::step]] for (;;) work();
+  [[autoprof::step]] for (;;)
+    co_yield 1;
+  [[autoprof::step]] for (;;)
+    work();
 }
 
 }  // namespace rejected

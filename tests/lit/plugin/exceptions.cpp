@@ -75,8 +75,8 @@ void construct() {
 
 int main() {
   using Function = void (*)();
-  const Function functions[] = {probe::throws,       probe::passesThrough, probe::catchesAnother,
-                                probe::rethrows,     probe::unwindsGuard,  probe::tryBlock,
+  const Function functions[] = {probe::throws,   probe::passesThrough, probe::catchesAnother,
+                                probe::rethrows, probe::unwindsGuard,  probe::tryBlock,
                                 construct};
   int caught = 0;
   for (const Function function : functions) {

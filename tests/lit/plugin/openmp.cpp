@@ -11,7 +11,8 @@ template <class T>
 [[autoprof::step]] T step() {
   T sum = 0;
 #pragma omp parallel for num_threads(2) schedule(static) reduction(+ : sum)
-  [[autoprof::range("pass")]] for (int i = 0; i < 6; ++i) sum += item(i);
+  [[autoprof::range("pass")]] for (int i = 0; i < 6; ++i)
+    sum += item(i);
 #pragma omp parallel num_threads(2)
   {
     [[autoprof::range("region")]] { item(0); }

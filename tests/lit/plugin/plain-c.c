@@ -44,9 +44,7 @@ int main(void) {
   AUTOPROF_STEP for (int i = 0; i < 2; ++i) {
     printf("%ld %d\n", doubled((struct Large){.values[7] = 4}).values[7], sum(2, i, 5));
   }
-  [[autoprof::range("block")]] {
-    printf("%d %g\n", jump(1), last(2, (float[]){1, 2}));
-  }
+  [[autoprof::range("block")]] { printf("%d %g\n", jump(1), last(2, (float[]){1, 2})); }
 }
 
 //      CHECK:8 5

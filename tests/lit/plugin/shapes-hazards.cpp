@@ -62,7 +62,7 @@ struct [[autoprof::range]] Instrumented {
 struct Late;
 
 [[autoprof::range]] void linking(Undefined, CallsUndefined, Elsewhere elsewhere) {}
-[[autoprof::range]] void compiling(Box<int>, Box<Box<int>>, Holder<Incomplete>&, const Incomplete&,
+[[autoprof::range]] void compiling(Box<int>, Box<Box<int> >, Holder<Incomplete>&, const Incomplete&,
                                    Box<Instrumented> box) {}
 [[autoprof::range]] void unfit(Private, Mutating&, Deleted, Fields, volatile Deprecated&) {}
 [[autoprof::range]] void running(Throws throws, Deprecated deprecated, const Late& late) {}

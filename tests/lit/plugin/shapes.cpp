@@ -57,8 +57,8 @@ enum class Mode : unsigned char { Fast = 3 };
                                  Matrix& matrix);
 [[autoprof::range]] void held(const std::optional<Tensor>& some, const std::optional<Tensor>& none,
                               const std::shared_ptr<Matrix>& shared, std::optional<int> limit);
-[[autoprof::range]] void numbers(int negative, unsigned long large, bool flag, Mode mode, float real,
-                                 int& result, const Tensor* pointer);
+[[autoprof::range]] void numbers(int negative, unsigned long large, bool flag, Mode mode,
+                                 float real, int& result, const Tensor* pointer);
 
 void containers(const std::vector<float>&, std::span<const int>, const std::map<int, int>&,
                 const float (&)[2][3]) {}

@@ -29,7 +29,8 @@ template <class T>
 template <class T>
 [[autoprof::range]] constexpr T power(T base, int exponent) {
   T result = 1;
-  [[autoprof::range("pass")]] for (int i = 0; i < exponent; ++i) result *= base;
+  [[autoprof::range("pass")]] for (int i = 0; i < exponent; ++i)
+    result *= base;
   return result;
 }
 static_assert(power(2, 3) == 8);
