@@ -70,6 +70,9 @@ void onThreadExit(void* value) {
 }  // namespace
 
 void startThreadTracking() {
+  // Made now: ThreadSanitizer cannot see the guard of a static in this library, and would report
+  // a race between the first two threads to use it.
+  names();
   if (pthread_key_create(&exitKey, onThreadExit) != 0) {
     throw std::runtime_error("the process has no thread-specific key left");
   }
