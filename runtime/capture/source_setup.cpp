@@ -26,6 +26,9 @@ void SourceSetup::provideFor(const Options& options) {
   if ((options.activities.gpu || options.activities.mem) && !std::exchange(hasGpuSource_, true)) {
     coordinator_.addSource(makeCuptiSource(options));
   }
+  if (options.activities.mem && !std::exchange(hasDeviceMemorySource_, true)) {
+    coordinator_.addSource(makeDeviceMemorySource());
+  }
   const bool wantsNvtx = options.activities.nvtx || !options.nvtxStep.empty();
   if (wantsNvtx && std::exchange(nvtxStepGlob_, options.nvtxStep) != options.nvtxStep) {
     listenToNvtx(options.nvtxStep, *this);

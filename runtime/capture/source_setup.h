@@ -32,6 +32,7 @@ class SourceSetup final : private StepListener {
   FailureHandler onFailure_;
   MemorySource* memory_ = nullptr;
   bool hasGpuSource_ = false;
+  bool hasDeviceMemorySource_ = false;
   std::optional<std::string> nvtxStepGlob_;
 };
 

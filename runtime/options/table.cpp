@@ -105,7 +105,7 @@ std::vector<OptionSpec> makeTable() {
        setText<&Options::cupti>},
       {"cupti_detach", kProcess, "off",
        "Finalise CUPTI after a window, so that launches regain their full speed. Safe only if no "
-       "other thread is calling CUDA then; ignored in a program with CUDA graphs.",
+       "other thread is calling CUDA then; ignored with CUDA graphs or the activity `mem`.",
        setFlag<&Options::cuptiDetach>},
       {"strict", kProcess, "off", "Exit with status 2 on a bad option, rather than run unprofiled.",
        setFlag<&Options::strict>},

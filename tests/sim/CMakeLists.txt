@@ -41,8 +41,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 configure_file(.clang-tidy .clang-tidy COPYONLY)
 
 add_library(cudasim SHARED core/api_call.cpp core/buffers.cpp core/clock.cpp core/contract.cpp
-            core/faults.cpp core/gpu.cpp core/graphs.cpp core/layout.cpp core/records.cpp
-            core/tracing.cpp)
+            core/faults.cpp core/gpu.cpp core/graphs.cpp core/layout.cpp core/memory.cpp
+            core/records.cpp core/tracing.cpp)
 target_include_directories(cudasim PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(cudasim PRIVATE CUDASIM_REAL_CUPTI="${real_cupti}")
 target_compile_options(cudasim PUBLIC -O1)
@@ -55,9 +55,11 @@ function(add_front target name major)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${major})
 endfunction()
 
-add_front(sim_driver cuda 1 driver/contexts.cpp driver/devices.cpp driver/entry.cpp driver/work.cpp)
+add_front(sim_driver cuda 1 driver/contexts.cpp driver/devices.cpp driver/entry.cpp driver/memory.cpp
+          driver/work.cpp)
 target_link_options(sim_driver PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
-add_front(sim_cudart cudart 13 cudart/entry.cpp cudart/launches.cpp cudart/runtime.cpp)
+add_front(sim_cudart cudart 13 cudart/entry.cpp cudart/launches.cpp cudart/memory.cpp
+          cudart/runtime.cpp)
 target_link_options(sim_cudart PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/cudart.map)
 
 add_library(sim_cupti OBJECT cupti/activity.cpp cupti/callbacks.cpp cupti/entry.cpp)
@@ -79,6 +81,11 @@ target_link_libraries(scenario PRIVATE sim_commands autoprof_rt)
 add_executable(scenario-plain scenario/main.cpp)
 target_link_libraries(scenario-plain PRIVATE sim_commands)
 target_compile_definitions(scenario-plain PRIVATE AUTOPROF_DISABLE)
+
+# The same program that tests/gpu runs on a real card.
+add_executable(allocations ../gpu/allocations.cpp)
+set_target_properties(allocations PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(allocations PRIVATE cudasim sim_cudart sim_driver autoprof_rt)
 
 add_executable(careless-client careless_client.cpp)
 target_link_libraries(careless-client PRIVATE cudasim sim_cudart sim_driver)

@@ -39,6 +39,10 @@ constexpr std::pair<std::string_view, Role> kRolesByGlob[] = {
     {"cuCtxGetCurrent", Role::Noise},
     {"cuCtxGetDevice", Role::Noise},
     {"cuDevicePrimaryCtxGetState", Role::Noise},
+    {"cuPointerGetAttributes", Role::Noise},
+    {"cuMemPoolGetAttribute", Role::Noise},
+    {"cuMemGetAllocationPropertiesFromHandle", Role::Noise},
+    {"cuThreadExchangeStreamCaptureMode", Role::Noise},
     {"cuDeviceGet*", Role::Noise},
     {"cuDeviceTotalMem", Role::Noise},
 };

@@ -11,6 +11,9 @@ namespace autoprof {
 /// Made once, as soon as the process has such a window to come, which is often before `main`.
 std::unique_ptr<Source> makeCuptiSource(const Options& process);
 
+/// Feeds the memory history with CUDA's allocations. Made once, after the source above.
+std::unique_ptr<Source> makeDeviceMemorySource();
+
 /// For an outside tool: brackets each window with cuProfilerStart and cuProfilerStop.
 std::unique_ptr<Source> makeProfilerBracket();
 

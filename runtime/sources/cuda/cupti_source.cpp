@@ -46,9 +46,8 @@ class CuptiSource final : public Source {
   }
 
   std::unique_ptr<Recording> prepare(const Options& window) override {
-    if (!window.activities.gpu) return nullptr;
-    if (!mayBeInsideCuInit_) lookForCuda();
-    return tracer.load()->record(window);
+    if ((window.activities.gpu || window.activities.mem) && !mayBeInsideCuInit_) lookForCuda();
+    return window.activities.gpu ? tracer.load()->record(window) : nullptr;
   }
 
   void onStep() override {
@@ -69,10 +68,23 @@ class CuptiSource final : public Source {
   bool mayBeInsideCuInit_ = false;
 };
 
+class DeviceMemorySource final : public Source {
+ public:
+  DeviceMemorySource() { tracer.load()->followMemory(); }
+
+  std::unique_ptr<Recording> prepare(const Options& window) override {
+    return window.activities.mem ? tracer.load()->checkMemory() : nullptr;
+  }
+};
+
 }  // namespace
 
 std::unique_ptr<Source> makeCuptiSource(const Options& process) {
   return std::make_unique<CuptiSource>(process);
+}
+
+std::unique_ptr<Source> makeDeviceMemorySource() {
+  return std::make_unique<DeviceMemorySource>();
 }
 
 }  // namespace autoprof

@@ -13,9 +13,9 @@
 #include <optional>
 #include <vector>
 
-#include "support/symbols.h"
 #include "support/format.h"
 #include "support/process.h"
+#include "support/symbols.h"
 #include "support/text.h"
 
 namespace autoprof::cuda {
@@ -171,6 +171,13 @@ const Driver* Driver::ifLoaded() {
   bind.require(driver.ctxGetCurrent, "cuCtxGetCurrent");
   bind.require(driver.ctxPushCurrent, "cuCtxPushCurrent_v2");
   bind.require(driver.ctxPopCurrent, "cuCtxPopCurrent_v2");
+  bind.require(driver.ctxGetDevice, "cuCtxGetDevice");
+  bind.require(driver.streamIsCapturing, "cuStreamIsCapturing");
+  bind.require(driver.exchangeCaptureMode, "cuThreadExchangeStreamCaptureMode");
+  bind.require(driver.pointerGetAttributes, "cuPointerGetAttributes");
+  bind.require(driver.memGetInfo, "cuMemGetInfo_v2");
+  bind.require(driver.memPoolGetAttribute, "cuMemPoolGetAttribute");
+  bind.require(driver.memGetProperties, "cuMemGetAllocationPropertiesFromHandle");
   bind.require(driver.profilerStart, "cuProfilerStart");
   bind.require(driver.profilerStop, "cuProfilerStop");
   if (bind.missing()) return nullptr;

@@ -35,6 +35,13 @@ struct Driver {
   decltype(&cuCtxGetCurrent) ctxGetCurrent;
   decltype(&cuCtxPushCurrent) ctxPushCurrent;
   decltype(&cuCtxPopCurrent) ctxPopCurrent;
+  decltype(&cuCtxGetDevice) ctxGetDevice;
+  decltype(&cuStreamIsCapturing) streamIsCapturing;
+  decltype(&cuThreadExchangeStreamCaptureMode) exchangeCaptureMode;
+  decltype(&cuPointerGetAttributes) pointerGetAttributes;
+  decltype(&cuMemGetInfo) memGetInfo;
+  decltype(&cuMemPoolGetAttribute) memPoolGetAttribute;
+  decltype(&cuMemGetAllocationPropertiesFromHandle) memGetProperties;
   CUresult (*profilerStart)();
   CUresult (*profilerStop)();
 };

@@ -41,7 +41,7 @@ Session::Session(const Driver& driver, const Options& process, Harvests& harvest
       harvests_(harvests),
       calls_(cupti_),
       decoder_(cupti_, calls_, graphs_),
-      subscriber_(cupti_, calls_, graphs_, harvests) {
+      subscriber_(driver, cupti_, calls_, graphs_, harvests) {
   bufferOwner = this;
 }
 
@@ -133,6 +133,20 @@ void Session::stop() {
   graphs_.keepDestroyedGraphs(false);
   buffers_.trim();
   if (detaches_) withCupti([&] { subscriber_.detachAfterNextLaunch(); });
+}
+
+std::string Session::followMemory() {
+  const std::lock_guard switching(switching_);
+  const std::shared_lock lifetime(lifetime_);
+  if (const CUptiResult error = subscriber_.fatalError(); error != CUPTI_SUCCESS) {
+    return format("CUPTI shut itself down after error {}", static_cast<int>(error));
+  }
+  try {
+    if (!ended_) subscriber_.followMemory();
+    return "";
+  } catch (const Unavailable& error) {
+    return error.what();
+  }
 }
 
 void Session::drain(std::chrono::nanoseconds allowance, bool atExit) {

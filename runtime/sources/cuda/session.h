@@ -22,6 +22,9 @@ class Session {
   void start();
   void stop();
 
+  /// Reports device memory from now on. May be repeated. Returns why it cannot, or nothing.
+  std::string followMemory();
+
   /// Waits for the records of all work launched so far, for at most ten seconds plus `allowance`.
   void drain(std::chrono::nanoseconds allowance, bool atExit = false);
 

@@ -56,9 +56,9 @@ CUstream streamOf(const CUpti_CallbackData& call) {
 
 }  // namespace
 
-Subscriber::Subscriber(const Cupti& cupti, const CallTable& calls, GraphOrigins& graphs,
-                       Harvests& harvests)
-    : cupti_(cupti), calls_(calls), graphs_(graphs), harvests_(harvests) {
+Subscriber::Subscriber(const Driver& driver, const Cupti& cupti, const CallTable& calls,
+                       GraphOrigins& graphs, Harvests& harvests)
+    : cupti_(cupti), calls_(calls), graphs_(graphs), harvests_(harvests), memory_(driver) {
   attach();
 }
 
@@ -93,6 +93,10 @@ void Subscriber::attach() {
 void Subscriber::detachAfterNextLaunch() {
   const std::lock_guard lock(attaching_);
   if (state_ != State::Attached) return;
+  if (followsMemory_) {
+    sayOnce("cupti_detach is ignored: the activity mem needs CUPTI to see device memory");
+    return;
+  }
   follow(Role::Launch, true);
   state_ = State::DetachDue;
 }
@@ -116,8 +120,23 @@ void Subscriber::detachIfDue() {
 bool Subscriber::followLaunches(bool on) {
   if (on) sawDeviceFault_ = false;
   follow(Role::ResetDevice, on);
-  follow(Role::Wait, on);
+  follow(Role::Wait, on || followsMemory_);
   return follow(Role::Launch, on);
+}
+
+void Subscriber::followMemory() {
+  if (followsMemory_) return;
+  attach();
+  const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    if (const CUptiResult result = cupti_.enableCallback(1, handle_, domain, id)) {
+      throw Unavailable("CUPTI refused callbacks with " + cupti_.describe(result));
+    }
+  };
+  for (const CUpti_CallbackId id : DeviceMemory::functions())
+    enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
+  enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+  follow(Role::Wait, true);
+  followsMemory_ = true;
 }
 
 bool Subscriber::follow(Role role, bool on) {
@@ -137,8 +156,7 @@ void Subscriber::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_Callbac
       subscriber.onCall(subscriber.calls_.find(domain, id),
                         *static_cast<const CUpti_CallbackData*>(data));
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-      const void* graph = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
-      if (graph) subscriber.onGraph(id, *static_cast<const CUpti_GraphData*>(graph));
+      subscriber.onResource(id, *static_cast<const CUpti_ResourceData*>(data));
     } else if (domain == kStateDomain && id == kFatalError) {
       const CUptiResult error = *static_cast<const CUptiResult*>(data);
       subscriber.fatalError_ = error == CUPTI_SUCCESS ? CUPTI_ERROR_UNKNOWN : error;
@@ -163,7 +181,11 @@ void Subscriber::onCall(const Function& function, const CUpti_CallbackData& call
     case Role::ResetDevice:
       if (entering) cupti_.flushAll(0);
       break;
+    case Role::Wait:
+      if (!entering && followsMemory_) memory_.afterWait();
+      break;
     default:
+      if (followsMemory_) memory_.onCall(function.id, call);
       break;
   }
 }
@@ -179,6 +201,14 @@ void Subscriber::onLaunch(const Function& function, const CUpti_CallbackData& ca
     const bool gaveWork = resultOf(call) == CUDA_SUCCESS && !thisThread.madeNode;
     harvests_.endLaunch(thisThread.id, gaveWork ? std::optional(now()) : std::nullopt);
     detachIfDue();
+  }
+}
+
+void Subscriber::onResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
+  if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+    memory_.onContextEnd(resource.context);
+  } else if (resource.resourceDescriptor) {
+    onGraph(id, *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor));
   }
 }
 

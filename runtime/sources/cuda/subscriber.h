@@ -5,21 +5,25 @@
 #include <mutex>
 
 #include "sources/cuda/call_table.h"
+#include "sources/cuda/device_memory.h"
 #include "sources/cuda/graph_origins.h"
 #include "sources/cuda/harvest.h"
 #include "sources/cuda/native_stacks.h"
 
 namespace autoprof::cuda {
 
-/// Follows graphs from the start, and launches on demand. Never destroyed, as callbacks can come
-/// until the process is gone.
+/// Follows graphs from the start, and launches and memory on demand. Never destroyed, as callbacks
+/// can come until the process is gone.
 class Subscriber {
  public:
   /// Throws Unavailable.
-  Subscriber(const Cupti& cupti, const CallTable& calls, GraphOrigins& graphs, Harvests& harvests);
+  Subscriber(const Driver& driver, const Cupti& cupti, const CallTable& calls, GraphOrigins& graphs,
+             Harvests& harvests);
 
   /// Returns whether CUPTI agreed.
   bool followLaunches(bool on);
+  /// For good. Not at the same time as `followLaunches`. Throws Unavailable.
+  void followMemory();
 
   /// Finalises CUPTI, which alone gives launches their old speed back. NVIDIA allows that only as a
   /// CUDA call returns, and even then it races with other threads' calls and can break graphs.
@@ -45,6 +49,7 @@ class Subscriber {
   bool follow(Role role, bool on);
   void onCall(const Function& function, const CUpti_CallbackData& call);
   void onLaunch(const Function& function, const CUpti_CallbackData& call);
+  void onResource(CUpti_CallbackId id, const CUpti_ResourceData& resource);
   void onGraph(CUpti_CallbackId id, const CUpti_GraphData& graph);
   uint64_t idOf(CUgraphNode node) const;
 
@@ -53,12 +58,14 @@ class Subscriber {
   GraphOrigins& graphs_;
   Harvests& harvests_;
   NativeStacks stacks_;
+  DeviceMemory memory_;
   std::mutex attaching_;
   CUpti_SubscriberHandle handle_ = nullptr;
   std::atomic<State> state_{State::New};
   std::atomic<CUptiResult> fatalError_{CUPTI_SUCCESS};
   std::atomic<bool> sawDeviceFault_{false};
   std::atomic<bool> sawGraphs_{false};
+  std::atomic<bool> followsMemory_{false};
   std::atomic<bool> muted_{false};
 };
 

@@ -4,6 +4,15 @@
 #include "support/log.h"
 
 namespace autoprof::cuda {
+namespace {
+
+std::string sayMemoryIsMissing(const std::string& reason) {
+  std::string note = "device memory is not tracked: " + reason;
+  sayOnce(note);
+  return note;
+}
+
+}  // namespace
 
 class Tracer::WindowRecording final : public Recording {
  public:
@@ -50,6 +59,32 @@ class Tracer::WindowRecording final : public Recording {
   bool hasLeft_ = false;
 };
 
+class Tracer::MemoryRecording final : public Recording {
+ public:
+  explicit MemoryRecording(Tracer& tracer) : tracer_(tracer) {}
+
+  void close() override { driver_ = Driver::ifLoaded(); }
+
+  void collect(const TimeBase& /*window*/, Collected& out) override {
+    const std::string reason = problem();
+    if (!reason.empty()) out.losses.notes.push_back(sayMemoryIsMissing(reason));
+  }
+
+ private:
+  /// None without a working driver, as `mem` is for the program's own pools too.
+  std::string problem() const {
+    if (Session* session = tracer_.session_) return session->followMemory();
+    if (!driver_) return "";
+    if (const std::lock_guard lock(tracer_.mutex_); !tracer_.refusal_.empty()) {
+      return tracer_.refusal_;
+    }
+    return driver_->status() == CUDA_SUCCESS ? tracer_.whyNotAttached(driver_, false) : "";
+  }
+
+  Tracer& tracer_;
+  const Driver* driver_ = nullptr;
+};
+
 bool Tracer::attach() {
   const Driver* driver = Driver::ifLoaded();
   if (!driver || decided_.exchange(true)) return false;
@@ -58,11 +93,13 @@ bool Tracer::attach() {
     auto* session = new Session(*driver, process_, harvests_);
     const std::lock_guard lock(mutex_);
     session_ = session;
+    if (wantsMemory_) followMemory();
     if (windows_ > 0) session->start();
     pairClocks();
     return true;
   } catch (const Unavailable& error) {
     refuse(error.what());
+    if (wantsMemory_) sayMemoryIsMissing(error.what());
     return false;
   }
 }
@@ -87,12 +124,24 @@ void Tracer::pairClocks() {
   if (Session* session = session_) session->pairClocks();
 }
 
+void Tracer::followMemory() {
+  wantsMemory_ = true;
+  Session* session = session_;
+  const std::string reason = session ? session->followMemory() : "";
+  if (!reason.empty()) sayMemoryIsMissing(reason);
+}
+
+std::unique_ptr<Recording> Tracer::checkMemory() {
+  return std::make_unique<MemoryRecording>(*this);
+}
+
 void Tracer::beforeDriverExit() {
   if (Session* session = session_) session->end();
 }
 
 Tracer* Tracer::successorInChild() {
   auto* successor = new Tracer(process_);
+  successor->wantsMemory_ = wantsMemory_.load();
   if (Session* session = session_) session->abandon();
   if (decided_) {
     successor->refuse("this process was forked after CUDA had started, and cannot use it");

@@ -24,6 +24,11 @@ class Tracer {
   std::unique_ptr<Recording> record(const Options& window);
   void pairClocks();
 
+  /// Reports device memory from now on, or from when CUPTI is attached.
+  void followMemory();
+  /// Only says so if the window's device memory is missing.
+  std::unique_ptr<Recording> checkMemory();
+
   /// Saves the records of open windows while the driver is still there.
   void beforeDriverExit();
   /// The tracer for a forked child. Takes no lock.
@@ -31,6 +36,7 @@ class Tracer {
 
  private:
   class WindowRecording;
+  class MemoryRecording;
 
   Harvests::Handle join(const Options& window);
   Harvest leave(Harvests::Handle harvest);
@@ -40,6 +46,7 @@ class Tracer {
   const Options process_;
   Harvests harvests_;
   std::atomic<bool> decided_{false};
+  std::atomic<bool> wantsMemory_{false};
   std::atomic<Session*> session_{nullptr};
 
   std::mutex mutex_;  ///< orders attaching with windows that come and go

@@ -97,6 +97,7 @@ void Gpu::destroy(CUcontext context) {
   std::this_thread::sleep_until(idleAt(context));
   notifyResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context);
   context->alive = false;
+  memory().releaseAllOf(context);
   if (fault(Fault::ResetLosesStamps)) buffers().loseStamps(context->id);
   const std::lock_guard lock(mutex_);
   context->streams.clear();
@@ -215,10 +216,6 @@ CUresult Gpu::synchronize(CUevent event) {
   recordSync(CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE, start, currentContext(),
              nullptr, event);
   return currentContext()->stickyError;
-}
-
-Memory& memory() {
-  return immortal<Memory>();
 }
 
 Gpu& gpu() {

@@ -1,4 +1,5 @@
-// libcudart: the documented functions, but for launches. Each is a thin layer over the driver.
+// libcudart: the documented functions, but for launches and allocators. Each is a thin layer over
+// the driver.
 
 #include <utility>
 
@@ -101,24 +102,6 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return RUNTIME_CALL(cudaEventSynchronize_v3020,
                       event)([&] { return DRIVER(cuEventSynchronize)(event); });
-}
-
-cudaError_t cudaMalloc(void** pointer, size_t bytes) {
-  return RUNTIME_CALL(cudaMalloc_v3020, pointer, bytes)(
-      [&] { return DRIVER(cuMemAlloc)(reinterpret_cast<CUdeviceptr*>(pointer), bytes); });
-}
-
-cudaError_t cudaFree(void* pointer) {
-  return RUNTIME_CALL(cudaFree_v3020, pointer)([&] { return DRIVER(cuMemFree)(address(pointer)); });
-}
-
-cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned flags) {
-  return RUNTIME_CALL(cudaHostAlloc_v3020, pointer, bytes,
-                      flags)([&] { return DRIVER(cuMemHostAlloc)(pointer, bytes, flags); });
-}
-
-cudaError_t cudaFreeHost(void* pointer) {
-  return RUNTIME_CALL(cudaFreeHost_v3020, pointer)([&] { return DRIVER(cuMemFreeHost)(pointer); });
 }
 
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {

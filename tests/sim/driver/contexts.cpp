@@ -6,6 +6,7 @@
 
 #include "core/contract.h"
 #include "core/faults.h"
+#include "core/memory.h"
 #include "entry.h"
 
 using namespace cudasim;
@@ -123,8 +124,10 @@ CUresult cuCtxGetDevice(CUdevice* device) {
 }
 
 CUresult cuCtxSynchronize() {
-  return driverCall(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, nullptr, Needs::Context,
-                    [] { return gpu().synchronize(currentContext()); });
+  return driverCall(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, nullptr, Needs::Context, [] {
+    memory().trimToThresholds();
+    return gpu().synchronize(currentContext());
+  });
 }
 
 CUresult cuProfilerStart() {

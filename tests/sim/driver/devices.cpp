@@ -8,6 +8,7 @@
 
 #include "core/contract.h"
 #include "core/faults.h"
+#include "core/memory.h"
 #include "core/tracing.h"
 #include "entry.h"
 
@@ -110,7 +111,7 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice device) {
 
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
   return DRIVER_CALL(cuDeviceTotalMem_v2, bytes, device)(Needs::Init, [&] {
-    *bytes = size_t{80} << 30;
+    *bytes = Memory::kCapacity;
     return checkDevice(device);
   });
 }

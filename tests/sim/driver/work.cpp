@@ -1,4 +1,4 @@
-// libcuda: streams, events, memory, launches and graphs.
+// libcuda: streams, events, copies, launches and graphs.
 
 #include <numeric>
 #include <thread>
@@ -31,8 +31,10 @@ CUresult cuStreamDestroy(CUstream stream) {
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-  return DRIVER_CALL(cuStreamSynchronize, stream)(
-      Needs::Context, [&] { return gpu().synchronize(streamOf(stream)); });
+  return DRIVER_CALL(cuStreamSynchronize, stream)(Needs::Context, [&] {
+    memory().trimToThresholds();
+    return gpu().synchronize(streamOf(stream));
+  });
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
@@ -57,26 +59,6 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
 CUresult cuEventSynchronize(CUevent event) {
   return DRIVER_CALL(cuEventSynchronize, event)(Needs::Context,
                                                 [&] { return gpu().synchronize(event); });
-}
-
-CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
-  return DRIVER_CALL(cuMemAlloc_v2, address, bytes)(
-      Needs::Context, [&] { *address = memory().allocate(currentContext()->device, bytes); });
-}
-
-CUresult cuMemFree(CUdeviceptr address) {
-  return DRIVER_CALL(cuMemFree_v2, address)(
-      Needs::Context, [&] { return address ? memory().release(address) : CUDA_SUCCESS; });
-}
-
-CUresult cuMemHostAlloc(void** host, size_t bytes, unsigned flags) {
-  return DRIVER_CALL(cuMemHostAlloc, host, bytes, flags)(
-      Needs::Context, [&] { *host = memory().allocatePinned(bytes); });
-}
-
-CUresult cuMemFreeHost(void* host) {
-  return DRIVER_CALL(cuMemFreeHost, host)(
-      Needs::Context, [&] { return memory().release(reinterpret_cast<uintptr_t>(host)); });
 }
 
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
