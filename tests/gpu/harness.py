@@ -1,9 +1,11 @@
 """Builds and runs the programs of a pack. Every run's output and traces stay in results/."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -25,6 +27,8 @@ def build():
         f"{nvcc} workload.o -lcublas -o workload",
         f"{nvcc} train.o -o train",
         f"{nvcc} workload.cu -Iinclude -lcublas -o workload-plain",
+        f"{nvcc} allocations.cpp -Iinclude -Llib -l:{RUNTIME.name} -Xlinker -rpath-link=lib "
+        "-lcuda -o allocations",
         f"{nvcc} probe/spy.cpp -shared -Xcompiler -fPIC -cudart none {cupti} -o lib/libspy.so && "
         f"{nvcc} probe/probe.cu -Llib -lspy -lcublas -lcuda {cupti} -o probe/probe",
     ]
@@ -37,7 +41,7 @@ def build():
 class Run:
     """A finished program. Keywords are autoprof's options."""
 
-    def __init__(self, name, command, variables=(), status=0, **options):
+    def __init__(self, name, command, /, variables=(), status=0, **options):
         self.folder = RESULTS / name
         self.folder.mkdir(parents=True)
         environment = {**os.environ, **dict(variables)}
@@ -70,6 +74,11 @@ class Run:
 
     def traces(self):
         return traces.load_all(self.folder)
+
+    def snapshots(self):
+        """The memory snapshots as text, without the streams' addresses."""
+        command = [sys.executable, PACK / "show_memory.py", self.folder]
+        return re.sub(r"stream=\d+", "on a stream", subprocess.check_output(command, text=True))
 
 
 def work(trace):

@@ -29,7 +29,8 @@ done
 
 mkdir -p "$pack/lib"
 cp -r "$here"/{probe,kernels.cuh,workload.cu,torch_loop.py,harness.py,test_gpu.py} "$pack"
-cp -r "$root/tests/support/traces.py" "$root/runtime/include" "$pack"
+cp -r "$here"/{allocations.cpp,snapshots} "$pack"
+cp -r "$root"/tests/support/{traces.py,show_memory.py} "$root/runtime/include" "$pack"
 cp -L "$build/lib/libautoprof_rt.so.1" "$pack/lib"
 ldd "$build/lib/libautoprof_rt.so.1" | awk '/libisal|libz\./ { print $3 }' | xargs -r cp -L -t "$pack/lib"
 

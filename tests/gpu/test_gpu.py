@@ -4,6 +4,7 @@
 import importlib.util
 import re
 import shutil
+import signal
 import sys
 import unittest
 from collections import Counter
@@ -138,6 +139,93 @@ class Edges(Case):
         run = self.launch("./workload timed 1", variables=hidden, status=1, steps="all")
         self.assertRegex(notes(run.trace()), "GPU work is not traced: .*no (CUDA )?device")
         self.assertEqual(run.stderr.count("autoprof: GPU work is not traced"), 1)
+
+
+class Memory(Case):
+    """The simulator's tests expect the same snapshots of the same program."""
+
+    maxDiff = None
+
+    def track(self, scenario, activities="cpu,mem", **settings):
+        label = f"-{scenario}-{activities}"
+        command = f"./allocations {scenario}"
+        return self.launch(command, label, activities=activities, name="n", **settings)
+
+    def assert_snapshots(self, scenario, steps):
+        expected = (PACK / f"snapshots/{scenario}.txt").read_text()
+        for activities in ("cpu,mem", "cpu,gpu,mem"):
+            with self.subTest(activities):
+                run = self.track(scenario, activities, steps=steps)
+                self.assertEqual(run.snapshots(), expected)
+                for trace in run.traces():
+                    self.assertEqual(trace.lost, {})
+                    self.assertEqual(trace.slices("cuMemPoolGetAttribute"), [])
+        return run
+
+    def test_every_kind_of_allocation_has_its_size_and_owner(self):
+        first = self.assert_snapshots("kinds", "0,1").traces()[0]
+        self.assertEqual(len(first.slices("cudaMallocPitch")), 1)
+
+    def test_pools_have_the_reserve_that_the_driver_reports(self):
+        run = self.assert_snapshots("pools", "0,1,2,3,4")
+        (reserved,) = run.numbers("reserved")
+        self.assertIn(f"n-step-2\ncuda:0: reserved {reserved:.0f}, allocated 0\n", run.snapshots())
+
+    def test_a_capture_is_spared_and_its_nodes_are_not_allocations(self):
+        self.assert_snapshots("graph", "0")
+
+    def test_a_reset_frees_all_but_the_pools(self):
+        self.assert_snapshots("reset", "0,1")
+
+    def test_addresses_that_go_between_threads_are_counted_once(self):
+        run = self.track("threads", steps="0")
+        self.assertIn("cuda:0: reserved 100, allocated 100\n", run.snapshots())
+        self.assertEqual((run.snapshots().count("  free "), run.trace().lost), (1000, {}))
+
+    def test_a_capture_tracks_memory_while_it_lasts(self):
+        run = self.track("capture", "cpu")
+        self.assertEqual(re.findall("live (.*)", run.snapshots()), ["2000 first", "2000 second"])
+        losses = [trace.lost for trace in run.traces()]
+        self.assertEqual(losses, [{"memory_frees_of_older_blocks": 1}] * 2)
+
+    def test_a_full_device_gives_a_snapshot_and_the_program_goes_on(self):
+        run = self.track("exhaust", steps="0")
+        full, pooled, physical, window = run.snapshots().split("snapshot ")[1:]
+        held = int(run.numbers("hoarded")[0]) << 32
+        self.assertIn(f"reserved {held}, allocated {held}\n  live {held} step#0 > hoard\n", full)
+        self.assertIn(f"oom {1 << 32} step#0 > hoard\n", full)
+        self.assertRegex(
+            run.stderr, r'to "hoard" in step#0, with ([0-4]\.\d+ Gi|[\d.]+ ([KM]i)?)B free'
+        )
+        self.assertIn(f"oom {1 << 40} step#0 > pooled\n", pooled)
+        self.assertIn(f"oom {1 << 40} step#0 > physical\n", physical)
+        self.assertIn(", allocated 1000\n  live 1000 step#0 > recovered\n", window)
+
+    def test_the_snapshot_is_saved_before_the_program_aborts(self):
+        run = self.track("crash", status=-signal.SIGABRT, native_stacks="on")
+        self.assertRegex(run.snapshots(), r"live 4096 weights > .*main > .*cudaMalloc")
+        self.assertRegex(run.snapshots(), rf"oom {1 << 40} greedy > .*main > ")
+
+    @unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is not installed")
+    def test_pytorch_has_reserved_what_it_says(self):
+        script = (
+            "import torch; kept = [torch.empty(7 ** n, device='cuda') for n in range(11)];"
+            "del kept[9]; torch.cuda.empty_cache(); torch.cuda.synchronize();"
+            "print('reserved', torch.cuda.memory_reserved());"
+            "torch.cuda.nvtx.range_push('Look 0'); torch.cuda.nvtx.range_pop()"
+        )
+        for allocator in ("backend:native", "expandable_segments:True", "backend:cudaMallocAsync"):
+            with self.subTest(allocator):
+                run = self.launch(
+                    f'{sys.executable} -c "{script}"',
+                    "-" + allocator.replace(":", "-"),
+                    variables={**INJECTED, "PYTORCH_CUDA_ALLOC_CONF": allocator},
+                    activities="nvtx,mem",
+                    nvtx_step="Look *",
+                    steps="0",
+                )
+                (reserved,) = run.numbers("reserved")
+                self.assertIn(f"cuda:0: reserved {reserved:.0f},", run.snapshots())
 
 
 class OtherPrograms(Case):
