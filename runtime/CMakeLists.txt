@@ -62,8 +62,8 @@ add_library(autoprof_rt SHARED
   sources/outside_tool.cpp sources/heap/heap.cpp
   sources/memory/bookkeeper.cpp sources/memory/ledger.cpp sources/memory/memory.cpp
   sources/memory/naming.cpp sources/memory/pool_api.cpp sources/memory/tally.cpp
-  capture/api.cpp capture/coordinator.cpp capture/finisher.cpp capture/hooks.cpp
-  capture/lifecycle.cpp capture/profiler.cpp capture/request.cpp capture/rules.cpp
+  capture/api.cpp capture/coordinator.cpp capture/explain.cpp capture/finisher.cpp
+  capture/hooks.cpp capture/lifecycle.cpp capture/profiler.cpp capture/request.cpp capture/rules.cpp
   capture/save.cpp capture/settings.cpp capture/source_setup.cpp capture/steps.cpp
   capture/window.cpp capture/worker.cpp)
 target_link_libraries(autoprof_rt PUBLIC autoprof_headers
@@ -72,6 +72,9 @@ target_link_libraries(autoprof_rt PUBLIC autoprof_headers
 target_link_options(autoprof_rt PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections
   LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,now)
+# With a hidden libstdc++ the runtime never calls an operator new that the host has replaced, whose
+# state may not exist yet, or any more, and need not expect other threads.
+target_link_options(autoprof_rt PRIVATE -static-libstdc++)
 set_target_properties(autoprof_rt PROPERTIES
   SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

@@ -136,11 +136,11 @@ void autoprof_range_end(autoprof_token range) {
 }
 
 void autoprof_range_push(const char* name) {
-  guarded([&] { pushRange(kOwnDomain, orEmpty(name)); });
+  guardedBriefly([&] { pushRange(kOwnDomain, orEmpty(name)); });
 }
 
 void autoprof_range_pop() {
-  guarded([] { popRange(kOwnDomain); });
+  guardedBriefly([] { popRange(kOwnDomain); });
 }
 
 void autoprof_mark(const char* name) {
@@ -195,6 +195,7 @@ void autoprof_resume_steps() {
 
 void autoprof_set_schedule(autoprof_schedule_fn schedule, void* context) {
   const auto ask = [=](const StepPosition& step) {
+    const Muted muted;
     return toStepAction(schedule(step.kind.c_str(), step.number, context));
   };
   guarded([&] { Profiler::get().setUserSchedule(schedule ? Schedule(ask) : Schedule()); });

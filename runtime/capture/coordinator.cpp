@@ -38,8 +38,10 @@ std::future<SavedPaths> Coordinator::withdraw(RequestId id, Fate fate) {
   std::future<SavedPaths> saved;
   for (Live& live : windows_) {
     if (live.request != id) continue;
-    if (fate == Fate::Save) saved = live.window->saved.get_future();
-    end(live, fate);
+    const bool saves =
+        fate == Fate::Save || (fate == Fate::SaveIfItHasSteps && live.window->hasSteps());
+    if (saves) saved = live.window->saved.get_future();
+    end(live, saves ? Fate::Save : Fate::Discard);
   }
   sweep();
   requests_.erase(id);
@@ -48,7 +50,6 @@ std::future<SavedPaths> Coordinator::withdraw(RequestId id, Fate fate) {
 
 bool Coordinator::beginStep(const StepPosition& position, StepId step) {
   std::unique_lock lock(mutex_);
-  if (isFinished_) return false;
   for (const RequestId id : std::exchange(reopenAtNextStep_, {})) {
     if (requests_.count(id)) openUnscheduled(id);
   }
@@ -75,7 +76,7 @@ bool Coordinator::beginStep(const StepPosition& position, StepId step) {
     if (hasStoodDown()) {
       end(live, Fate::Discard);
     } else if (live.window->isOpen()) {
-      live.window->noteStep(position.kind, position.number);
+      live.window->noteStep(position.kind);
       anyOpen = true;
     }
   }
@@ -102,6 +103,7 @@ void Coordinator::apply(RequestId id, StepAction action, const StepPosition& pos
       dropFallbacks();
       open(*live, {position.kind, position.number, true});
     }
+    live->window->takeStep(position.number);
     live->openSteps.push_back(step);
     live->hasAllSteps = action == StepAction::RecordAndSave;
   } else if (action == StepAction::RecordAndSave && finisher_->isSwamped()) {
@@ -131,8 +133,9 @@ void Coordinator::counterWentBack(const std::string& kind) {
 }
 
 Coordinator::Live* Coordinator::prepare(RequestId id, const std::string* kind) {
-  if (isFinished_ || hasStoodDown() || finisher_->isSwamped()) return nullptr;
   const std::shared_ptr<const Options>& own = requests_.at(id).request.options;
+  // After exit has saved the windows, only a Capture, which waits for its files, can have any.
+  if ((isFinished_ && !own) || hasStoodDown() || finisher_->isSwamped()) return nullptr;
   auto window = std::make_shared<Window>(orProcessOptions(own), sources_);
   return &windows_.emplace_back(Live{std::move(window), id, own, kind, {}, false});
 }
@@ -143,7 +146,8 @@ void Coordinator::open(Live& live, Window::Identity identity) {
   if (!standing.request.isFallback && !orProcessOptions(live.options)->quiet) {
     say(identity.followsSteps ? format("recording from step {} of {}, for {}", identity.number,
                                        quote(identity.kind), standing.request.name)
-                              : "recording " + Window::unscheduledTitle(identity.kind));
+        : identity.isWholeRun ? "recording the whole run"
+                              : "recording capture " + quote(identity.kind));
   }
   live.window->open(std::move(identity));
 }
@@ -152,12 +156,14 @@ void Coordinator::openUnscheduled(RequestId id) {
   const Request& request = requests_.at(id).request;
   // An outside tool cannot take back what it was given.
   if (request.isFallback && forwarder) return;
-  const int64_t number = request.name == kWholeRun ? 0 : captureCounts_[request.name]++;
+  const int64_t number = request.isWholeRun ? 0 : captureCounts_[request.name]++;
   if (Live* live = prepare(id, nullptr)) {
-    open(*live, {request.name, number, false});
+    open(*live, {request.name, number, false, request.isWholeRun});
   } else if (finisher_->isSwamped()) {
     ++outcome_.skippedWindows;
     countLoss(Loss::WindowSkipped);
+  } else if (isFinished_ && !hasStoodDown()) {
+    sayOnce(quote(request.name) + " is not recorded, as it began after exit had saved the windows");
   }
 }
 
@@ -230,7 +236,7 @@ void Coordinator::unlockInChild() {
   for (Live& live : windows_) {
     live.window->stopRecordingRanges();
     // Not at once, as most children only go on to exec.
-    if (requests_.at(live.request).request.name == kWholeRun) {
+    if (requests_.at(live.request).request.isWholeRun) {
       reopenAtNextStep_.push_back(live.request);
     }
   }

@@ -23,7 +23,7 @@ using StepId = uint64_t;  ///< 0 for a step that does not count
 class Coordinator {
  public:
   using RequestId = uint64_t;
-  enum class Fate { Save, Discard };
+  enum class Fate { Save, Discard, SaveIfItHasSteps };
 
   explicit Coordinator(const Rules& rules) : rules_(rules), finisher_(new Finisher(rules)) {}
 
@@ -49,7 +49,7 @@ class Coordinator {
     std::vector<std::string> unreached;  ///< the names of requests that got no window
     uint64_t skippedWindows = 0;
   };
-  /// For exit: saves what is open and waits for it. Nothing opens afterwards.
+  /// For exit: saves what is open and waits for it. Only a Capture opens afterwards.
   Outcome finish();
 
   void lockForFork();

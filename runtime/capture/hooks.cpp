@@ -64,8 +64,7 @@ autoprof_describer* describe(autoprof_site* site) noexcept {
 }
 
 autoprof_token enter(autoprof_site* site, autoprof_describer* describer) noexcept {
-  const bool isDescribedRange = describer && site->type == AUTOPROF_SITE_RANGE;
-  const autoprof_token token = isDescribedRange ? finishDescribingAndBegin(*site) : 0;
+  const autoprof_token token = describer ? finishDescribingAndBegin(*site) : 0;
   return token != 0 ? token : enterSlowly(site, describer);
 }
 

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "capture/explain.h"
 #include "capture/save.h"
 #include "options/bad_value.h"
 #include "options/values.h"
@@ -48,12 +49,6 @@ bool asksForStrict(const OptionLayer& layer) {
   }
 }
 
-std::string quotedList(const std::set<std::string, std::less<>>& names) {
-  std::string text;
-  for (const std::string& name : names) text += (text.empty() ? "" : ", ") + quote(name);
-  return text;
-}
-
 bool choosesSameWindows(const Options& a, const Options& b) {
   const auto same = [&](const char* name) { return a.texts.at(name) == b.texts.at(name); };
   return same("steps") && same("schedule") && same("first_step") &&
@@ -68,6 +63,7 @@ Profiler& Profiler::get() {
 }
 
 Profiler::Profiler() {
+  checkStandardError();
   chooseClock();
   startThreadTracking();
   sources_.connectOutsideTool();
@@ -128,24 +124,36 @@ bool Profiler::hasSomethingToRecord() const {
 
 void Profiler::replaceRequests() {
   using Fate = Coordinator::Fate;
-  for (const auto& [id, fate] : std::exchange(standingRequests_, {})) {
-    coordinator_.withdraw(id, isLeftOut_ ? Fate::Discard : fate);
-  }
-  forwardingAlways_.clear();
-  if (isLeftOut_) return;
-
   const Options& options = settings_->options;
-  if (userSchedule_) {
-    standingRequests_.emplace_back(
-        coordinator_.submit({userSchedule_, "the schedule callback", nullptr, true}), Fate::Save);
-    return;
+  std::vector<Request> wanted;
+  if (!isLeftOut_ && userSchedule_) {
+    wanted.push_back({userSchedule_, "the schedule callback", nullptr, true});
+  } else if (!isLeftOut_) {
+    wanted = requestsFrom(options);
   }
-  for (Request& request : requestsFrom(options)) {
-    // A window over the whole run that is called off has only start-up in it.
-    const Fate fate = request.schedule ? Fate::Save : Fate::Discard;
-    standingRequests_.emplace_back(coordinator_.submit(std::move(request)), fate);
+
+  for (auto& [id, old] : std::exchange(standingRequests_, {})) {
+    const auto isSameWholeRun = [&old = old](const Request& request) {
+      return old.isWholeRun && request.isWholeRun && old.isFallback == request.isFallback;
+    };
+    if (const auto same = std::find_if(wanted.begin(), wanted.end(), isSameWholeRun);
+        same != wanted.end()) {
+      wanted.erase(same);
+      standingRequests_.emplace(id, std::move(old));
+    } else if (isLeftOut_ || old.isFallback) {
+      coordinator_.withdraw(id, Fate::Discard);
+    } else {
+      // A program that overrules a variable at its start has no use for a trace of start-up.
+      coordinator_.withdraw(id, Fate::SaveIfItHasSteps);
+    }
   }
-  if (forwarder && !hasSomethingToRecord() && options.activities.cpu) {
+  for (Request& request : wanted) {
+    const Coordinator::RequestId id = coordinator_.submit(request);
+    standingRequests_.emplace(id, std::move(request));
+  }
+
+  forwardingAlways_.clear();
+  if (forwarder && !isLeftOut_ && !hasSomethingToRecord() && options.activities.cpu) {
     if (options.shapes) forwardingAlways_.emplace_back(Switch::Shapes);
     forwardingAlways_.emplace_back(Switch::Ranges);
   }
@@ -193,7 +201,7 @@ Coordinator::RequestId Profiler::beginCapture(std::string_view name, const Optio
   auto options = std::make_shared<const Options>(resolve(api_, overrides));
   requireWritableDir(overrides);
   captureWasAsked_ = true;
-  if (isLeftOut_) return 0;
+  if (isLeftOut_ || hasStoodDown()) return 0;
   sources_.provideFor(*options);
   return coordinator_.submit({nullptr, std::string(name), std::move(options)});
 }
@@ -216,51 +224,9 @@ void Profiler::finishAtExit() {
   const Coordinator::Outcome outcome = coordinator_.finish();
   const std::lock_guard lock(mutex_);
   // A forked child was asked for nothing itself, and a failure has been told already.
-  if (!isForkedChild_ && !isUnprofiled_ && !hasStoodDown()) explain(outcome);
-}
-
-void Profiler::explain(const Coordinator::Outcome& outcome) {
-  const Options& options = settings_->options;
-  if (!hasSomethingToRecord() && !captureWasAsked_) {
-    for (const char* name : {"only_workers", "only_ranks"}) {
-      const std::string& text = options.texts.at(name);
-      if (forwarder || text == requireOption(name).defaultText) continue;
-      say(format(
-          R"({}={} has nothing to record, as no steps were chosen; add AUTOPROF_STEPS="5:8")", name,
-          quote(text)));
-    }
-    return;
-  }
-  if (const auto reason = settings_->whyLeftOut()) {
-    if (!options.quiet) say("nothing was recorded: " + *reason);
-    return;
-  }
-
-  const std::string seen = steps_.describe();
-  if (seen.empty() && !options.nvtxStep.empty()) {
-    say(format(R"(nvtx_step={} matched no NVTX range; AUTOPROF_STEPS="all" shows their names)",
-               quote(options.nvtxStep)));
-  }
-  for (const std::string& request : outcome.unreached) {
-    say(request + " was never reached: the run had " +
-        (seen.empty() ? "no steps; mark one with [[autoprof::step]] and compile with "
-                        "-fplugin=libautoprof.so, call autoprof_next_step"
-                      : seen + "; choose among those") +
-        R"(, or write AUTOPROF_STEPS="all")");
-  }
-  const auto matches = [&](const auto& name) { return matchesAnyGlob(options.captures, name); };
-  if (!options.captures.empty() &&
-      std::none_of(capturesSeen_.begin(), capturesSeen_.end(), matches)) {
-    say(format("captures={} matched no call: {}", quote(options.texts.at("captures")),
-               capturesSeen_.empty() ? "no function marked [[autoprof::capture]] ran"
-                                     : "those that ran are " + quotedList(capturesSeen_)));
-  }
-  if (outcome.skippedWindows > 0) {
-    say(
-        format("{} windows were skipped, as they came faster than they could be saved; "
-               "ask for fewer",
-               outcome.skippedWindows));
-  }
+  if (isForkedChild_ || isUnprofiled_ || hasStoodDown()) return;
+  explainMissingWindows(*settings_, {hasSomethingToRecord() || captureWasAsked_, outcome,
+                                     steps_.describe(), capturesSeen_, rules_.unused()});
 }
 
 void Profiler::lockForFork() {

@@ -2,12 +2,12 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "capture/coordinator.h"
 #include "capture/rules.h"
@@ -55,7 +55,6 @@ class Profiler {
   void replaceRequests();
   bool hasSomethingToRecord() const;
   void saveFailure(const MemorySnapshot& snapshot, const Losses& losses);
-  void explain(const Coordinator::Outcome& outcome);
 
   Rules rules_;
   Coordinator coordinator_{rules_};
@@ -70,7 +69,7 @@ class Profiler {
   OptionLayer api_;
   std::shared_ptr<const Settings> settings_;
   Schedule userSchedule_;
-  std::vector<std::pair<Coordinator::RequestId, Coordinator::Fate>> standingRequests_;
+  std::map<Coordinator::RequestId, Request> standingRequests_;
   std::deque<Demand> forwardingAlways_;
   std::set<std::string, std::less<>> capturesSeen_;
   int64_t failureCount_ = 0;

@@ -14,7 +14,8 @@ bool appliesTo(const std::string& wantedKind, const StepPosition& step) {
 
 Request wholeRun(bool isFallback) {
   Request request;
-  request.name = kWholeRun;
+  request.name = "all";
+  request.isWholeRun = true;
   request.isFallback = isFallback;
   return request;
 }

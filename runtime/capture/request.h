@@ -29,14 +29,12 @@ struct Request {
   std::shared_ptr<const Options> options;
   /// The schedule is the user's code, so it is called without any lock.
   bool callsUser = false;
+  bool isWholeRun = false;
   /// The window is dropped as soon as a scheduled one opens.
   bool isFallback = false;
   /// A run too short for the schedule is no surprise, as a fallback saves it.
   bool hasFallback = false;
 };
-
-/// The name of a window over the whole run.
-constexpr std::string_view kWholeRun = "all";
 
 /// What the options `steps` and `schedule` ask for.
 std::vector<Request> requestsFrom(const Options& options);

@@ -61,8 +61,13 @@ TraceInfo describeTrace(Window& window, const TimeBase& timeBase, const Options&
   info.worldSize = settings.rank.worldSize;
   info.processId = getpid();
   info.options = options.texts;
+  // autoprof_set_metadata wins over the process's option, and a capture's own over both.
   info.metadata = settings.metadata;
-  info.metadata.insert(options.metadata.begin(), options.metadata.end());
+  for (const auto& [key, value] : options.metadata) {
+    const auto ofProcess = settings.options.metadata.find(key);
+    const bool isOwn = ofProcess == settings.options.metadata.end() || ofProcess->second != value;
+    if (isOwn || !info.metadata.count(key)) info.metadata[key] = value;
+  }
   info.devices = window.collected().gpu.devices;
   info.hasCudaCalls = !window.collected().gpu.calls.empty();
   return info;
@@ -134,7 +139,10 @@ SavedPaths saveWindow(Window& window, const Options& options, const Settings& se
   const std::optional<MemorySnapshot>& memory = window.collected().memory;
   if (memory) timeline.interleave(memory->history);
   replay(excerpt, timeline);
-  timeline.finish(window.collected().losses, nameOfThread);
+  Losses losses = window.collected().losses;
+  const std::string& wait = window.collected().waitNote;
+  if (!wait.empty()) losses.notes.push_back(wait);
+  timeline.finish(std::move(losses), nameOfThread);
 
   SavedPaths paths;
   if (trace) paths.push_back(trace->publish());
@@ -154,7 +162,8 @@ SavedPaths saveWindow(Window& window, const Options& options, const Settings& se
     printText('\n' + renderSummary(profile, options.table, width) + '\n' +
               (memory ? renderMemorySummary(*memory, options.table, width) + '\n' : ""));
   }
-  for (const std::string& note : profile.losses().notes) sayOnce(printable(note));
+  for (const std::string& note : window.collected().losses.notes) sayOnce(printable(note));
+  if (!options.quiet && !wait.empty()) say(wait);
   for (const std::string& path : paths) {
     if (!options.quiet) say("saved " + printable(path));
   }

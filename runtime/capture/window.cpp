@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "capture/request.h"
 #include "record/forwarder.h"
 #include "record/page_supply.h"
 #include "support/format.h"
@@ -42,13 +41,12 @@ void Window::open(Identity identity) {
   start_ = ClockAnchor::take();
 }
 
-void Window::noteStep(std::string_view kind, int64_t number) {
+void Window::noteStep(std::string_view kind) {
   if (!forwarder) startPageSupply();
   auto entry = std::find_if(stepCounts_.begin(), stepCounts_.end(),
                             [&](const auto& known) { return known.first == kind; });
   if (entry == stepCounts_.end()) entry = stepCounts_.emplace(entry, kind, 0);
   ++entry->second;
-  if (kind == identity_.kind) lastStep_ = std::max(lastStep_, number);
 }
 
 void Window::close(bool cutShort) {
@@ -56,10 +54,16 @@ void Window::close(bool cutShort) {
   hold_->close();
   LossCounts::take().reportSince(lossesAtStart_, collected_.losses);
   cutShort_ = cutShort;
-  abandon();
+  stop();
 }
 
 void Window::abandon() {
+  stop();
+  // At once, as the window that takes its place may need the buffer.
+  hold_.reset();
+}
+
+void Window::stop() {
   stopRecordingRanges();
   if (!std::exchange(isOpen_, false)) return;
   std::for_each(recordings_.rbegin(), recordings_.rend(),
@@ -72,12 +76,9 @@ void Window::collect() {
   recordings_.clear();
 }
 
-std::string Window::unscheduledTitle(const std::string& name) {
-  return name == kWholeRun ? "the whole run" : "capture " + quote(name);
-}
-
 std::string Window::title() const {
-  if (!identity_.followsSteps) return unscheduledTitle(identity_.kind);
+  if (identity_.isWholeRun) return "the whole run";
+  if (!identity_.followsSteps) return "capture " + quote(identity_.kind);
   const std::string kind = quote(identity_.kind);
   return lastStep_ == identity_.number
              ? format("step {} of {}", identity_.number, kind)
@@ -93,8 +94,8 @@ std::string_view Window::ownStepKind() const {
 }
 
 LogExcerpt Window::excerpt() const {
-  return {hold_->view(), TimeBase(start_, end_), options_->activities, options_->shapes,
-          ownStepKind()};
+  return {hold_->view(),    TimeBase(start_, end_), options_->activities,
+          options_->shapes, ownStepKind(),          identity_.followsSteps ? lastStep_ : INT64_MAX};
 }
 
 }  // namespace autoprof

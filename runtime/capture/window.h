@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <future>
 #include <memory>
@@ -26,6 +27,7 @@ class Window {
     std::string kind;  ///< of its steps, or the name of what asked for it
     int64_t number = 0;
     bool followsSteps = false;
+    bool isWholeRun = false;
   };
 
   Window(std::shared_ptr<const Options> options,
@@ -34,7 +36,10 @@ class Window {
   void open(Identity identity);
   bool isOpen() const { return isOpen_; }
   /// Notes a step of any kind that begins while it is open.
-  void noteStep(std::string_view kind, int64_t number);
+  void noteStep(std::string_view kind);
+  /// Notes a step that its schedule chose. Other threads may begin later ones before it closes.
+  void takeStep(int64_t number) { lastStep_ = std::max(lastStep_, number); }
+  bool hasSteps() const { return !stepCounts_.empty(); }
   void close(bool cutShort);
   /// In place of `close`, for a window that will not be saved.
   void abandon();
@@ -46,7 +51,6 @@ class Window {
   const Identity& identity() const { return identity_; }
   /// As in `steps 5-7 of "train"`.
   std::string title() const;
-  static std::string unscheduledTitle(const std::string& name);
   bool cutShort() const { return cutShort_; }
   /// The kind whose steps are named ProfilerStep: the window's own, or else the most frequent.
   std::string_view ownStepKind() const;
@@ -59,6 +63,7 @@ class Window {
 
  private:
   void demandRanges();
+  void stop();
 
   std::shared_ptr<const Options> options_;
   std::deque<Demand> demands_;

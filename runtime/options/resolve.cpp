@@ -22,6 +22,10 @@ std::string asTyped(std::string_view option, const Choice& choice) {
   return (isVariable ? variableName(option) : std::string(option)) + '=' + quote(choice.text);
 }
 
+std::string suggestion(const std::string& near) {
+  return near.empty() ? "docs/options.md lists them" : "did you mean " + near + '?';
+}
+
 /// Env files and job scripts often hand a value over with its quotes still on.
 std::string_view withoutQuotes(std::string_view value) {
   const bool quoted = value.size() >= 2 && (value[0] == '"' || value[0] == '\'') &&
@@ -81,8 +85,8 @@ void OptionLayer::set(const OptionSpec& option, std::string_view value) {
 
 const OptionSpec& requireOption(std::string_view name) {
   if (const OptionSpec* spec = findOption(name)) return *spec;
-  throw BadValue(
-      format(R"({} is not an option; did you mean "{}"?)", quote(name), nearestOption(name)));
+  const std::string_view near = nearestOption(name);
+  throw BadValue(quote(name) + " is not an option; " + suggestion(near.empty() ? "" : quote(near)));
 }
 
 OptionLayer readEnvironment(std::vector<std::string>& warnings) {
@@ -93,9 +97,9 @@ OptionLayer readEnvironment(std::vector<std::string>& warnings) {
     if (const OptionSpec* spec = findOption(name)) {
       layer.set(*spec, value);
     } else if (!value.empty()) {
-      warnings.push_back(format("{}={} is not an option and is ignored; did you mean {}?",
-                                printable(variable), quote(value),
-                                variableName(nearestOption(name))));
+      const std::string_view near = nearestOption(name);
+      warnings.push_back(format("{}={} is not an option and is ignored; {}", printable(variable),
+                                quote(value), suggestion(near.empty() ? "" : variableName(near))));
     }
   }
   return layer;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "options/bad_value.h"
+#include "options/values.h"
 #include "support/format.h"
 #include "support/text.h"
 
@@ -98,7 +99,8 @@ void setCycleField(Cycle& cycle, std::string_view key, std::string_view text) {
         "{} is not wait, warmup, active, repeat, skip_first, skip_first_wait or kind; write {}",
         quote(key), kCycleExample));
   }
-  const auto value = parseInteger(text);
+  auto value = parseInteger(text);
+  if (!value && key == "skip_first_wait") value = parseFlag(text);
   if (!value || *value > kLargestStep) {
     throw BadValue(
         format("{} must be a number of steps, not {}; write {}", key, quote(text), kCycleExample));
@@ -135,7 +137,9 @@ int64_t Cycle::firstRecordedIndex() const {
 
 std::vector<StepSpan> parseSteps(std::string_view text) {
   std::vector<StepSpan> spans;
+  if (lowerCase(text) == "off" || lowerCase(text) == "none") return spans;
   for (const std::string_view item : splitList(text)) spans.push_back(parseSpan(item));
+  if (spans.empty()) throw BadValue(R"(the list is empty; write "5:8", "all" or "off")");
   return spans;
 }
 

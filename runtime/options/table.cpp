@@ -32,7 +32,8 @@ std::vector<OptionSpec> makeTable() {
   return {
       {"steps", kProcess, "",
        "A list, each item one window: `5:10` (10 excluded), `5-9` (9 included), `7`, `5:`, `:5`, "
-       "`decode=100:104`, `all` or `default`. An item with no kind applies to every kind.",
+       "`decode=100:104`, `all` or `default`. An item with no kind applies to every kind. "
+       "`off` overrules a variable.",
        [](Text text, Options& o) { o.steps = parseSteps(text); }},
       {"schedule", kProcess, "",
        "`wait=1,warmup=1,active=3,repeat=2,skip_first=10,skip_first_wait=1`, as "
@@ -77,13 +78,19 @@ std::vector<OptionSpec> makeTable() {
        "`count`, `[self_]{cpu,gpu}_time[_total]` or `[self_]{cpu,gpu}_memory_usage`; `cuda` may "
        "stand for `gpu`. By default `gpu_time_total`, or `cpu_time_total` with no GPU work.",
        [](Text text, Options& o) { o.table.sortBy = parseMetric(text); }},
-      {"row_limit", kWindow, "20", "The rows in each table of the summary; -1 for all.",
-       [](Text text, Options& o) { o.table.rowLimit = parseNumber(text, -1, kHuge, 20); }},
+      {"row_limit", kWindow, "20", "The rows in each table of the summary; `-1` or `all` for all.",
+       [](Text text, Options& o) {
+         o.table.rowLimit = lowerCase(text) == "all" ? -1 : parseNumber(text, -1, kHuge, 20);
+       }},
       {"name_width", kWindow, "",
        "The columns that a name may take in the summary. By default, what the terminal leaves.",
        [](Text text, Options& o) { o.table.nameWidth = parseNumber(text, 8, kHuge, 60); }},
-      {"group_by_shape", kWindow, "off", "Give each set of argument shapes its own summary row.",
-       [](Text text, Options& o) { o.table.groupByShape = parseFlag(text); }},
+      {"group_by_shape", kWindow, "off",
+       "Give each set of argument shapes its own summary row. Turns `shapes` on.",
+       [](Text text, Options& o) {
+         o.table.groupByShape = parseFlag(text);
+         o.shapes |= o.table.groupByShape;
+       }},
       {"folded_metric", kWindow, "self_cpu_time_total",
        "What folded stacks count: `self_cpu_time_total` or `self_gpu_time_total`.",
        [](Text text, Options& o) { o.foldedMetric = parseSelfTimeMetric(text); }},
@@ -91,7 +98,7 @@ std::vector<OptionSpec> makeTable() {
        [](Text text, Options& o) { addMetadata(text, o.metadata); }},
       {"on_trace_ready", kWindow, "",
        "A shell command, run with the trace's path as its last argument.",
-       setText<&Options::onTraceReady>},
+       [](Text text, Options& o) { o.onTraceReady = parseCommand(text); }},
       {"buffer_mb", kProcess, "256",
        "The cap on buffered events, in MiB. Events past it are dropped and counted.",
        [](Text text, Options& o) { o.bufferMb = parseNumber(text, 1, 1 << 20, 256); }},

@@ -82,6 +82,7 @@ std::vector<std::pair<int64_t, int64_t>> parseRanks(std::string_view text) {
     }
     ranks.emplace_back(*first, *last);
   }
+  if (ranks.empty()) throw BadValue(R"(the list is empty; write "0,4-7" or "all")");
   return ranks;
 }
 
@@ -135,6 +136,15 @@ Metric parseSelfTimeMetric(std::string_view text) {
   const auto metric = findMetric(text);
   if (metric && (*metric == Metric::CpuSelf || *metric == Metric::GpuSelf)) return *metric;
   throw BadValue("stacks add up self time; write self_cpu_time_total or self_gpu_time_total");
+}
+
+std::string parseCommand(std::string_view text) {
+  if (endsWith(text, "&") || endsWith(text, "|") ||
+      (endsWith(text, ";") && !endsWith(text, "\\;"))) {
+    throw BadValue(
+        R"(the trace's path goes at the command's end; leave out the last character, as in "upload --quiet")");
+  }
+  return std::string(text);
 }
 
 void addMetadata(std::string_view text, std::map<std::string, std::string>& metadata) {

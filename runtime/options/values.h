@@ -16,6 +16,7 @@ Activities parseActivities(std::string_view text);
 void parseOutputs(std::string_view text, Options& options);
 Metric parseMetric(std::string_view text);
 Metric parseSelfTimeMetric(std::string_view text);
+std::string parseCommand(std::string_view text);
 void addMetadata(std::string_view text, std::map<std::string, std::string>& metadata);
 
 }  // namespace autoprof

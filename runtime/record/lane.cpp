@@ -37,6 +37,8 @@ bool Lane::append(const Entry& entry, Priority priority) {
   }
 
   Word* at = cursor.load(std::memory_order_relaxed);
+  // A fresh chunk's page fault must not fall inside the range that begins here.
+  *static_cast<volatile Word*>(at) = 0;
   const Ticks time = now();
   if (needsContext || time - base > kLargestOffset) {
     base = time;

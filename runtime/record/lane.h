@@ -73,6 +73,8 @@ struct alignas(64) Lane {
 
   MemoryQueue* memoryQueue = nullptr;
 
+  int* errnoPlace = nullptr;
+  int errnoBeforeDescribing = 0;
   Describer describer;
   std::array<FixedText<62>, kNamedDepth + 1> openLabels;
 

@@ -88,6 +88,7 @@ void leaveLastScope(Lane& lane) {
   const Lane::Scope scope = lane.scopes[--lane.scopeCount];
   lane.depthOfLastScope = lane.scopeCount > 0 ? lane.scopes[lane.scopeCount - 1].depth : 0;
   endDeeperThan(lane, scope.depth);
+  const NoCancel noCancel;
   scope.leave(scope.handle);
 }
 
@@ -99,7 +100,7 @@ void unwindTo(Lane& lane, uint32_t scopeCount, uint32_t depth) {
 }
 
 [[gnu::noinline]] autoprof_token beginSlowly(autoprof_site* site) noexcept {
-  return guarded([&]() -> autoprof_token {
+  return guardedBriefly([&]() -> autoprof_token {
     Lane* lane = recordingLane();
     return lane ? beginDescribedRange(*lane, resolveSite(*site), {}) : 0;
   });
@@ -107,7 +108,7 @@ void unwindTo(Lane& lane, uint32_t scopeCount, uint32_t depth) {
 
 [[gnu::noinline]] void endSlowly(autoprof_token token) noexcept {
   if (token == 0) return;
-  guarded([&] {
+  guardedBriefly([&] {
     Lane* lane = recordingLane();
     if (!lane) return;
     if (token & kCheckpoint) {
@@ -159,6 +160,7 @@ autoprof_describer* startDescribing() noexcept {
   if (!lane) return nullptr;
   threadState.busy = ThreadState::kLockFree;
   threadState.muted = true;
+  lane->errnoBeforeDescribing = *lane->errnoPlace;
   std::atomic_signal_fence(std::memory_order_seq_cst);
   return lane->describer.start(isOn(Switch::Shapes));
 }
@@ -173,10 +175,12 @@ Description finishDescribing() noexcept {
 
 autoprof_token finishDescribingAndBegin(const autoprof_site& site) noexcept {
   Lane& lane = *threadState.lane;
+  *lane.errnoPlace = lane.errnoBeforeDescribing;
   const SiteId id = __atomic_load_n(&site.id, __ATOMIC_RELAXED);
   const Description description = lane.describer.result();
   const uint32_t depth = lane.depth + 1;
-  if (id == 0 || depth > Lane::kNamedDepth || lane.describer.wasCut() ||
+  if (site.type != AUTOPROF_SITE_RANGE || id == 0 || depth > Lane::kNamedDepth ||
+      lane.describer.wasCut() ||
       !appendQuickly(lane, {Tag::Described, id, 0, 0, description.label, description.shapes})) {
     return 0;
   }

@@ -16,7 +16,8 @@ void endRange(autoprof_token token) noexcept;
 /// inside one.
 autoprof_describer* startDescribing() noexcept;
 Description finishDescribing() noexcept;
-/// Both at once on the hot path, outside any RuntimeScope. Returns 0 if it could do neither.
+/// Call this first, outside any RuntimeScope: it undoes what accessors did to errno, and for a
+/// range it mostly does all the rest too. Otherwise it returns 0.
 autoprof_token finishDescribingAndBegin(const autoprof_site& site) noexcept;
 
 // The rest need a RuntimeScope.

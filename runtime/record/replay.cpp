@@ -147,7 +147,9 @@ class Replay {
 
   void beginStep(Feed& feed, const Entry& entry, Nanos time) {
     const Site& site = siteById(entry.subject);
-    const std::string_view name = entry.text == excerpt_.ownStepKind ? kOwnStepName : entry.text;
+    const bool isOwn = entry.text == excerpt_.ownStepKind &&
+                       static_cast<int64_t>(entry.value) <= excerpt_.lastOwnStep;
+    const std::string_view name = isOwn ? kOwnStepName : entry.text;
     const Timeline::Opening step{
         &timeline_.types().intern({name, Category::Step, site.file, site.line, {}}),
         keyOf(Tag::StepEnd, entry.extra), static_cast<int64_t>(entry.value), shapesOf(entry)};

@@ -17,6 +17,7 @@ struct LogExcerpt {
   Activities activities;
   bool shapes = false;
   std::string_view ownStepKind;
+  int64_t lastOwnStep = INT64_MAX;
 };
 
 /// Feeds the entries between the window's two ends to the timeline, in time order.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <string>
+#include <utility>
 
 #include "record/lane.h"
 #include "record/loss_counts.h"
@@ -14,7 +15,7 @@ std::atomic<bool> stoodDown{false};
 
 }  // namespace
 
-RuntimeScope::RuntimeScope() noexcept : reentered_(threadState.busy != 0) {
+RuntimeScope::RuntimeScope() noexcept {
   ++threadState.busy;
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
@@ -33,6 +34,12 @@ bool mayRecord() {
 
 void muteThisThread() {
   threadState.muted = true;
+}
+
+Muted::Muted() : wasMuted_(std::exchange(threadState.muted, true)) {}
+
+Muted::~Muted() {
+  threadState.muted = wasMuted_;
 }
 
 bool interruptedLockHolder() {

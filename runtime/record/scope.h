@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "support/errno_guard.h"
+#include "support/no_cancel.h"
 
 namespace autoprof {
 
@@ -17,12 +18,8 @@ class RuntimeScope {
   RuntimeScope& operator=(const RuntimeScope&) = delete;
   ~RuntimeScope();
 
-  /// Whether the thread was inside already. Recording is then not safe.
-  bool reentered() const { return reentered_; }
-
  private:
   ErrnoGuard errnoGuard_;
-  bool reentered_;
 };
 
 /// Whether this thread is in exactly one RuntimeScope, and so may record. If not, the event that it
@@ -32,6 +29,18 @@ bool mayRecord();
 /// For the runtime's own threads, whose ranges are neither recorded nor missed.
 void muteThisThread();
 
+/// The same while the user's code is called back on a thread of theirs, with no lock held.
+class Muted {
+ public:
+  Muted();
+  Muted(const Muted&) = delete;
+  Muted& operator=(const Muted&) = delete;
+  ~Muted();
+
+ private:
+  bool wasMuted_;
+};
+
 /// Whether the code that this RuntimeScope interrupted may hold one of the runtime's locks.
 bool interruptedLockHolder();
 
@@ -39,10 +48,9 @@ bool interruptedLockHolder();
 void standDown(const char* reason) noexcept;
 bool hasStoodDown();
 
-/// Runs an entry point's body in a RuntimeScope, and lets no exception out.
-/// Returns a zero result if the body throws.
+/// As `guarded`, for a frequent body that reaches no cancellation point.
 template <class Body>
-std::invoke_result_t<Body> guarded(Body&& body) noexcept {
+std::invoke_result_t<Body> guardedBriefly(Body&& body) noexcept {
   const RuntimeScope scope;
   try {
     return body();
@@ -52,6 +60,14 @@ std::invoke_result_t<Body> guarded(Body&& body) noexcept {
     standDown("unknown exception");
   }
   return std::invoke_result_t<Body>();
+}
+
+/// Runs an entry point's body in a RuntimeScope, and lets no exception out.
+/// Returns a zero result if the body throws.
+template <class Body>
+std::invoke_result_t<Body> guarded(Body&& body) noexcept {
+  const NoCancel noCancel;
+  return guardedBriefly(body);
 }
 
 }  // namespace autoprof

@@ -84,6 +84,7 @@ Lane* recordingLane() {
   Lane* lane = takeLane();
   if (!lane) throw std::bad_alloc();
   lane->threadId = currentThreadId();
+  lane->errnoPlace = &errno;
   pthread_setspecific(exitKey, lane);
   threadState.lane = lane;
   return lane;

@@ -17,6 +17,7 @@ struct Collected {
   GpuRecords gpu;
   std::optional<MemorySnapshot> memory;
   Losses losses;
+  std::string waitNote;  ///< news, where the notes of `losses` are warnings
 };
 
 /// One window's use of a source, which runs while any of these is alive. They may overlap.

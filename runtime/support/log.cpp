@@ -1,5 +1,6 @@
 #include "support/log.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -11,12 +12,25 @@
 
 #include "support/errno_guard.h"
 #include "support/files.h"
+#include "support/no_cancel.h"
 #include "support/signals.h"
 
 namespace autoprof {
 
+namespace {
+
+std::atomic<bool> hasStandardError{true};
+
+}  // namespace
+
+void checkStandardError() {
+  hasStandardError = fcntl(STDERR_FILENO, F_GETFD) != -1;
+}
+
 void printText(std::string_view text) {
+  if (!hasStandardError) return;
   const ErrnoGuard errnoGuard;
+  const NoCancel noCancel;
   // A reader of stderr that went away must not kill the host.
   const BlockedSignals blocked(SIGPIPE);
   if (!writeAll(STDERR_FILENO, text) && errno == EPIPE) blocked.discardPending();
@@ -28,7 +42,7 @@ void say(std::string_view message) {
 }
 
 void sayOnce(std::string_view message) {
-  // Without a lock, so that a fork cannot leave one held. Once it is full, nothing more is said.
+  // Without a lock, so that a fork cannot leave one held. Once it is full, messages may repeat.
   static std::array<std::atomic<size_t>, 256> said;
   const size_t hash = std::hash<std::string_view>{}(message) | 1U;
   for (std::atomic<size_t>& slot : said) {
@@ -36,6 +50,7 @@ void sayOnce(std::string_view message) {
     if (slot.compare_exchange_strong(found, hash)) say(message);
     if (found == 0 || found == hash) return;
   }
+  if (said[hash / 2 % said.size()].exchange(hash) != hash) say(message);
 }
 
 int terminalWidth() {

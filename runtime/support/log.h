@@ -5,6 +5,10 @@
 
 namespace autoprof {
 
+/// For start-up. If stderr is closed, nothing is ever printed: the host's next file gets its
+/// number.
+void checkStandardError();
+
 /// Prints "autoprof: <message>".
 void say(std::string_view message);
 

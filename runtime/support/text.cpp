@@ -99,7 +99,12 @@ std::string_view nearest(std::string_view word, const std::vector<std::string_vi
   const auto best = std::min_element(candidates.begin(), candidates.end(), [&](auto a, auto b) {
     return editDistance(word, a) < editDistance(word, b);
   });
-  return best == candidates.end() ? std::string_view() : *best;
+  if (best == candidates.end()) return {};
+  if (2 * editDistance(word, *best) <= std::max(word.size(), best->size())) return *best;
+  const auto longer = std::find_if(candidates.begin(), candidates.end(), [&](auto candidate) {
+    return word.size() > 2 && candidate.find(word) != std::string_view::npos;
+  });
+  return longer == candidates.end() ? std::string_view() : *longer;
 }
 
 size_t utf8Length(std::string_view text) {

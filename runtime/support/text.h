@@ -30,7 +30,7 @@ std::optional<int64_t> parseInteger(std::string_view text);
 bool matchesGlob(std::string_view glob, std::string_view text);
 bool matchesAnyGlob(const std::vector<std::string>& globs, std::string_view text);
 
-/// The candidate that is fewest edits away.
+/// The candidate that is a few edits away or holds the word; empty if there is none.
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& candidates);
 
 /// The bytes in the well-formed UTF-8 character that starts `text`, or 0 if none does.

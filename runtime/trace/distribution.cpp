@@ -25,6 +25,7 @@ Nanos middleOf(size_t bucket) {
 }  // namespace
 
 void Distribution::add(Nanos duration) {
+  total_ += duration;
   max_ = std::max(max_, duration);
   if (++count_ <= kMostExact) {
     exact_.push_back(duration);

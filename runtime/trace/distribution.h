@@ -14,6 +14,7 @@ class Distribution {
   void add(Nanos duration);
   /// The nearest-rank percentile; 0 if there are no durations.
   Nanos percentile(unsigned percent) const;
+  Nanos mean() const { return count_ == 0 ? 0 : total_ / static_cast<Nanos>(count_); }
   Nanos max() const { return max_; }
   uint64_t count() const { return count_; }
 
@@ -24,6 +25,7 @@ class Distribution {
   std::vector<uint32_t> buckets_;
   size_t firstBucket_ = 0;
   uint64_t count_ = 0;
+  Nanos total_ = 0;
   Nanos max_ = 0;
 };
 

@@ -89,7 +89,9 @@ void Profile::endSlice(const SliceStack& stack, const SliceEnd& end) {
   }
 
   if (end.cause == SliceEnd::Cause::Split) return;
-  range.durations.add(end.wholeDuration);
+  // Cuts come last.
+  if (++range.count == 1 || end.cause != SliceEnd::Cause::Cut)
+    range.durations.add(end.wholeDuration);
   if (range.category == Category::Step) {
     steps_[slice.step].duration = end.wholeDuration;
     steps_[slice.step].cut = end.cause == SliceEnd::Cause::Cut;

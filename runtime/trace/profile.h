@@ -39,7 +39,8 @@ class Profile final : public EventSink {
     std::string name;  ///< for steps, the name and `*`
     std::string shapes;
     Category category = Category::Range;
-    Distribution durations;
+    uint64_t count = 0;
+    Distribution durations;  ///< without calls that were cut, unless there are no others
     Nanos cpuTotal = 0;
     Nanos cpuSelf = 0;
     Nanos wall = 0;  ///< in which any thread was inside it

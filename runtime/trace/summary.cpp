@@ -16,16 +16,15 @@ void append(Cells& cells, const Cells& more) {
   cells.insert(cells.end(), more.begin(), more.end());
 }
 
-Cells distributionCells(const Distribution& durations, Nanos total) {
-  const auto count = static_cast<Nanos>(std::max<uint64_t>(durations.count(), 1));
-  return {formatDuration(total / count), formatDuration(durations.percentile(50)),
+Cells distributionCells(const Distribution& durations) {
+  return {formatDuration(durations.mean()), formatDuration(durations.percentile(50)),
           formatDuration(durations.percentile(99)), formatDuration(durations.max())};
 }
 
 int64_t metricOf(const Profile::Range& range, Metric metric) {
   switch (metric) {
     case Metric::Count:
-      return static_cast<int64_t>(range.durations.count());
+      return static_cast<int64_t>(range.count);
     case Metric::CpuTotal:
       return range.cpuTotal;
     case Metric::CpuSelf:
@@ -101,10 +100,10 @@ class Summary {
     TextTable table(heads);
     for (const Profile::Range* range : ranges) {
       Cells cells{range->shapes.empty() ? range->name : range->name + '(' + range->shapes + ')',
-                  std::to_string(range->durations.count()), formatDuration(range->cpuSelf),
+                  std::to_string(range->count), formatDuration(range->cpuSelf),
                   formatPercent(range->cpuSelf, allSelf), formatDuration(range->cpuTotal)};
       if (showWall) cells.push_back(formatDuration(range->wall));
-      append(cells, distributionCells(range->durations, range->cpuTotal));
+      append(cells, distributionCells(range->durations));
       if (hasGpuWork_) {
         append(cells, {formatDuration(range->gpuSelf), formatDuration(range->gpuTotal)});
       }
@@ -138,7 +137,7 @@ class Summary {
       const Profile::Work& work = *rows[i];
       Cells cells{work.name, std::to_string(work.durations.count()), formatDuration(work.total),
                   formatPercent(work.total, allWork)};
-      append(cells, distributionCells(work.durations, work.total));
+      append(cells, distributionCells(work.durations));
       table.addRow(cells);
     }
     return table.renderSection(layout_, rows.size()) + gpuTimeline();

@@ -108,6 +108,8 @@ TEST(Options, ReadTheSameHoweverTheyAreTyped) {
   EXPECT_TRUE(options.activities.gpuAskedByName);
   EXPECT_FALSE(options.activities.nvtx);
   EXPECT_TRUE(options.writeTrace);
+  EXPECT_EQ(parseCycle("active=1,skip_first_wait=True").skipFirstWait, 1);
+  EXPECT_TRUE(resolve({{"group_by_shape", "1"}}).shapes);
 }
 
 TEST(Options, CommasInsideValuesAreKept) {
@@ -143,6 +145,9 @@ TEST(Options, ErrorsNameTheValueTheFaultAndAValidForm) {
       {{{"activities", "cpu,tpu"}}, R"("tpu" is not cpu, gpu)"},
       {{{"outputs", ","}}, "the list is empty"},
       {{{"buffer_mb", "0"}}, R"(buffer_mb="0": it must be a whole number from 1 to)"},
+      {{{"steps", ","}}, "the list is empty"},
+      {{{"on_trace_ready", "upload &"}}, "the trace's path goes at the command's end"},
+      {{{"listen_here", "1"}}, "is not an option; docs/options.md lists them"},
       {{{"quiet", "maybe"}}, "write 1, true, on or yes"},
       {{{"folded_metric", "count"}}, "write self_cpu_time_total"},
       {{{"metadata", "lr"}}, R"("lr" is not key=value)"},

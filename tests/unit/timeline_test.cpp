@@ -27,6 +27,16 @@ TEST(Timeline, EndWithoutBeginIsIgnoredAndOpenRangeIsCut) {
   EXPECT_EQ(trace.profile.losses().counts.at("ranges_cut"), 1U);
 }
 
+TEST(Timeline, CutCallIsCountedButIsNoSampleOfItsDuration) {
+  ScriptedTrace trace;
+  trace.open("a", 10);
+  trace.close("a", 20);
+  trace.open("a", 30);
+  trace.finish();
+  EXPECT_EQ(trace.range("a").count, 2U);
+  EXPECT_EQ(trace.range("a").durations.max(), 10 * kMicro);
+}
+
 TEST(Timeline, NvtxRangeThatRepeatsOursIsMerged) {
   ScriptedTrace trace;
   trace.open("Linear::forward<float>[fc1]", 10);

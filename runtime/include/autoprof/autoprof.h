@@ -22,7 +22,7 @@ extern "C" {
 #ifdef AUTOPROF_DISABLE
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-#define AUTOPROF_API __attribute__((unused)) static inline
+#define AUTOPROF_API __attribute__((unused)) static __inline__
 #define AUTOPROF_OR(statement) \
   {                            \
     statement;                 \
@@ -116,7 +116,7 @@ typedef struct autoprof_option {
 /* A window that the caller opens and closes. The functions accept null, and do nothing with it. */
 typedef struct autoprof_capture autoprof_capture;
 /* Opens a window now, with per-window options laid over the process's. Returns null for a bad
- * option, after printing why, and in a process that `only_ranks` or `only_workers` leaves out. */
+ * option, after printing why, and in a process that records nothing, as when `only_ranks` leaves it out. */
 AUTOPROF_API autoprof_capture* autoprof_capture_begin(
     const char* name, const autoprof_option* options, size_t optionCount) AUTOPROF_OR(return NULL)
 /* Closes the window, waits until it is saved and returns the number of its files. */

@@ -8,18 +8,18 @@
 #include "abi.h"
 
 /* Gives the argument's dimensions, outermost first. */
-static inline void autoprof_describe_dims(autoprof_describer* describer, const int64_t* dims,
-                                          size_t count) {
+static __inline__ void autoprof_describe_dims(autoprof_describer* describer, const int64_t* dims,
+                                              size_t count) {
   describer->dims(describer, dims, count);
 }
 
 /* Labels the range, as in `dispatch[matmul]`. The first label given wins. */
-static inline void autoprof_describe_label(autoprof_describer* describer, const char* label) {
+static __inline__ void autoprof_describe_label(autoprof_describer* describer, const char* label) {
   if (label) describer->label(describer, label, strlen(label));
 }
 
 /* Sets the kind of the step whose function takes this argument. */
-static inline void autoprof_describe_kind(autoprof_describer* describer, const char* kind) {
+static __inline__ void autoprof_describe_kind(autoprof_describer* describer, const char* kind) {
   if (kind) describer->kind(describer, kind, strlen(kind));
 }
 

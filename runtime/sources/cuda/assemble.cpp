@@ -177,7 +177,7 @@ void assemble(Harvest harvest, const Hardware& hardware, const TimeBase& window,
   for (const DeviceInfo& info : hardware.devices) out.gpu.devices.push_back(info.device);
   for (const auto& [cause, count] : harvest.losses.counts) out.losses.add(cause, count);
   for (std::string& note : harvest.losses.notes) out.losses.notes.push_back(std::move(note));
-  if (!harvest.waitNote.empty()) out.losses.notes.push_back(std::move(harvest.waitNote));
+  out.waitNote = std::move(harvest.waitNote);
 }
 
 }  // namespace autoprof::cuda

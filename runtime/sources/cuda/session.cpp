@@ -109,8 +109,8 @@ void Session::enableKinds() {
     }
   }
   if (!refused.empty()) {
-    startProblems_.push_back(fmt::format("CUPTI does not trace {}: it refused with {}", refused,
-                                         cupti_.describe(refusal)));
+    startProblems_.push_back(
+        format("CUPTI does not trace {}: it refused with {}", refused, cupti_.describe(refusal)));
   }
 }
 
@@ -178,11 +178,11 @@ std::optional<std::string> Session::awaitRecords(std::chrono::nanoseconds allowa
   const std::chrono::duration<double, std::milli> wait = Clock::now() - start;
   if (buffers_.awaitsAnyOf(loans)) {
     giveUpOn(loans);
-    return fmt::format("gave up on unfinished GPU work after {:.0f} ms{}", wait.count(),
-                       subscriber_.sawDeviceFault() ? ", as a kernel has faulted" : "");
+    return format("gave up on unfinished GPU work after {:.0f} ms{}", wait.count(),
+                  subscriber_.sawDeviceFault() ? ", as a kernel has faulted" : "");
   }
   if (!waited) return std::nullopt;
-  return fmt::format("waited {:.0f} ms for the GPU", wait.count());
+  return format("waited {:.0f} ms for the GPU's records, without holding up a step", wait.count());
 }
 
 void Session::giveUpOn(uint64_t loans) {

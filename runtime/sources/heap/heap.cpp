@@ -21,7 +21,7 @@ ConnectHeap connect = nullptr;
 
 template <class Body>
 void forTheProgram(Body body) noexcept {
-  if (threadState.busy == 0 && !threadState.muted && !hasStoodDown()) guarded(body);
+  if (threadState.busy == 0 && !threadState.muted && !hasStoodDown()) guardedBriefly(body);
 }
 
 void onAllocated(const void* block, size_t size) noexcept {

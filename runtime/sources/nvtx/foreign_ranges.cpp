@@ -37,7 +37,11 @@ std::optional<int64_t> trailingNumber(std::string_view name) {
 uint64_t beginStep(std::string_view name) {
   const StepRule* rule = stepRule.load(std::memory_order_acquire);
   if (!rule || rule->glob.empty() || !matchesGlob(rule->glob, name)) return 0;
-  return rule->listener.beginStep(trailingNumber(name));
+  // Digits that the glob spells out, or that never change, as in "step 3/10", number nothing.
+  static std::atomic<int64_t> lastNumber{-1};
+  std::optional<int64_t> number = trailingNumber(rule->glob) ? std::nullopt : trailingNumber(name);
+  if (number && lastNumber.exchange(*number) == *number) number.reset();
+  return rule->listener.beginStep(number);
 }
 
 void endStep(uint64_t step) {

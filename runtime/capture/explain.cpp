@@ -1,0 +1,77 @@
+#include "capture/explain.h"
+
+#include <algorithm>
+
+#include "options/resolve.h"
+#include "record/forwarder.h"
+#include "support/format.h"
+#include "support/log.h"
+#include "support/text.h"
+
+namespace autoprof {
+namespace {
+
+void explainIdleOptions(const Options& options) {
+  // An outside tool records by itself, and memory is tracked for failed allocations.
+  if (forwarder || options.activities.mem || options.activities.heap) return;
+  if (!options.texts.at("steps").empty()) return;
+  for (const char* name : {"only_workers", "only_ranks", "nvtx_step", "activities", "shapes"}) {
+    const std::string& text = options.texts.at(name);
+    if (text == requireOption(name).defaultText) continue;
+    say(format(R"({}={} has nothing to record, as no steps were chosen; add AUTOPROF_STEPS="5:8")",
+               name, quote(text)));
+    return;
+  }
+}
+
+void explainUnreached(const Options& options, const RunRecord& run) {
+  if (run.stepsSeen.empty() && !options.nvtxStep.empty()) {
+    say(format(R"(nvtx_step={} matched no NVTX range; AUTOPROF_STEPS="all" shows their names)",
+               quote(options.nvtxStep)));
+  }
+  for (const std::string& rule : run.unusedRules) {
+    if (startsWith(rule, "step") && !run.outcome.unreached.empty()) {
+      say("the rule " + quote(rule) + " selected nothing that ran; check it with -Rpass=autoprof");
+    }
+  }
+  const std::string steps = run.stepsSeen.empty() ? "no steps; mark one with [[autoprof::step]], a "
+                                                    "step rule or autoprof_next_step, name an "
+                                                    "NVTX range in AUTOPROF_NVTX_STEP"
+                                                  : run.stepsSeen + "; choose among those";
+  for (const std::string& request : run.outcome.unreached) {
+    say(format(R"({} was never reached: the run had {}, or write AUTOPROF_STEPS="all")", request,
+               steps));
+  }
+}
+
+void explainCaptures(const Options& options, const RunRecord& run) {
+  const auto matches = [&](const auto& name) { return matchesAnyGlob(options.captures, name); };
+  const auto& seen = run.capturesSeen;
+  if (options.captures.empty() || std::any_of(seen.begin(), seen.end(), matches)) return;
+  std::string names;
+  for (const std::string& name : seen) names += (names.empty() ? "" : ", ") + quote(name);
+  say(format("captures={} matched no call: {}", quote(options.texts.at("captures")),
+             seen.empty() ? "no function marked [[autoprof::capture]] ran"
+                          : "those that ran are " + names));
+}
+
+}  // namespace
+
+void explainMissingWindows(const Settings& settings, const RunRecord& run) {
+  if (!run.wasAskedToRecord) {
+    if (!run.outcome.anyWindowOpened) explainIdleOptions(settings.options);
+    return;
+  }
+  if (const auto reason = settings.whyLeftOut()) {
+    if (!settings.options.quiet) say("nothing was recorded: " + *reason);
+    return;
+  }
+  explainUnreached(settings.options, run);
+  explainCaptures(settings.options, run);
+  if (const uint64_t skipped = run.outcome.skippedWindows) {
+    say(format("{} windows were skipped, as they came faster than they were saved; ask for fewer",
+               skipped));
+  }
+}
+
+}  // namespace autoprof
