@@ -34,6 +34,7 @@ Coordinator::RequestId Coordinator::submit(Request request) {
 }
 
 std::future<SavedPaths> Coordinator::withdraw(RequestId id, Fate fate) {
+  lookForLibraries();
   const std::lock_guard lock(mutex_);
   std::future<SavedPaths> saved;
   for (Live& live : windows_) {
@@ -46,6 +47,17 @@ std::future<SavedPaths> Coordinator::withdraw(RequestId id, Fate fate) {
   sweep();
   requests_.erase(id);
   return saved;
+}
+
+void Coordinator::lookForLibraries() {
+  std::unique_lock lock(mutex_);
+  // NOLINTNEXTLINE(modernize-loop-convert): sources may be added while the lock is open.
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    Source& source = *sources_[i];
+    lock.unlock();
+    source.lookForLibraries();
+    lock.lock();
+  }
 }
 
 bool Coordinator::beginStep(const StepPosition& position, StepId step) {
@@ -204,6 +216,7 @@ void Coordinator::flush() {
 }
 
 Coordinator::Outcome Coordinator::finish() {
+  lookForLibraries();
   std::unique_lock lock(mutex_);
   isFinished_ = true;
   for (Live& live : windows_) end(live, Fate::Save);

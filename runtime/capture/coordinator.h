@@ -34,6 +34,8 @@ class Coordinator {
   /// Ends the request's windows. Returns the future of one that it saves, if it saves any.
   std::future<SavedPaths> withdraw(RequestId id, Fate fate);
 
+  /// Call it before `beginStep` and `endStep`, with no lock held.
+  void lookForLibraries();
   /// Returns whether a window is open, so that the step should be recorded.
   bool beginStep(const StepPosition& position, StepId step);
   void endStep(StepId step);

@@ -39,8 +39,9 @@ void explainUnreached(const Options& options, const RunRecord& run) {
                                                     "NVTX range in AUTOPROF_NVTX_STEP"
                                                   : run.stepsSeen + "; choose among those";
   for (const std::string& request : run.outcome.unreached) {
-    say(format(R"({} was never reached: the run had {}, or write AUTOPROF_STEPS="all")", request,
-               steps));
+    // Named, as it may be a helper process that only inherited the variables.
+    say(format(R"({} was never reached: the run had {}, or write AUTOPROF_STEPS="all" (worker {}))",
+               request, steps, quote(options.worker)));
   }
 }
 

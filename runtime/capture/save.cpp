@@ -155,6 +155,9 @@ SavedPaths saveWindow(Window& window, const Options& options, const Settings& se
       writeFoldedStacks(profile, options.foldedMetric, output);
     }));
   }
+  if (options.writeFolded && options.foldedMetric == Metric::GpuSelf && profile.work().empty()) {
+    sayOnce("the folded stacks are empty, as folded_metric counts GPU time and there was none");
+  }
   if (memory) writeMemoryFiles(stem, *memory, profile.losses(), options, paths);
 
   if (!options.quiet && options.writeSummary && settings.rank.index == 0) {

@@ -38,13 +38,18 @@ int64_t Steps::count(Kind& kind) const {
 }
 
 StepId Steps::begin(Lane& lane, const Step& step) {
+  coordinator_.lookForLibraries();
   std::unique_lock lock(mutex_);
-  if (pauseDepth_ > 0) return 0;
   Kind& kind = kindNamed(step.kind);
+  // Only start/end ranges of NVTX, which are loose, may overlap on one thread.
+  const auto isAround = [&](const OpenStep& open) {
+    return open.kind == &kind && open.threadId == lane.threadId && !(open.isLoose && step.isLoose);
+  };
+  if (pauseDepth_ > 0 || std::any_of(openSteps_.begin(), openSteps_.end(), isAround)) return 0;
   if (step.number) moveCounter(kind, *step.number);
   const int64_t number = count(kind);
   const StepPosition position{kind.name, number, kind.firstNumber};
-  OpenStep open{++lastId_, step.isLoose};
+  OpenStep open{++lastId_, &kind, lane.threadId, step.isLoose};
 
   // Otherwise the lock is kept, so that the steps of several threads arrive in order.
   if (coordinator_.callsUser()) lock.unlock();
@@ -75,6 +80,7 @@ void Steps::record(Lane& lane, const Step& step, int64_t number, OpenStep& open)
 }
 
 void Steps::end(Lane& lane, StepId id) {
+  coordinator_.lookForLibraries();
   const std::lock_guard lock(mutex_);
   const auto open = std::find_if(openSteps_.begin(), openSteps_.end(),
                                  [&](const OpenStep& step) { return step.id == id; });

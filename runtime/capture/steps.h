@@ -61,6 +61,8 @@ class Steps {
 
   struct OpenStep {
     StepId id = 0;
+    const Kind* kind = nullptr;
+    uint32_t threadId = 0;
     bool isLoose = false;
     bool isRecorded = false;
     uint64_t forwarded = 0;

@@ -47,6 +47,10 @@ class Source {
   /// library's constructor, before `main`. Returns null if the window has no use for this source.
   virtual std::unique_ptr<Recording> prepare(const Options& window) = 0;
 
+  /// Before each call that may prepare or close a window of steps, with no lock held and on any
+  /// thread. The place for what takes the loader's lock, whose holder may be waiting for ours.
+  virtual void lookForLibraries() {}
+
   /// As each step begins, in a window or not. Must be quick.
   virtual void onStep() {}
   /// After the windows that the step opens are open, and before those that it ends are closed.

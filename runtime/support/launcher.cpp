@@ -61,7 +61,9 @@ std::string defaultRunId() {
   if (!job.empty()) return launch.empty() ? std::string(job) : format("{}-{}", job, launch);
   if (!launch.empty()) return launch;
   // A launcher without ids is still the parent of all the ranks on this host.
-  if (launcherRank().worldSize > 1) return format("launch-{}", getppid());
+  const bool hasLauncher =
+      !environmentValue("PMI_RANK").empty() || !environmentValue("TORCHELASTIC_RUN_ID").empty();
+  if (hasLauncher) return format("launch-{}", getppid());
 
   const time_t now = time(nullptr);
   tm local{};

@@ -50,6 +50,8 @@ class CuptiSource final : public Source {
     return window.activities.gpu ? tracer.load()->record(window) : nullptr;
   }
 
+  void lookForLibraries() override { cuda::Driver::ifLoaded(); }
+
   void onStep() override {
     mayBeInsideCuInit_ = false;
     tracer.load()->pairClocks();

@@ -152,10 +152,17 @@ const Driver* Driver::ifLoaded() {
   static std::atomic<const Driver*> known{nullptr};
   if (known) return known;
   // Much quicker than a dlopen that fails, which searches the disk.
-  const auto isDriver = [](dl_phdr_info* library, size_t /*size*/, void* /*unused*/) {
+  // It is asked at every step, so the list is walked only when it has grown.
+  static std::atomic<uint64_t> loadsWithoutDriver{0};
+  const auto isDriver = [](dl_phdr_info* library, size_t /*size*/, void* loads) {
+    *static_cast<uint64_t*>(loads) = library->dlpi_adds;
+    if (library->dlpi_adds == loadsWithoutDriver) return -1;
     return library->dlpi_name && std::strstr(library->dlpi_name, "libcuda.so") ? 1 : 0;
   };
-  if (!dl_iterate_phdr(isDriver, nullptr)) return nullptr;
+  if (uint64_t loads = 0; dl_iterate_phdr(isDriver, &loads) != 1) {
+    loadsWithoutDriver = loads;
+    return nullptr;
+  }
   void* library = dlopen("libcuda.so.1", kLoadFlags | RTLD_NOLOAD);
   if (!library) return nullptr;
   Driver driver{};

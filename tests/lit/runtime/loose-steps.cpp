@@ -5,7 +5,10 @@
 // SUMMARY: {{^}}fetch 2
 #include <autoprof/autoprof.h>
 
-[[autoprof::range]] void compute() {}
+[[autoprof::range]] void compute() {
+  // Inside a step of its kind, it counts for nothing.
+  autoprof_step_end(autoprof_step_begin("train"));
+}
 
 [[autoprof::range]] void fetch() {
   autoprof_next_step("train");
