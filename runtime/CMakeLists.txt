@@ -74,7 +74,9 @@ target_link_options(autoprof_rt PRIVATE
   LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,now)
 # With a hidden libstdc++ the runtime never calls an operator new that the host has replaced, whose
 # state may not exist yet, or any more, and need not expect other threads.
-target_link_options(autoprof_rt PRIVATE -static-libstdc++)
+# Its pool for exceptions is linked first, so that it is made before the heap is tracked.
+target_link_options(autoprof_rt PRIVATE
+  -static-libstdc++ LINKER:--undefined=__cxa_allocate_exception -l:libstdc++.a)
 set_target_properties(autoprof_rt PROPERTIES
   SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

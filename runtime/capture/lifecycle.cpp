@@ -44,8 +44,7 @@ void afterFork() {
   --threadState.busy;
 }
 
-// Early, for a program that links the runtime statically and has ranges in its constructors.
-[[gnu::constructor(101)]] void start() {
+[[gnu::constructor]] void start() {
   guarded([] {
     Profiler::get();
     pthread_atfork(beforeFork, afterFork<false>, afterFork<true>);

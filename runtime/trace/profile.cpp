@@ -29,7 +29,8 @@ Profile::Tally& Profile::tallyNamed(const RangeType& type, std::string shapes) {
 
 inline Profile::Tally& Profile::tallyFor(const Slice& slice) {
   const RangeType& type = *slice.type;
-  if (settings_.groupByShape && slice.shapes) {
+  // A step often takes its own number, which would give each step a row.
+  if (settings_.groupByShape && slice.shapes && type.category != Category::Step) {
     return tallyNamed(type, shapesText(*slice.shapes));
   }
   if (type.index >= talliesByType_.size()) talliesByType_.resize(type.index + 1);

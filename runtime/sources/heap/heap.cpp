@@ -66,8 +66,7 @@ std::optional<std::string> connectHeap() {
   }
   if (!seesMalloc(reinterpret_cast<ConnectHeap>(found))) {
     return "the heap is not tracked, as the program finds another malloc first; link that "
-           "allocator "
-           "as a shared library, and run with LD_PRELOAD=" +
+           "allocator as a shared library, and run with LD_PRELOAD=" +
            printable(library) + " in front of it";
   }
   connect = reinterpret_cast<ConnectHeap>(found);
