@@ -180,7 +180,8 @@ void Draft::add(clang::Stmt* statement) {
 bool Trials::define(clang::Sema& sema, clang::FunctionDecl& function,
                     llvm::function_ref<void(Draft&)> write) {
   const clang::DiagnosticErrorTrap errors(sema.Diags);
-  const llvm::SaveAndRestore<const clang::DiagnosticErrorTrap*> watching(errors_, &errors);
+  Running running{sema, clang::DiagnosticErrorTrap(sema.Diags)};
+  const llvm::SaveAndRestore<Running*> watching(running_, &running);
   const llvm::SaveAndRestore<bool> exactNames(sema.DisableTypoCorrection, true);
   const bool wasSilent = sema.Diags.getSuppressAllDiagnostics();
   sema.Diags.setSuppressAllDiagnostics(true);
@@ -193,6 +194,8 @@ bool Trials::define(clang::Sema& sema, clang::FunctionDecl& function,
     body = draft.finish();
     sema.DiscardCleanupsInEvaluationContext();
   }
+  // A draft that does not compile says nothing against the functions that it would have called.
+  running.newErrors.reset();
   sema.DefineUsedVTables();
   sema.PerformPendingInstantiations();
   sema.Diags.setSuppressAllDiagnostics(wasSilent);
@@ -204,13 +207,21 @@ bool Trials::define(clang::Sema& sema, clang::FunctionDecl& function,
 }
 
 bool Trials::admit(const clang::Decl& declaration) {
-  if (!errors_ || !errors_->hasUnrecoverableErrorOccurred()) return true;
-  broken_.insert(declaration.getCanonicalDecl());
-  return false;
+  if (!running_) return true;
+  if (running_->newErrors.hasUnrecoverableErrorOccurred()) {
+    running_->newErrors.reset();
+    broken_.insert(declaration.getCanonicalDecl());
+    // The error may also lie in an instantiation that this one interrupted.
+    for (const auto& outer : running_->sema.CodeSynthesisContexts) {
+      if (outer.Kind == clang::Sema::CodeSynthesisContext::TemplateInstantiation)
+        broken_.insert(outer.Entity->getCanonicalDecl());
+    }
+  }
+  return !broken_.contains(declaration.getCanonicalDecl());
 }
 
 void Trials::forgetIfInvalid(clang::TagDecl& type) const {
-  if (errors_ && type.isInvalidDecl()) type.setCompleteDefinition(false);
+  if (running_ && type.isInvalidDecl()) type.setCompleteDefinition(false);
 }
 
 bool Trials::usesBrokenCode(const clang::Stmt* statement,

@@ -81,7 +81,14 @@ class Trials {
   bool usesBrokenCode(const clang::Stmt* statement,
                       llvm::SmallPtrSetImpl<const clang::Decl*>& seen) const;
 
-  const clang::DiagnosticErrorTrap* errors_ = nullptr;
+  /// What is known while a trial runs.
+  struct Running {
+    const clang::Sema& sema;
+    /// The errors that no instantiation has been blamed for yet.
+    clang::DiagnosticErrorTrap newErrors;
+  };
+
+  Running* running_ = nullptr;
   llvm::SmallPtrSet<const clang::Decl*, 4> broken_;
 };
 

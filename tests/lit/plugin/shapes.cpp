@@ -5,6 +5,9 @@
 // RUN:   --arg 'Concrete Inputs' | FileCheck %s --check-prefix=TYPES
 // RUN: cat %t.out/*/*/*.summary.txt | FileCheck %s --check-prefix=SUMMARY
 // RUN: %trace %t --arg 'Input Dims' | %match %s --check-prefix=OFF
+// With the describers' header, each type is first tried for a describer that it does not have.
+// RUN: %clangxx %plugin -std=c++20 -include autoprof/describe.h %s -o %t
+// RUN: env AUTOPROF_SHAPES=1 %trace %t --arg 'Input names' --arg 'Input Dims' | %match %s
 
 #include <array>
 #include <cstdio>
