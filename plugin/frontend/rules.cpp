@@ -64,6 +64,7 @@ llvm::StringRef withoutComment(llvm::StringRef line) {
 std::string normalizeSourceGlob(llvm::StringRef glob) {
   llvm::SmallString<128> path(glob);
   std::replace(path.begin(), path.end(), '\\', '/');
+  if (path == "." || path == "..") path += '/';
   if (path.back() == '/') path += '*';
   llvm::sys::path::remove_dots(path, /*remove_dot_dot=*/true);
   if (compat::startsWith(path, "../") && !llvm::sys::fs::make_absolute(path))

@@ -23,6 +23,10 @@ bool matchesTail(const std::string& glob, llvm::SmallString<256>& path) {
   return false;
 }
 
+bool matchesFileOrFolder(const std::string& glob, llvm::SmallString<256>& path) {
+  return matchesTail(glob, path) || matchesTail(glob + "/*", path);
+}
+
 /// `*`, `*.h` and `src/*` mean the project's files, though they match those of libraries too.
 bool namesFileOrFolder(llvm::StringRef glob) {
   return llvm::any_of(llvm::split(glob, '/'), [](llvm::StringRef part) {
@@ -112,13 +116,28 @@ void dropRedundantRange(std::vector<Site>& sites, llvm::StringRef functionName) 
   sites.pop_back();
 }
 
+/// The name of the function's own attribute, or else of the nearest that it overrides.
+std::optional<llvm::StringRef> findInherited(const clang::FunctionDecl& function,
+                                             AttributeKind kind) {
+  if (const auto own = findAnnotation(function, kind)) return own->name;
+  const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(&function);
+  if (!method) return std::nullopt;
+  for (const clang::CXXMethodDecl* overridden : method->overridden_methods()) {
+    if (findAnnotation(*overridden, AttributeKind::Skip)) continue;
+    if (const auto name = findInherited(*overridden, kind)) return name;
+    // A class's name is not handed down, so that its implementations can be told apart.
+    if (findAnnotation(*overridden->getParent(), kind)) return "";
+  }
+  return std::nullopt;
+}
+
 /// A site's name is empty where it is the function's.
 std::vector<Site> sitesByAttribute(const clang::FunctionDecl& function) {
   std::vector<Site> sites;
-  if (const auto capture = findAnnotation(function, AttributeKind::Capture))
-    sites.push_back({AUTOPROF_SITE_CAPTURE, capture->name.str(), "", true});
-  if (const auto step = findAnnotation(function, AttributeKind::Step))
-    sites.push_back({AUTOPROF_SITE_STEP, step->name.empty() ? "step" : step->name.str(), "", true});
+  if (const auto capture = findInherited(function, AttributeKind::Capture))
+    sites.push_back({AUTOPROF_SITE_CAPTURE, capture->str(), "", true});
+  if (const auto step = findInherited(function, AttributeKind::Step))
+    sites.push_back({AUTOPROF_SITE_STEP, step->empty() ? "step" : step->str(), "", true});
 
   const clang::CXXRecordDecl* owner = classOf(function);
   if (const auto range = findAnnotation(function, AttributeKind::Range)) {
@@ -130,6 +149,8 @@ std::vector<Site> sitesByAttribute(const clang::FunctionDecl& function) {
       name =
           all->name.str() + qualifiedName(function).full.substr(qualifiedName(*owner).full.size());
     sites.push_back({AUTOPROF_SITE_RANGE, name, "", true});
+  } else if (const auto inherited = findInherited(function, AttributeKind::Range)) {
+    sites.push_back({AUTOPROF_SITE_RANGE, inherited->str(), "", true});
   }
   return sites;
 }
@@ -176,7 +197,7 @@ const Selector::SourceFile& Selector::fileOf(const clang::FunctionDecl& function
   const bool isLibrary = sources.isInSystemHeader(function.getLocation()) || isInCudaToolkit(path);
   for (const Rule& rule : rules_.rules) {
     if (rule.kind == Rule::Kind::Source && (!isLibrary || namesFileOrFolder(rule.glob)) &&
-        (matchesTail(rule.glob, path) || matchesTail(rule.glob, resolved)))
+        (matchesFileOrFolder(rule.glob, path) || matchesFileOrFolder(rule.glob, resolved)))
       file.rules.push_back(&rule);
   }
   file.isForeign = (isLibrary && file.rules.empty()) || isGeneratedByNvcc(spelling);

@@ -1,5 +1,5 @@
 // Constructors, destructors and virtual calls give one range each, whatever variants and thunks the
-// compiler makes of them. Attributes follow declarations and cover classes.
+// compiler makes of them. Attributes follow declarations and overrides, and cover classes.
 // RUN: %clangxx %plugin -O0 %s -o %t && %trace %t | %match %s
 // RUN: %clangxx %plugin -O2 %s -o %t && %trace %t | %match %s
 // RUN: %clangxx %plugin -O1 -g %s -S -emit-llvm -o - | %verify-ir
@@ -45,6 +45,35 @@ struct [[autoprof::skip]] Quiet {
   }
 };
 
+struct Layer {
+  [[autoprof::range]] virtual void forward() = 0;
+  [[autoprof::range("named in the base")]] virtual void backward() = 0;
+  [[autoprof::step]] virtual void train() = 0;
+};
+
+struct [[autoprof::range("Operation")]] Interface {
+  virtual void apply() = 0;
+  virtual void declined() = 0;
+  [[autoprof::skip]] virtual void hidden() = 0;
+};
+
+struct Dense : Layer, Interface {
+  void forward() override {}
+  void backward() override {}
+  void train() override {}
+  void apply() override;
+  [[autoprof::skip]] void declined() override {}
+  void hidden() override {}
+  void added() {}
+};
+
+void Dense::apply() {}
+
+template <class T>
+struct Fused : Dense {
+  void forward() override {}
+};
+
 namespace outer {
 inline namespace v1 {
 namespace {
@@ -69,6 +98,14 @@ int main() {
   Quiet().method();
   outer::declaredFirst();
   outer::twoAttributes();
+  Fused<int> fused;
+  fused.forward();
+  fused.backward();
+  fused.apply();
+  fused.declined();
+  fused.hidden();
+  fused.added();
+  fused.train();
 }
 
 //      CHECK:  Derived::Derived
@@ -87,3 +124,7 @@ int main() {
 // CHECK-NEXT:  outer::declaredFirst
 // CHECK-NEXT:  capture
 // CHECK-NEXT:    declared name
+// CHECK-NEXT:  Fused<int>::forward
+// CHECK-NEXT:  named in the base
+// CHECK-NEXT:  Dense::apply
+// CHECK-NEXT:  ProfilerStep#0
