@@ -4,8 +4,8 @@ if(NOT AUTOPROF_CLANG_MAJORS)
 endif()
 
 set(sources
-    frontend/accessors.cpp
-    frontend/action.cpp frontend/attributes.cpp frontend/describers.cpp frontend/marking.cpp
+    frontend/accessors.cpp frontend/action.cpp frontend/attributes.cpp frontend/describers.cpp
+    frontend/lifetimes.cpp frontend/marking.cpp
     frontend/names.cpp frontend/preprocessing.cpp frontend/rules.cpp frontend/selection.cpp
     frontend/syntax.cpp frontend/trial.cpp
     pass/attach.cpp pass/describing.cpp pass/functions.cpp pass/hooks.cpp pass/marks.cpp

@@ -39,7 +39,7 @@ class Consumer : public clang::ASTConsumer {
  public:
   Consumer(clang::CompilerInstance& compiler, Rules rules)
       : rules_(std::move(rules)),
-        describers_(compiler, rules_, trials_),
+        describers_(compiler, rules_, trials_, lifetimes_),
         marking_(compiler, rules_, describers_) {}
 
   // Instantiations of templates arrive here too.
@@ -50,7 +50,10 @@ class Consumer : public clang::ASTConsumer {
     return true;
   }
 
-  void HandleTagDeclDefinition(clang::TagDecl* type) override { trials_.forgetIfInvalid(*type); }
+  void HandleTagDeclDefinition(clang::TagDecl* type) override {
+    trials_.forgetIfInvalid(*type);
+    lifetimes_.addClass(*type);
+  }
 
   // What a precompiled header holds was marked when it was built.
   void HandleInterestingDecl(clang::DeclGroupRef /*group*/) override {}
@@ -66,6 +69,7 @@ class Consumer : public clang::ASTConsumer {
  private:
   Rules rules_;
   Trials trials_;
+  Lifetimes lifetimes_;
   Describers describers_;
   Marking marking_;
   DefaultsListener defaults_{marking_};

@@ -120,8 +120,12 @@ void writeThrough(Draft& draft, clang::Expr* object, int depth,
 
 }  // namespace
 
-Describers::Describers(clang::CompilerInstance& compiler, const Rules& rules, Trials& trials)
-    : compiler_(compiler), context_(compiler.getASTContext()), trials_(trials) {
+Describers::Describers(clang::CompilerInstance& compiler, const Rules& rules, Trials& trials,
+                       Lifetimes& lifetimes)
+    : compiler_(compiler),
+      context_(compiler.getASTContext()),
+      trials_(trials),
+      lifetimes_(lifetimes) {
   for (const Rule& rule : rules.rules) {
     if (rule.kind == Rule::Kind::Describe) rules_.push_back(&rule);
   }
@@ -172,11 +176,11 @@ const Rule* Describers::ruleWithin(clang::QualType type) const {
   return nullptr;
 }
 
-Describers::Functions Describers::declare(clang::QualType type, bool isThis,
+Describers::Functions Describers::declare(clang::QualType type, const clang::CXXMethodDecl* thisOf,
                                           clang::SourceLocation location) {
   // An integer behind a reference may be a result, and not be set yet.
   Role role = isInteger(type, context_) ? Role::Integer : Role::Shape;
-  if (isThis) role = Role::Label;
+  if (thisOf) role = Role::Label;
   type = type.getNonReferenceType();
   const Rule* rule = ruleWithin(type);
   const clang::QualType target = type->isPointerType() ? type->getPointeeType() : type;
@@ -186,7 +190,7 @@ Describers::Functions Describers::declare(clang::QualType type, bool isThis,
       type->isVariablyModifiedType())
     return {};
 
-  Functions& functions = declared_[{type.getCanonicalType().getTypePtr(), role, rule}];
+  Functions& functions = declared_[{type.getCanonicalType().getTypePtr(), role, rule, thisOf}];
   if (functions.accessors) return functions;
 
   // Those of a precompiled header or a module end up in the same object file as this file's own.
@@ -206,7 +210,7 @@ Describers::Functions Describers::declare(clang::QualType type, bool isThis,
     return function;
   };
   functions = {create("autoprof.accessors." + suffix), create("autoprof.describer." + suffix)};
-  pending_.push_back({type, role, rule, functions});
+  pending_.push_back({type, role, rule, thisOf, functions});
   return functions;
 }
 
@@ -217,6 +221,7 @@ void Describers::defineAll() {
   // An accessor that gets instantiated here may be selected itself, and add to the queue.
   for (; !pending_.empty(); pending_.pop_front()) {
     const Request request = pending_.front();
+    if (request.thisOf && lifetimes_.mayRunOnPartialObject(*request.thisOf)) continue;
     if (defineDescriber(request)) continue;
     if (request.rule) explainFailure(request);
     defineAccessors(request);

@@ -7,6 +7,7 @@
 #include <map>
 #include <tuple>
 
+#include "frontend/lifetimes.h"
 #include "frontend/rules.h"
 #include "frontend/trial.h"
 
@@ -19,15 +20,18 @@ class Describers {
     clang::FunctionDecl* describer = nullptr;
   };
 
-  Describers(clang::CompilerInstance& compiler, const Rules& rules, Trials& trials);
+  Describers(clang::CompilerInstance& compiler, const Rules& rules, Trials& trials,
+             Lifetimes& lifetimes);
 
   /// Whether a `describe=` rule covers the type, or what it points or refers to.
   bool hasRuleFor(clang::QualType type) const;
   /// Whether a rule or argument-dependent lookup may come to use the function.
   bool mayCall(const clang::FunctionDecl& function) const;
 
-  /// Both are null for a type about which there can be nothing to say.
-  Functions declare(clang::QualType type, bool isThis, clang::SourceLocation location);
+  /// Both are null for a type about which there can be nothing to say. `thisOf` is the method if
+  /// the argument is its `this`, and null for a parameter.
+  Functions declare(clang::QualType type, const clang::CXXMethodDecl* thisOf,
+                    clang::SourceLocation location);
   /// Call at the end of the file, where every type and describer is known.
   void defineAll();
 
@@ -39,6 +43,7 @@ class Describers {
     clang::QualType type;
     Role role;
     const Rule* rule;
+    const clang::CXXMethodDecl* thisOf;
     Functions functions;
   };
 
@@ -56,7 +61,9 @@ class Describers {
   clang::ASTContext& context_;
   std::vector<const Rule*> rules_;
   Trials& trials_;
-  std::map<std::tuple<const clang::Type*, Role, const Rule*>, Functions> declared_;
+  Lifetimes& lifetimes_;
+  std::map<std::tuple<const clang::Type*, Role, const Rule*, const clang::Decl*>, Functions>
+      declared_;
   std::deque<Request> pending_;
   llvm::SmallPtrSet<const Rule*, 4> explained_;
 };

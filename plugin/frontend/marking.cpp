@@ -222,7 +222,8 @@ void Marking::addArgumentMarkers(clang::FunctionDecl& function, bool isByAttribu
   const auto add = [&](bool isThis, llvm::StringRef name, clang::QualType type,
                        clang::Expr* address) {
     const Describers::Functions functions =
-        describers_.declare(type, isThis, function.getLocation());
+        describers_.declare(type, isThis ? llvm::cast<clang::CXXMethodDecl>(&function) : nullptr,
+                            function.getLocation());
     if (!functions.accessors) return;
     markers.push_back(syntax.mark(
         isThis ? marker::kThis : marker::kParameter,

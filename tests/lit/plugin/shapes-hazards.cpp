@@ -72,7 +72,8 @@ struct Late {
 };
 
 struct Abstract {
-  Abstract() { prepare(); }
+  Abstract() { announce(*this); }
+  static void announce(Abstract& object) { object.prepare(); }
   [[autoprof::range]] void prepare() {}
   virtual const char* name() const = 0;
 };
@@ -83,6 +84,48 @@ struct Nameless {
   const char* name() const { return nullptr; }
   [[autoprof::range]] void run() {}
 };
+
+// Its name() crashes unless the object is whole.
+struct [[autoprof::range]] Fragile {
+  Fragile();
+  ~Fragile() {
+    text = nullptr;
+    (*this)();
+  }
+  Fragile& operator=(const char* const* other) {
+    text = other;
+    return *this;
+  }
+  const char* name() const { return *text; }
+  int count() { return 1; }
+  void setUp() { this->reserve(); }
+  virtual void reserve() {}
+  void operator()() {}
+  void run() {}
+  void forHeir() {}
+
+  const char* const* text = nullptr;
+  int counted = count();
+};
+Fragile::Fragile() {
+  setUp();
+}
+struct Heir : Fragile {
+  Heir() {
+    forHeir();
+    setUp();
+  }
+  void reserve() override {}
+};
+
+// size() is first instantiated just after sizes(), which does not compile.
+template <class T>
+struct SecondChoice {
+  const SecondChoice& sizes() const { return T::missing; }
+  int operator[](int) const { return 1; }
+  int size() const { return 15; }
+};
+[[autoprof::range]] void retried(SecondChoice<int> second) {}
 // NOLINTEND(readability-convert-member-functions-to-static,readability-named-parameter)
 
 int main() {
@@ -96,6 +139,10 @@ int main() {
   running({}, {}, Late());
   Concrete().prepare();
   Nameless().run();
+  retried({});
+  const char* const label = "whole";
+  Heir heir;
+  heir.Fragile::operator=(&label).run();
 #ifdef MISTAKE
   Box<int>().size();
 #endif
@@ -110,3 +157,15 @@ int main() {
 // CHECK-NEXT:  Abstract::prepare
 // CHECK-NEXT:  Abstract::prepare[concrete]
 // CHECK-NEXT:  Nameless::run
+// CHECK-NEXT:  retried Input names=["second"] Input Dims={{\[}}[15]]
+// CHECK-NEXT:  Fragile::Fragile
+// CHECK-NEXT:    Fragile::count
+// CHECK-NEXT:    Fragile::setUp
+// CHECK-NEXT:      Fragile::reserve
+// CHECK-NEXT:  Fragile::forHeir
+// CHECK-NEXT:  Fragile::setUp
+// CHECK-NEXT:    Heir::reserve
+// CHECK-NEXT:  Fragile::operator=
+// CHECK-NEXT:  Fragile::run[whole]
+// CHECK-NEXT:  Fragile::~Fragile
+// CHECK-NEXT:    Fragile::operator()
