@@ -75,6 +75,41 @@ class ArgumentWatcher {
   clang::SourceLocation name_;
 };
 
+/// Sees `] ( ... ) [[autoprof`, which Clang rejects with no word on how else to mark a lambda.
+class LambdaWatcher {
+ public:
+  LambdaWatcher(const clang::IdentifierInfo* scope, clang::DiagnosticsEngine& diagnostics)
+      : scope_(scope), diagnostics_(diagnostics) {}
+
+  void operator()(const clang::Token& token) {
+    if (followsParameters_ && brackets_ == 2 && token.is(clang::tok::identifier) &&
+        token.getIdentifierInfo() == scope_) {
+      report(diagnostics_, clang::DiagnosticsEngine::Error, token.getLocation(),
+             "'[[autoprof::...]]' cannot follow the parameters; to mark a lambda, write the GNU "
+             "form there, as in '[](int) __attribute__((autoprof_range)) {}'");
+    }
+    if (token.is(clang::tok::l_paren)) areParameters_.push_back(previous_ == clang::tok::r_square);
+    if (token.is(clang::tok::r_paren)) {
+      followsParameters_ = !areParameters_.empty() && areParameters_.pop_back_val();
+      brackets_ = 0;
+    } else if (token.is(clang::tok::l_square)) {
+      ++brackets_;
+    } else if (token.isNot(clang::tok::kw_mutable)) {
+      followsParameters_ = false;
+    }
+    previous_ = token.getKind();
+  }
+
+ private:
+  const clang::IdentifierInfo* scope_;
+  clang::DiagnosticsEngine& diagnostics_;
+  /// For each open parenthesis.
+  llvm::SmallVector<bool> areParameters_;
+  clang::tok::TokenKind previous_ = clang::tok::unknown;
+  bool followsParameters_ = false;
+  int brackets_ = 0;
+};
+
 /// The body of a loop, or null for any other statement.
 clang::Stmt** loopBody(clang::Stmt& statement) {
   if (llvm::isa<clang::DoStmt>(statement)) return &*statement.child_begin();
@@ -83,6 +118,12 @@ clang::Stmt** loopBody(clang::Stmt& statement) {
   clang::Stmt** last = nullptr;
   for (clang::Stmt*& child : statement.children()) last = &child;
   return last;
+}
+
+/// A step stays outermost, whichever attribute of a loop comes first.
+clang::Stmt** insideStep(clang::Stmt** body) {
+  const auto scope = Syntax::asScope(**body);
+  return scope && findAnnotation(*scope->variable, AttributeKind::Step) ? scope->bodySlot : body;
 }
 
 template <AttributeKind Kind>
@@ -98,7 +139,15 @@ class AttributeHandler : public clang::ParsedAttrInfo {
     if (llvm::isa<clang::FunctionDecl>(declaration) ||
         (traitsOf(Kind).appliesToClasses && llvm::isa<clang::CXXRecordDecl>(declaration)))
       return true;
-    rejectSubject(sema, attribute);
+    // The initializer is yet to be parsed, so any variable of a class or deduced type may hold one.
+    const auto* variable = llvm::dyn_cast<clang::VarDecl>(declaration);
+    const bool mayBeLambda =
+        variable && sema.getLangOpts().CPlusPlus &&
+        (variable->getType()->getContainedAutoType() || variable->getType()->isRecordType());
+    rejectSubject(sema, attribute,
+                  mayBeLambda ? std::string("; to mark a lambda, write '__attribute__((") +
+                                    traitsOf(Kind).gnuName + "))' after its parameters"
+                              : "");
     return false;
   }
 
@@ -126,6 +175,7 @@ class AttributeHandler : public clang::ParsedAttrInfo {
 
     Syntax syntax(sema.Context, attribute.getLoc());
     if (body) {
+      body = insideStep(body);
       *body = syntax.scope(*body, *sema.CurContext, annotation);
     } else if (!block->body_empty()) {
       // A block cannot grow, so its first statement takes in the others.
@@ -147,8 +197,9 @@ class AttributeHandler : public clang::ParsedAttrInfo {
            llvm::Twine("'") + name + "' " + fault);
   }
 
-  static void rejectSubject(clang::Sema& sema, const clang::ParsedAttr& attribute) {
-    reject(sema, attribute, llvm::Twine("applies only to ") + traitsOf(Kind).subjects);
+  static void rejectSubject(clang::Sema& sema, const clang::ParsedAttr& attribute,
+                            const std::string& advice = "") {
+    reject(sema, attribute, llvm::Twine("applies only to ") + traitsOf(Kind).subjects + advice);
   }
 
   /// Empty if there is no argument; nothing if there is a bad one.
@@ -230,7 +281,13 @@ bool hasParsedAttribute() {
 
 void watchAttributeArguments(clang::Preprocessor& preprocessor) {
   parsing = ParsingState();
-  preprocessor.setTokenWatcher(ArgumentWatcher(preprocessor.getIdentifierInfo("autoprof")));
+  const clang::IdentifierInfo* scope = preprocessor.getIdentifierInfo("autoprof");
+  preprocessor.setTokenWatcher([arguments = ArgumentWatcher(scope),
+                                lambdas = LambdaWatcher(scope, preprocessor.getDiagnostics())](
+                                   const clang::Token& token) mutable {
+    arguments(token);
+    lambdas(token);
+  });
 }
 
 }  // namespace autoprof

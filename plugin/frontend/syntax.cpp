@@ -101,7 +101,7 @@ std::optional<ScopeBlock> Syntax::asScope(clang::Stmt& statement) {
       block && block->size() == 3 ? llvm::dyn_cast<clang::DeclStmt>(block->body_front()) : nullptr;
   auto* guard = first ? llvm::dyn_cast<clang::VarDecl>(*first->decl_begin()) : nullptr;
   if (!isNamed(guard, kScopeVariable)) return std::nullopt;
-  return ScopeBlock{guard, block->body_begin() + 1};
+  return ScopeBlock{guard, block->body_begin() + 1, block->body_begin() + 2};
 }
 
 clang::VarDecl* Syntax::variable(clang::DeclContext& function, llvm::StringRef name,

@@ -13,6 +13,7 @@ struct ScopeBlock {
   clang::VarDecl* variable;
   /// Where the site's marker goes.
   clang::Stmt** markerSlot;
+  clang::Stmt** bodySlot;
 };
 
 class Syntax {

@@ -45,6 +45,8 @@ done:
   }
 #pragma unroll
   [[autoprof::range("unrolled")]] for (int i = 0; i < 2; ++i) sum += 100;
+  [[autoprof::step("epoch"), autoprof::range("step first")]] for (int i = 0; i < 1; ++i) {}
+  [[autoprof::range("range first"), autoprof::step("epoch")]] for (int i = 0; i < 1; ++i) {}
   std::printf("sum %d\n", sum);
 }
 
@@ -64,3 +66,7 @@ done:
 // CHECK-NEXT:  case
 // CHECK-NEXT:  unrolled
 // CHECK-NEXT:  unrolled
+// CHECK-NEXT:  ProfilerStep#3
+// CHECK-NEXT:    step first
+// CHECK-NEXT:  ProfilerStep#4
+// CHECK-NEXT:    range first

@@ -9,6 +9,12 @@ struct [[autoprof::step]] Trainer {};
 // expected-error@+1 {{'autoprof_capture' applies only to functions and lambdas}}
 struct __attribute__((autoprof_capture)) Server {};
 
+// expected-error@+1 {{to mark a lambda, write '__attribute__((autoprof_step))' after its parameters}}
+[[autoprof::step]] auto before = [] {};
+// expected-error@+2 {{cannot follow the parameters; to mark a lambda, write the GNU form there}}
+// expected-error@+1 {{cannot be applied to types}}
+auto after = [](int (*)(int)) [[autoprof::range]] {};
+
 constexpr const char* kName = "name";
 [[autoprof::range(42)]] void number();                  // expected-error {{takes one string literal}}
 [[autoprof::range(kName)]] void constant();             // expected-error {{takes one string literal}}
