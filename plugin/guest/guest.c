@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -72,7 +73,21 @@ static void* openRuntime(const char* path) {
   return dlopen(path, RTLD_NOW | RTLD_NODELETE);
 }
 
-static void* loadRuntime(const char* besidePlugin) {
+// Copies the path without the blanks and quotes around it. Returns whether there is one.
+static bool readChosenPath(char path[PATH_MAX]) {
+  static const char kPadding[] = " \t\r\n\"'";
+  const char* text = getenv("AUTOPROF_RUNTIME");
+  if (!text) return false;
+  text += strspn(text, kPadding);
+  size_t length = strnlen(text, PATH_MAX - 1);
+  while (length > 0 && strchr(kPadding, text[length - 1])) --length;
+  memcpy(path, text, length);
+  path[length] = '\0';
+  return length > 0;
+}
+
+// Not inlined, so that an idle start needs no room on the stack for the path.
+__attribute__((noinline)) static void* loadRuntime(const char* besidePlugin) {
   // A static program has no dynamic loader, and would crash with the second libc that dlopen
   // brings.
   if (!dlopen || !getauxval(AT_BASE)) {
@@ -83,11 +98,16 @@ static void* loadRuntime(const char* besidePlugin) {
     hasWarned = true;
     return NULL;
   }
-  const char* chosen = getenv("AUTOPROF_RUNTIME");
-  const bool isChosen = chosen && *chosen;
+  char chosen[PATH_MAX];
+  const bool isChosen = readChosenPath(chosen);
   void* runtime = isChosen ? openRuntime(chosen) : NULL;
   if (runtime) return runtime;
-  if (isChosen) warn("autoprof: ignoring AUTOPROF_RUNTIME: %s\n", dlerror());
+  if (isChosen) {
+    warn(
+        "autoprof: ignoring AUTOPROF_RUNTIME: %s; unset it, or set it to the path "
+        "of " AUTOPROF_RUNTIME_SONAME "\n",
+        dlerror());
+  }
 
   runtime = openRuntime(besidePlugin);
   if (!runtime) runtime = openRuntime(AUTOPROF_RUNTIME_SONAME);
