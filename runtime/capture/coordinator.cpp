@@ -12,6 +12,16 @@
 #include "support/text.h"
 
 namespace autoprof {
+namespace {
+
+std::string announcement(const Window::Identity& window, const Request& request) {
+  if (window.isWholeRun) return "recording the whole run";
+  if (!window.followsSteps) return "recording capture " + quote(window.kind);
+  return format("recording from step {} of {}, for {}", window.number, quote(window.kind),
+                request.name);
+}
+
+}  // namespace
 
 void Coordinator::configure(std::shared_ptr<const Settings> settings) {
   const std::lock_guard lock(mutex_);
@@ -156,10 +166,7 @@ void Coordinator::open(Live& live, Window::Identity identity) {
   Standing& standing = requests_.at(live.request);
   standing.gotWindow = outcome_.anyWindowOpened = true;
   if (!standing.request.isFallback && !orProcessOptions(live.options)->quiet) {
-    say(identity.followsSteps ? format("recording from step {} of {}, for {}", identity.number,
-                                       quote(identity.kind), standing.request.name)
-        : identity.isWholeRun ? "recording the whole run"
-                              : "recording capture " + quote(identity.kind));
+    say(announcement(identity, standing.request));
   }
   live.window->open(std::move(identity));
 }
