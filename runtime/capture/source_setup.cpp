@@ -6,6 +6,7 @@
 #include "record/threads.h"
 #include "sources/cuda/cuda.h"
 #include "sources/outside_tool.h"
+#include "support/log.h"
 
 namespace autoprof {
 
@@ -17,6 +18,9 @@ void SourceSetup::connectOutsideTool() {
 }
 
 void SourceSetup::provideFor(const Options& options) {
+  if (forwarder && (options.activities.mem || options.activities.heap)) {
+    sayOnce("memory is not tracked under an outside tool, as autoprof writes no files there");
+  }
   if (forwarder) return;
   if ((options.activities.mem || options.activities.heap) && !memory_) {
     auto source = makeMemorySource(onFailure_);

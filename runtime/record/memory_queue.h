@@ -22,7 +22,6 @@ enum class MemoryOp : uint8_t {
   RemoveSegment,
   AllocateAsync,  ///< from a pool of the driver's; `Free` ends it
   SetReserved,    ///< address: one of the driver's pools; size: what it has reserved
-  FreeAll,        ///< the device was reset
   Context,        ///< address: the stream; size: the thread. Holds for the entries after it.
 };
 

@@ -89,7 +89,8 @@ class Records(Case):
 
     def test_the_training_example(self):
         run = self.launch("./train 200", steps="5:8", shapes="on")
-        self.assertEqual(run.stdout.count("loss"), 11)
+        losses = [float(loss) for loss in re.findall(r"loss (\S+)", run.stdout)]
+        self.assertLess(losses[-1], losses[0] / 10)
         self.assert_whole(run.trace(), 3 * 20)
         replayed = work_by_range(run.trace())["optimize"]
         self.assertEqual([one.args["captured in"] for one in replayed], ["update"] * 12)

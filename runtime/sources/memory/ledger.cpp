@@ -72,9 +72,6 @@ void Ledger::apply(const MemoryEntry& entry, uint32_t threadId, uint64_t stream)
     case MemoryOp::SetReserved:
       setReserved(entry.space, entry.address, static_cast<int64_t>(entry.size));
       break;
-    case MemoryOp::FreeAll:
-      freeAll(entry.space, entry.time, threadId);
-      break;
     case MemoryOp::Context:
       break;
   }
@@ -142,17 +139,6 @@ void Ledger::adopt(const MemoryBlock& segment) {
 void Ledger::setReserved(Space space, uint64_t pool, int64_t bytes) {
   const int64_t change = bytes - std::exchange(driverPools_[{space, pool}], bytes);
   changeTallies([&](Period& period) { period.tally.reserve(space, change); });
-}
-
-void Ledger::freeAll(Space space, Ticks time, uint32_t threadId) {
-  std::vector<uint64_t> keys;
-  for (const BlockTable::Slot& slot : blocks_.slots()) {
-    if (slot.key != 0 && slot.block.space == space) keys.push_back(slot.key);
-  }
-  for (const uint64_t key : keys) remove(key, time, threadId);
-  for (const auto& [pool, bytes] : driverPools_) {
-    if (pool.first == space) setReserved(space, pool.second, 0);
-  }
 }
 
 inline void Ledger::addEvent(const MemoryBlock& block, Ticks time, uint32_t threadId, bool isFree) {

@@ -66,7 +66,6 @@ class Ledger {
   void settle(BlockTable::Slot& slot, Ticks time, uint32_t threadId);
   void adopt(const MemoryBlock& segment);
   void setReserved(Space space, uint64_t pool, int64_t bytes);
-  void freeAll(Space space, Ticks time, uint32_t threadId);
   void addEvent(const MemoryBlock& block, Ticks time, uint32_t threadId, bool isFree);
   size_t placeInHistory(uint64_t number) const {
     return (number - firstInHistory_) % historyCapacity_;
