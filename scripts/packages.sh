@@ -85,12 +85,13 @@ needed_packages() {
         # The versions of libomp conflict with each other, and any of them will do.
         if [[ $(/sbin/ldconfig -p) != *libomp.so.5* ]]; then echo libomp-dev; fi
         ;;
+      consumers) echo heaptrack libunwind8 ;;
       lint)
         # From 21 on, clang-tidy skips system headers and is five times as fast.
         echo git shellcheck "clang-format-$(nearest_clang 19)" "clang-tidy-$(nearest_clang 22)"
         ;;
       bench)
-        echo googletest uftrace valgrind
+        echo googletest heaptrack libunwind8 uftrace valgrind
         if_available "libclang-rt-${clangs[-1]}-dev"
         ;;
     esac

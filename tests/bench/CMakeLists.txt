@@ -24,6 +24,7 @@ contender(uftrace -pg)
 autoprof_add_program(bodies-plain bodies.cpp)
 autoprof_add_program(bodies-pattern bodies.cpp -fplugin-arg-autoprof-range=body::*)
 autoprof_add_program(export export.cpp ${runtime})
+autoprof_add_program(heap heap.cpp -falign-functions=64 -pthread -ldl)
 
 if(NOT AUTOPROF_BUILD_TESTS)
   add_subdirectory(../sim ${PROJECT_BINARY_DIR}/tests/sim)

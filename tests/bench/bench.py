@@ -15,6 +15,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import heap
+
 IDLE_CALLS = 30_000_000
 RECORDED_CALLS = 1_000_000
 COUNTED_CALLS = 200_000
@@ -171,6 +173,35 @@ class Bench:
         self.judge("export: MiB beyond the buffers", median["extra"] / 2**20, "<=", 16)
         self.judge("closing a window: ms on the step's thread", 1000 * median["close"], "<", 1)
 
+    def heap(self):
+        for live, blocks in {1: "one block", heap.MANY_BLOCKS: "many blocks"}.items():
+            for threads, label in enumerate(["one thread", "two threads"][: len(CORES)], 1):
+                self.heap_on(threads, live, f"{label}, {blocks}")
+
+    def heap_on(self, threads, live, label):
+        contenders = heap.contenders(self.programs.parents[1] / "lib/libautoprof_heap.so")
+        times = defaultdict(list)
+        for _ in range(min(self.repeats, 7)):
+            for name, how in contenders.items():
+                contender = Contender("heap", *how)
+                times[name].append(heap.time_pair(self, name, contender, threads, live))
+        print_table(
+            [f"Heap, {label}", "ns a pair", "spread", "x glibc"],
+            [
+                [name, *centre(nanos), ratio(nanos, times[heap.GLIBC])]
+                for name, nanos in times.items()
+            ],
+        )
+        if live > 1:
+            return
+        idle = ratio(times[heap.IDLE], times[heap.GLIBC])
+        self.judge(f"heap, {label}: idle against glibc", idle, "<=", 1.2)
+        for stacks, name, target in (("range", heap.RANGES, 4), ("native", heap.NATIVE, 1)):
+            gain = ratio(times[heap.HEAPTRACK], times[name])
+            self.judge(
+                f"heap, {label}: {stacks} stacks, times faster than heaptrack", gain, ">=", target
+            )
+
     def patterns(self):
         extra = {}
         for body in ("leaf", "calls", "loop"):
@@ -280,7 +311,7 @@ def describe_machine():
 
 
 def main():
-    parts = ["idle", "recording", "export", "gpu", "patterns", "shapes", "compiling"]
+    parts = ["idle", "recording", "export", "gpu", "heap", "patterns", "shapes", "compiling"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build tree")
     parser.add_argument("--only", choices=parts, help="measure this part alone")

@@ -6,7 +6,6 @@
 // faults that the threads took.
 
 #include <pthread.h>
-#include <sched.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -18,6 +17,8 @@
 #include <string>
 #include <thread>
 #include <vector>
+
+#include "cores.h"
 
 #if defined(WITH_RECORDING)
 #include <autoprof/autoprof.h>
@@ -81,23 +82,6 @@ INSTRUMENTED [[gnu::noinline]] uint64_t measured(uint64_t value) {
 [[gnu::noinline]] void callRepeatedly(long calls) {
   // No call waits for the last one's result, which would hide what instrumentation adds.
   for (long i = 0; i < calls; ++i) asm volatile("" : : "r"(measured(i)));
-}
-
-[[noreturn]] void fail(const char* message) {
-  std::fprintf(stderr, "%s\n", message);
-  std::exit(1);
-}
-
-void pinToAllowedCore(int index) {
-  cpu_set_t cores;
-  sched_getaffinity(0, sizeof cores, &cores);
-  for (int core = 0; core < CPU_SETSIZE; ++core) {
-    if (!CPU_ISSET(core, &cores) || index-- > 0) continue;
-    CPU_ZERO(&cores);
-    CPU_SET(core, &cores);
-    if (sched_setaffinity(0, sizeof cores, &cores) == 0) return;
-  }
-  fail("each thread needs a core of its own");
 }
 
 long pageFaults() {
