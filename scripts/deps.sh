@@ -2,6 +2,7 @@
 # Puts what the distribution does not have into .deps/, for ./dev.
 
 readonly nsight_package=nsight-compute=2026.1.0
+readonly pytorch_package='pytorch=2.13.0=cpu_generic*'
 
 # install_wheels NAME: the virtual environment .deps/NAME, as scripts/requirements/NAME.txt pins it.
 install_wheels() {
@@ -24,21 +25,35 @@ install_cuda_headers() {
   ln -sfnr .deps/cuda/lib/python3*/site-packages/nvidia/cu13 .deps/cuda/toolkit
 }
 
+has_micromamba() {
+  if command -v micromamba >/dev/null; then return; fi
+  local how="https://mamba.readthedocs.io says how to install it"
+  if in_ci; then die "the tests with the real nsys and PyTorch need micromamba; $how"; fi
+  say "without micromamba, the tests with PyTorch are skipped, and those with nsys need one on PATH; $how"
+  return 1
+}
+
+# install_from_conda_forge NAME SIZE PACKAGE [FLAG...]: the environment .deps/NAME.
+install_from_conda_forge() {
+  say "installing $3 from conda-forge into .deps/$1 ($2)"
+  rm -rf ".deps/$1"
+  micromamba create --quiet --yes --prefix "$PWD/.deps/$1" \
+    --override-channels --channel conda-forge "${@:3}"
+}
+
 # Nsight Compute's package holds a whole nsys. Its dependencies serve only the graphical tools.
 install_nsys() {
   if [[ -x .deps/nsight/nsys ]]; then return; fi
-  if ! command -v micromamba >/dev/null; then
-    local how="https://mamba.readthedocs.io says how to install it"
-    if in_ci; then die "the tests with the real nsys need micromamba; $how"; fi
-    say "without micromamba, the tests with the real nsys run only if one is on PATH; $how"
-    return
-  fi
-  say "installing $nsight_package from conda-forge into .deps/nsight (1.3 GB)"
-  rm -rf .deps/nsight
-  micromamba create --quiet --yes --no-deps --prefix "$PWD/.deps/nsight" \
-    --override-channels --channel conda-forge "$nsight_package"
+  install_from_conda_forge nsight "1.3 GB" "$nsight_package" --no-deps
   ln -sr .deps/nsight/nsight-compute-*/host/target-linux-*/nsys .deps/nsight/nsys
   [[ -x .deps/nsight/nsys ]] || die "$nsight_package holds no nsys for this machine"
+}
+
+# PyPI's build cannot be imported without gigabytes of CUDA.
+install_pytorch() {
+  if [[ $(cat .deps/pytorch/package 2>/dev/null) == "$pytorch_package" ]]; then return; fi
+  install_from_conda_forge pytorch "1 GB" "$pytorch_package" python=3.12
+  echo "$pytorch_package" >.deps/pytorch/package
 }
 
 # set_up "CLANG MAJORS" PURPOSE...
@@ -57,7 +72,10 @@ set_up() {
       tests | lint) install_wheels tools ;;
       consumers)
         install_wheels consumers --no-deps
-        install_nsys
+        if has_micromamba; then
+          install_nsys
+          install_pytorch
+        fi
         ;;
     esac
   done
