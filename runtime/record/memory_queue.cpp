@@ -18,6 +18,7 @@ StackTable* rangeStacks = nullptr;
 StackTable* nativeStacks = nullptr;
 void (*emptyAllQueues)() = nullptr;
 std::atomic<Unwinder> unwinder{nullptr};
+bool loaderMayBeLocked = false;
 std::atomic<MemoryQueue*> queues{nullptr};
 
 template <class T>
@@ -101,7 +102,16 @@ void startMemoryQueues(void (*emptyQueues)()) {
 }
 
 void setNativeStacks(bool on) {
+  if (loaderMayBeLocked) return;
   if (on != (unwinder != nullptr)) unwinder = on ? bestUnwinder() : nullptr;
+}
+
+void stopUnsafeUnwindingInChild() {
+  const MemoryQueue* own = threadState.lane ? threadState.lane->memoryQueue : nullptr;
+  for (const MemoryQueue* queue = queues.load(); queue; queue = queue->next) {
+    loaderMayBeLocked |= queue != own;
+  }
+  if (loaderMayBeLocked) unwinder = nullptr;
 }
 
 Ticks orderedNow() {
@@ -114,7 +124,7 @@ Ticks orderedNow() {
 }
 
 void recordMemory(const MemoryChange& change) {
-  const BriefLane brief;
+  const BriefLane brief(change.op == MemoryOp::Free);
   Lane* lane = brief.get();
   if (!lane) return;
   MemoryQueue& queue = queueOf(*lane);

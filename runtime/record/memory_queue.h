@@ -73,6 +73,8 @@ struct MemoryChange {
 void startMemoryQueues(void (*emptyQueues)());
 /// Whether allocations carry native stacks. May load the unwinder.
 void setNativeStacks(bool on);
+/// Unwinders take locks, the loader's among them, that another thread may have held at the fork.
+void stopUnsafeUnwindingInChild();
 
 /// Report an allocation after it is made and a free before, so that an address that goes from one
 /// thread to another is seen in order. Both need one RuntimeScope.

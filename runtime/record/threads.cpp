@@ -50,20 +50,20 @@ Names& names() {
 
 pthread_key_t exitKey;
 
-void onThreadExit(void* value) {
+void onThreadExit(void* /*lastLane*/) {
   guarded([&] {
-    Lane& lane = *static_cast<Lane*>(value);
-    endAllRanges(lane);
-    popAllRanges(lane);
-    const uint32_t threadId = lane.threadId;
-    threadState.lane = nullptr;
+    if (Lane* lane = threadState.lane) {
+      endAllRanges(*lane);
+      popAllRanges(*lane);
+      threadState.lane = nullptr;
+      giveBackLane(*lane);
+    }
     threadState.isExiting = true;
-    giveBackLane(lane);
 
     std::array<char, 17> name{};
     prctl(PR_GET_NAME, name.data());
     const std::lock_guard lock(names().mutex);
-    names().atExit.set(threadId, name.data());
+    names().atExit.set(currentThreadId(), name.data());
   });
 }
 
@@ -90,9 +90,17 @@ Lane* recordingLane() {
   return lane;
 }
 
+// A thread that never had a lane gets no exit handler, and glibc then has it free the remains of
+// other threads. One that goes on freeing for longer than that is alive.
+bool BriefLane::mayBePastExit() {
+  constexpr uint16_t kMostFreesAtExit = 4096;
+  static __thread uint16_t frees __attribute__((tls_model("initial-exec")));
+  return frees < kMostFreesAtExit && ++frees > 0;
+}
+
 void BriefLane::giveBackIfUnused() {
   if (lane_->depth > 0 || lane_->scopeCount > 0 || lane_->pushedCount > 0) return;
-  pthread_setspecific(exitKey, nullptr);
+  if (threadState.isExiting) pthread_setspecific(exitKey, nullptr);
   threadState.lane = nullptr;
   giveBackLane(*lane_);
 }

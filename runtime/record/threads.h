@@ -17,18 +17,22 @@ Lane* recordingLane();
 /// As `recordingLane`, for one event that may come after the thread's exit handler, as a free does.
 class BriefLane {
  public:
-  BriefLane() : lane_(recordingLane()) {}
+  explicit BriefLane(bool isFree = false)
+      : isBorrowed_(threadState.isExiting || (isFree && !threadState.lane && mayBePastExit())),
+        lane_(recordingLane()) {}
   BriefLane(const BriefLane&) = delete;
   BriefLane& operator=(const BriefLane&) = delete;
   ~BriefLane() {
-    if (lane_ && threadState.isExiting) giveBackIfUnused();
+    if (lane_ && isBorrowed_) giveBackIfUnused();
   }
 
   Lane* get() const { return lane_; }
 
  private:
+  static bool mayBePastExit();
   void giveBackIfUnused();
 
+  bool isBorrowed_;
   Lane* lane_;
 };
 

@@ -60,6 +60,7 @@ class Tracker final : public MemorySource {
     mutex_.unlock();
   }
   void afterForkInChild() override {
+    stopUnsafeUnwindingInChild();
     bookkeeper.unlockAfterFork(true);
     mutex_.unlock();
   }
