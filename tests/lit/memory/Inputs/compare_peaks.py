@@ -4,8 +4,7 @@ import sys
 from pathlib import Path
 
 stacks, summary = (Path(name).read_text() for name in sys.argv[1:])
-# libstdc++ sets memory aside for exceptions before autoprof starts.
-theirs = sum(int(line.split()[-1]) for line in stacks.splitlines() if "_dl_init" not in line)
+theirs = sum(int(line.split()[-1]) for line in stacks.splitlines())
 table = summary.split("Live at the peak of host")[1].split("\n\n")[0]
 ours = sum(int(row.split()[-1]) for row in table.splitlines()[1:])
 print(f"heaptrack {theirs}, autoprof {ours}")
