@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+// NOLINTBEGIN(misc-use-internal-linkage): the namespace is part of each range's name.
 namespace server {
 
 using Scores = std::vector<float>;
@@ -70,6 +71,7 @@ class Server {
 };
 
 }  // namespace server
+// NOLINTEND(misc-use-internal-linkage)
 
 int main() {
   server::Server server;

@@ -13,6 +13,7 @@
 #include <numeric>
 #include <vector>
 
+// NOLINTBEGIN(misc-use-internal-linkage): the namespace is part of each range's name.
 namespace pool {
 
 /// Hands out floats from one segment, and takes them all back at once.
@@ -54,24 +55,25 @@ class Arena {
 
 constexpr size_t kWidth = size_t{64} * 1024;
 
-[[autoprof::range]] static const float* embed(Arena& arena, int token) {
+[[autoprof::range]] const float* embed(Arena& arena, int token) {
   float* values = arena.allocate(kWidth);
   std::iota(values, values + kWidth, static_cast<float>(token));
   return values;
 }
 
-[[autoprof::range]] static float expand(Arena& arena, const float* values) {
+[[autoprof::range]] float expand(Arena& arena, const float* values) {
   float* hidden = arena.allocate(4 * kWidth);
   for (size_t i = 0; i < 4 * kWidth; ++i) hidden[i] = values[i % kWidth] / 2;
   return *std::max_element(hidden, hidden + 4 * kWidth);
 }
 
-[[autoprof::step]] static float step(Arena& arena, int token) {
+[[autoprof::step]] float step(Arena& arena, int token) {
   arena.reset();
   return expand(arena, embed(arena, token));
 }
 
 }  // namespace pool
+// NOLINTEND(misc-use-internal-linkage)
 
 int main() {
   pool::Arena arena(16 * pool::kWidth);

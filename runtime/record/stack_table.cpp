@@ -14,7 +14,8 @@ StackId StackTable::extend(StackId parent, uint64_t frame) {
     for (StackId id = first; id != 0; id = nodes_[id].nextInBucket) {
       if (nodes_[id].frame == frame && nodes_[id].parent == parent) return id;
     }
-    if (added == 0 && (lastId_ >= nodes_.size() || (added = ++lastId_) >= nodes_.size())) {
+    if (added == 0 && lastId_ < nodes_.size()) added = ++lastId_;
+    if (added == 0 || added >= nodes_.size()) {
       countLoss(Loss::TooDeep);
       return parent;
     }

@@ -95,7 +95,9 @@ Lane* recordingLane() {
 bool BriefLane::mayBePastExit() {
   constexpr uint16_t kMostFreesAtExit = 4096;
   static __thread uint16_t frees __attribute__((tls_model("initial-exec")));
-  return frees < kMostFreesAtExit && ++frees > 0;
+  if (frees == kMostFreesAtExit) return false;
+  ++frees;
+  return true;
 }
 
 void BriefLane::giveBackIfUnused() {

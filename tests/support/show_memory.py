@@ -16,17 +16,19 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-VIEWER_OPCODES = set(
+VIEWER_OPCODES = (
     "PROTO FRAME STOP MARK NONE NEWTRUE NEWFALSE BININT BININT1 BININT2 LONG1 BINFLOAT "
     "SHORT_BINUNICODE BINUNICODE EMPTY_LIST LIST APPEND APPENDS EMPTY_DICT DICT SETITEM SETITEMS "
-    "EMPTY_TUPLE TUPLE TUPLE1 TUPLE2 TUPLE3 MEMOIZE BINPUT LONG_BINPUT BINGET LONG_BINGET".split()
+    "EMPTY_TUPLE TUPLE TUPLE1 TUPLE2 TUPLE3 MEMOIZE BINPUT LONG_BINPUT BINGET LONG_BINGET"
 )
 SHOWN_ACTIONS = {"alloc": "alloc", "free_completed": "free", "oom": "oom"}
 
 
 def load(path):
     data = path.read_bytes()
-    unknown = {opcode.name for opcode, _, _ in pickletools.genops(data)} - VIEWER_OPCODES
+    unknown = {opcode.name for opcode, _, _ in pickletools.genops(data)} - set(
+        VIEWER_OPCODES.split()
+    )
     assert not unknown, f"the viewer cannot read {unknown}"
     snapshot = pickle.loads(data)
     for segment in snapshot["segments"]:
@@ -34,7 +36,9 @@ def load(path):
         for block in segment["blocks"]:
             assert block["address"] == reached, f"blocks do not tile {segment}"
             reached += block["size"]
-        assert reached == segment["address"] + segment["total_size"], f"blocks do not fill {segment}"
+        assert reached == segment["address"] + segment["total_size"], (
+            f"blocks do not fill {segment}"
+        )
     return snapshot
 
 

@@ -56,6 +56,7 @@ template <const char* Symbol, class... Extras>
 using Alignment = std::align_val_t;
 using NoThrow = const std::nothrow_t&;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these are definitions, not expressions.
 // `code` is the operator's two letters in a mangled name.
 #define AUTOPROF_DEFINE_NEW(name, code)                                                         \
   AUTOPROF_EXPORT void* operator name(size_t size) {                                            \
@@ -100,6 +101,7 @@ using NoThrow = const std::nothrow_t&;
     static constexpr char kSymbol[] = "_Z" code "PvSt11align_val_tRKSt9nothrow_t";             \
     autoprof::heap::forwardDelete<kSymbol, Alignment, NoThrow>(block, alignment, tag);         \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 AUTOPROF_DEFINE_NEW(new, "nw")
 AUTOPROF_DEFINE_NEW(new[], "na")

@@ -43,5 +43,5 @@ int main(void) {
   pthread_barrier_init(&allStarted, NULL, kThreads + 1);
   const long before = mappedKibAfter(2);
   const long grown = mappedKibAfter(60) - before;
-  printf("%s: %ld KiB\n", grown < 40 * 1024 ? "bounded" : "grows", grown);
+  printf("%s: %ld KiB\n", grown < 40L * 1024 ? "bounded" : "grows", grown);
 }
