@@ -84,6 +84,8 @@ set_target_properties(autoprof_rt PROPERTIES
 add_library(autoprof_heap SHARED sources/heap/malloc_family.cpp sources/heap/new_delete.cpp)
 target_include_directories(autoprof_heap PRIVATE .)
 target_compile_options(autoprof_heap PRIVATE -fno-builtin -fsized-deallocation)
+# Otherwise noexcept keeps an idle malloc from being a test and a jump.
+set_source_files_properties(sources/heap/malloc_family.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
 target_link_libraries(autoprof_heap PRIVATE autoprof_rt ${CMAKE_DL_LIBS})
 target_link_options(autoprof_heap PRIVATE LINKER:--no-as-needed LINKER:-z,now)
 set_target_properties(autoprof_heap PROPERTIES INSTALL_RPATH $ORIGIN)
