@@ -30,6 +30,14 @@ class BlockTable {
     return slots_[index];
   }
 
+  /// Starts to fetch what `find` and `erase` will read first.
+  void prefetch(uint64_t key) const {
+    const char* first = reinterpret_cast<const char*>(&slots_[home(key)]);
+    __builtin_prefetch(first, 1);
+    __builtin_prefetch(first + sizeof(Slot) - 1, 1);
+    __builtin_prefetch(&slots_[after(home(key))], 1);
+  }
+
   /// The key must be absent. Null if the table is full and memory has run out.
   Slot* insert(uint64_t key) {
     if (size_ >= growAt_) grow();

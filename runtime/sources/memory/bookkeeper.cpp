@@ -16,6 +16,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr uint64_t kLookAhead = 16;
+
 // For the names of stacks, the files' buffers, and an allocator that maps large pieces.
 constexpr size_t kSmallestReserve = size_t{32} << 20U;
 
@@ -61,6 +63,9 @@ void Bookkeeper::applyUpTo(Ticks time) {
     MemoryQueue& queue = *cursor.queue;
     const Ticks until = cursors_.size() > 1 ? std::min(time, cursors_.front().time()) : time;
     do {
+      if (cursor.position + kLookAhead < cursor.end) {
+        ledger_.expect(queue.at(cursor.position + kLookAhead));
+      }
       const MemoryEntry& entry = queue.at(cursor.position);
       if (entry.op == MemoryOp::Context) {
         queue.readerStream = entry.address;

@@ -40,6 +40,10 @@ void Ledger::setHistoryCapacity(size_t entries) {
   firstInHistory_ = eventCount_;
 }
 
+void Ledger::expect(const MemoryEntry& entry) const {
+  blocks_.prefetch(keyOf(Layer::System, entry.space, entry.address));
+}
+
 void Ledger::apply(const MemoryEntry& entry, uint32_t threadId, uint64_t stream) {
   const auto key = [&](Layer layer) { return keyOf(layer, entry.space, entry.address); };
   const auto block = [&](Kind kind) {

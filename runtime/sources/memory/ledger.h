@@ -28,6 +28,10 @@ class Ledger {
 
   void apply(const MemoryEntry& entry, uint32_t threadId, uint64_t stream);
 
+  /// For an entry that will be applied soon. With many live blocks, most of its cost is a cache
+  /// miss.
+  void expect(const MemoryEntry& entry) const;
+
   void beginStep(uint64_t id, StepKey step);
   void endStep(uint64_t id);
   StepKey currentStep() const { return openSteps_.empty() ? 0 : openSteps_.back().step; }
