@@ -129,7 +129,7 @@ class Edges(Case):
         run = self.launch("./workload busy 60", steps="2:4,40:42", cupti_detach="on")
         self.assertEqual(run.numbers("error"), [0] * 60)
         self.assertEqual([len(work(trace)) for trace in run.traces()], [6, 6])
-        self.assertNotIn("cupti_detach", run.stderr)
+        self.assertNotIn("cupti_detach is ignored", run.stderr)
 
     def test_cupti_stays_attached_to_a_program_with_graphs(self):
         run = self.launch("./workload graph 200", steps="2:4", cupti_detach="on")

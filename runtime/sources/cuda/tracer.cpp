@@ -40,18 +40,25 @@ class Tracer::WindowRecording final : public Recording {
   void collect(const TimeBase& window, Collected& out) override {
     Session* session = tracer_.session_;
     if (!session) {
-      const std::string reason = tracer_.whyNotAttached(driver_, askedByName_);
-      if (reason.empty()) return;
-      sayOnce(out.losses.notes.emplace_back("GPU work is not traced: " + reason));
+      explain(out);
       return;
     }
     session->drain(std::chrono::nanoseconds(window.end() - window.start()));
     hasLeft_ = true;
     Harvest harvest = tracer_.leave(harvest_);
     assemble(std::move(harvest), session->hardware(), window, out);
+    // The driver may call us before it looks for a device.
+    const bool sawNoDevice = out.gpu.devices.empty() && out.gpu.work.empty();
+    if (sawNoDevice && driver_ && driver_->status() != CUDA_SUCCESS) explain(out);
   }
 
  private:
+  void explain(Collected& out) const {
+    const std::string reason = tracer_.whyNotAttached(driver_, askedByName_);
+    if (!reason.empty())
+      sayOnce(out.losses.notes.emplace_back("GPU work is not traced: " + reason));
+  }
+
   Tracer& tracer_;
   Harvests::Handle harvest_;
   const Driver* driver_ = nullptr;

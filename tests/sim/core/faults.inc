@@ -4,6 +4,7 @@
 FAULT(Devices, "devices", 1)
 FAULT(Version, "version", 0)                // of CUPTI; from 140000, longer records and a new kind
 FAULT(InjectTwice, "inject_twice", 0)       // InitializeInjection is called again
+FAULT(InjectFirst, "inject_first", 0)       // it is called even if no device is found after
 FAULT(EarlyShutdown, "early_shutdown", 0)   // the driver is gone before any exit handler runs
 FAULT(RefusedKind, "refused_kind", 0)       // this activity kind cannot be enabled ...
 FAULT(RefusedWith, "refused_with", 27)      // ... and this is the error

@@ -31,6 +31,10 @@ void injectTool() {
 
 CUresult initialize() {
   if (const int error = forcedResult("cuInit")) return static_cast<CUresult>(error);
+  if (fault(Fault::Devices) == 0 && fault(Fault::InjectFirst)) {
+    process().driverUsable = true;
+    injectTool();
+  }
   if (fault(Fault::Devices) == 0) return CUDA_ERROR_NO_DEVICE;
   // Exit handlers that were registered before now find the driver gone.
   std::atexit([] { process().shutDown = true; });
