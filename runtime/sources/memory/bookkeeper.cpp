@@ -63,7 +63,9 @@ void Bookkeeper::applyUpTo(Ticks time) {
     MemoryQueue& queue = *cursor.queue;
     const Ticks until = cursors_.size() > 1 ? std::min(time, cursors_.front().time()) : time;
     do {
-      if (cursor.position + kLookAhead < cursor.end) {
+      // The entries are in the cache of the core that wrote them.
+      __builtin_prefetch(&queue.at(cursor.position + 2 * kLookAhead));
+      if (ledger_.hasManyBlocks() && cursor.position + kLookAhead < cursor.end) {
         ledger_.expect(queue.at(cursor.position + kLookAhead));
       }
       const MemoryEntry& entry = queue.at(cursor.position);

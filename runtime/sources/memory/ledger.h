@@ -31,6 +31,7 @@ class Ledger {
   /// For an entry that will be applied soon. With many live blocks, most of its cost is a cache
   /// miss.
   void expect(const MemoryEntry& entry) const;
+  bool hasManyBlocks() const { return blocks_.size() > 1024; }
 
   void beginStep(uint64_t id, StepKey step);
   void endStep(uint64_t id);

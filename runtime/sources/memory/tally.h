@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <vector>
@@ -50,5 +51,54 @@ class Tally {
 
   std::vector<Account> accounts_;  ///< by space
 };
+
+// Peaks are taken just before a fall, so that an allocation can still be retracted.
+inline void Tally::Account::notePeak() {
+  if (totals.current <= totals.peak) return;
+  totals.peak = totals.current;
+  totals.peakStep = stepOfLastAllocation;
+  ++peakNumber;
+}
+
+inline void Tally::Account::change(const MemoryBlock& block, int64_t bytes) {
+  const StackId ranges = block.origin.ranges;
+  if (ranges >= owners.size()) owners.resize(ranges + 1);
+  Owner& owner = owners[ranges];
+  if (owner.peakNumber != peakNumber) {
+    owner.peakNumber = peakNumber;
+    owner.totals.atPeak = owner.totals.current;
+  }
+  owner.totals.current += bytes;
+  totals.current += bytes;
+}
+
+inline Tally::Account& Tally::account(Space space) {
+  if (space >= accounts_.size()) accounts_.resize(space + 1);
+  accounts_[space].isUsed = true;
+  return accounts_[space];
+}
+
+inline void Tally::allocate(const MemoryBlock& block) {
+  Account& where = account(block.space);
+  const auto bytes = static_cast<int64_t>(block.size);
+  where.change(block, bytes);
+  where.totals.allocated += bytes;
+  ++where.totals.allocations;
+  where.stepOfLastAllocation = block.origin.step;
+}
+
+inline void Tally::free(const MemoryBlock& block) {
+  Account& where = account(block.space);
+  const auto bytes = static_cast<int64_t>(block.size);
+  where.notePeak();
+  where.change(block, -bytes);
+  where.totals.freed += bytes;
+}
+
+inline void Tally::reserve(Space space, int64_t change) {
+  SpaceTotals& totals = account(space).totals;
+  totals.reserved += change;
+  totals.peakReserved = std::max(totals.peakReserved, totals.reserved);
+}
 
 }  // namespace autoprof::memory
