@@ -46,6 +46,12 @@ uint32_t Profile::childNode(uint32_t parent, const Tally& tally) {
   return child->second;
 }
 
+inline Profile::Share* Profile::shareOf(StepShares& shares, const Slice& slice) const {
+  if (!settings_.keepStepShares || slice.step == Slice::kNoStep) return nullptr;
+  if (!shares.empty() && shares.rbegin()->first == slice.step) return &shares.rbegin()->second;
+  return &shares[slice.step];
+}
+
 void Profile::beginSlice(const SliceStack& stack) {
   const Slice& slice = stack.back();
   Tally& tally = tallyFor(slice);
@@ -82,6 +88,11 @@ void Profile::endSlice(const SliceStack& stack, const SliceEnd& end) {
   range.gpuTotal += frame.gpuTotal;
   range.memory.add(frame.memory);
   nodes_[frame.node].cpuSelf += duration - frame.childTime;
+  if (Share* share = shareOf(range.shares, slice)) {
+    share->count += end.cause != SliceEnd::Cause::Split;
+    share->cpuTotal += duration;
+    share->cpuSelf += duration - frame.childTime;
+  }
   if (--frame.tally->openCount == 0) range.wall += end.time - frame.tally->openSince;
   if (!frames.empty()) {
     frames.back().childTime += duration;
@@ -153,6 +164,10 @@ void Profile::gpuWork(const SliceStack& launchStack, const GpuWork& work) {
   owner.tally->range.gpuSelf += duration;
   nodes_[owner.node].gpuSelf += duration;
   owner.gpuTotal += duration;
+  for (StepShares* shares : {&row.shares, &owner.tally->range.shares}) {
+    if (Share* share = shareOf(*shares, launch)) share->gpuSelf += duration;
+  }
+  if (Share* share = shareOf(row.shares, launch)) ++share->count;
 }
 
 void Profile::endTrace(const std::vector<const Thread*>& /*threads*/, const Losses& losses) {

@@ -21,7 +21,18 @@ class Profile final : public EventSink {
   struct Settings {
     bool groupByShape = false;
     bool keepCallTree = false;
+    bool keepStepShares = false;
   };
+
+  /// The part of a range's or a kernel's totals that belongs to one step.
+  struct Share {
+    uint64_t count = 0;
+    Nanos cpuTotal = 0;
+    Nanos cpuSelf = 0;
+    Nanos gpuSelf = 0;
+  };
+  /// By index in `steps()`. Empty without `keepStepShares`.
+  using StepShares = std::map<uint32_t, Share>;
 
   /// Bytes allocated less bytes freed.
   struct NetBytes {
@@ -50,6 +61,7 @@ class Profile final : public EventSink {
     NetBytes memory;
     NetBytes selfMemory;
     bool threadsOverlap = false;
+    StepShares shares;
   };
 
   struct Step {
@@ -69,6 +81,7 @@ class Profile final : public EventSink {
     Distribution durations;
     Nanos total = 0;
     uint64_t bytes = 0;
+    StepShares shares;
   };
 
   /// Over all streams and devices. Communication is NCCL's kernels, and compute the others.
@@ -130,6 +143,7 @@ class Profile final : public EventSink {
   uint32_t childNode(uint32_t parent, const Tally& tally);
   Frame& ownerIn(const SliceStack& stack);
   Work& workNamed(const GpuWork& work);
+  Share* shareOf(StepShares& shares, const Slice& slice) const;
 
   Settings settings_;
   TraceInfo info_;
