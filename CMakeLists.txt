@@ -30,6 +30,7 @@ include(CudaHeaders)
 
 add_subdirectory(runtime)
 add_subdirectory(plugin)
+add_subdirectory(tools)
 
 if(AUTOPROF_BUILD_EXAMPLES)
   add_subdirectory(examples)

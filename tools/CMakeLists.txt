@@ -1,0 +1,11 @@
+find_package(CLI11 2 REQUIRED)
+
+add_executable(autoprof_command main.cpp)
+target_include_directories(autoprof_command PRIVATE .)
+target_compile_definitions(autoprof_command PRIVATE AUTOPROF_VERSION="${PROJECT_VERSION}")
+target_link_libraries(autoprof_command PRIVATE autoprof_base CLI11::CLI11)
+# Optimising the flag parser would only slow the build.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_target_properties(autoprof_command PROPERTIES
+  OUTPUT_NAME autoprof RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS autoprof_command RUNTIME DESTINATION bin)
