@@ -39,7 +39,13 @@ struct RangeType {
   uint32_t line = 0;
   std::string_view domain;  ///< of other code's NVTX
   uint32_t index = 0;       ///< from 0 without gaps, so that sinks can keep arrays
+  /// In another tool's trace, a category that we have no name for, such as `python_function`.
+  std::string_view foreignCategory = {};
 };
+
+constexpr std::string_view categoryName(const RangeType& type) {
+  return type.foreignCategory.empty() ? categoryName(type.category) : type.foreignCategory;
+}
 
 struct Thread {
   uint32_t id = 0;
@@ -92,7 +98,7 @@ struct TraceInfo {
 };
 
 /// CPU events arrive in time order over all threads, and slices nest on each thread.
-/// Types, threads and GPU records stay valid until endTrace returns.
+/// Types, threads and the text in GPU records stay valid until endTrace returns.
 class EventSink {
  public:
   virtual ~EventSink() = default;

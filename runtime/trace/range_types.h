@@ -18,7 +18,8 @@ class RangeTypes {
     if (const auto found = known_.find(&wanted); found != known_.end()) return **found;
     const RangeType& type = types_.emplace_back(
         RangeType{strings_.keep(wanted.name), wanted.category, strings_.keep(wanted.file),
-                  wanted.line, strings_.keep(wanted.domain), static_cast<uint32_t>(types_.size())});
+                  wanted.line, strings_.keep(wanted.domain), static_cast<uint32_t>(types_.size()),
+                  strings_.keep(wanted.foreignCategory)});
     known_.insert(&type);
     return type;
   }
@@ -35,8 +36,8 @@ class RangeTypes {
   };
   struct Equal {
     bool operator()(const RangeType* a, const RangeType* b) const {
-      return std::tie(a->name, a->category, a->file, a->line, a->domain) ==
-             std::tie(b->name, b->category, b->file, b->line, b->domain);
+      return std::tie(a->name, a->category, a->file, a->line, a->domain, a->foreignCategory) ==
+             std::tie(b->name, b->category, b->file, b->line, b->domain, b->foreignCategory);
     }
   };
 

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace autoprof {
+
+/// The trace files that these files and folders stand for, each once, and at least one.
+///
+/// A folder gives the traces in it, or else those of all its windows, by step and then by rank. Of
+/// several runs the newest is taken, with a line on stderr. No path means the output folder.
+/// Throws std::runtime_error, with a message for the user.
+std::vector<std::string> findTraces(const std::vector<std::string>& paths);
+
+}  // namespace autoprof
