@@ -1,6 +1,6 @@
 find_package(CLI11 2 REQUIRED)
 
-add_executable(autoprof_command main.cpp)
+add_executable(autoprof_command main.cpp command_line.cpp option_flags.cpp)
 target_include_directories(autoprof_command PRIVATE .)
 target_compile_definitions(autoprof_command PRIVATE AUTOPROF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(autoprof_command PRIVATE autoprof_base CLI11::CLI11)

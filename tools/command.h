@@ -8,7 +8,8 @@
 
 namespace autoprof {
 
-/// A flag, or a positional argument if its name has no dash.
+/// A flag, or a positional argument if its name has no dash. A switch that is bound to a list
+/// collects its values, as in `--shapes`, `--shapes=off` and `--no-shapes`.
 struct Argument {
   std::string names;      ///< as in `-o,--output`
   std::string valueName;  ///< as in `FILE`; empty for a switch
@@ -24,6 +25,8 @@ struct Command {
   std::vector<Argument> arguments;
   /// Returns the exit status. An exception is printed, and gives status 2.
   std::function<int()> run;
+  /// If set, gets the first word that is no flag, and every word after it.
+  std::vector<std::string>* program = nullptr;
 };
 
 }  // namespace autoprof

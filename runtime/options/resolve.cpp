@@ -11,15 +11,19 @@ namespace {
 
 constexpr std::string_view kVariablePrefix = "AUTOPROF_";
 
-/// A value that won, and the way its user wrote it.
+/// A value that won, and where it is from.
 struct Choice {
   std::string text;
-  OptionLayer::Spelling spelling = OptionLayer::Spelling::Key;
+  const OptionLayer* layer = nullptr;  ///< null for a default
 };
 
-std::string asTyped(std::string_view option, const Choice& choice) {
-  const bool isVariable = choice.spelling == OptionLayer::Spelling::Variable;
-  return (isVariable ? variableName(option) : std::string(option)) + '=' + quote(choice.text);
+void parse(const OptionSpec& spec, const OptionLayer& layer, Options& options) {
+  const std::string name(spec.name);
+  try {
+    if (spec.parse) spec.parse(layer.texts.at(name), options);
+  } catch (const BadValue& fault) {
+    throw BadValue(layer.asTyped(name) + ": " + fault.what());
+  }
 }
 
 std::string suggestion(const std::string& near) {
@@ -46,15 +50,15 @@ std::map<std::string, Choice> chooseValues(const std::vector<const OptionLayer*>
     for (const auto& [name, text] : layer->texts) {
       Choice& choice = choices[name];
       const bool addsUp = name == "metadata" && !choice.text.empty();
-      choice = {addsUp ? choice.text + ',' + text : text, layer->spelling};
+      choice = {addsUp ? choice.text + ',' + text : text, layer};
     }
   }
-  if (choices["name"].text.empty()) choices["name"] = choices["worker"];
+  if (choices["name"].text.empty()) choices["name"] = {choices["worker"].text};
   return choices;
 }
 
 void checkTogether(const Options& options, const std::map<std::string, Choice>& choices) {
-  const auto typed = [&](const char* name) { return asTyped(name, choices.at(name)); };
+  const auto typed = [&](const char* name) { return choices.at(name).layer->asTyped(name); };
   if (!options.steps.empty() && options.schedule) {
     throw BadValue(format("{} and {} both choose the steps to record; keep one of them",
                           typed("steps"), typed("schedule")));
@@ -81,6 +85,12 @@ void OptionLayer::set(const OptionSpec& option, std::string_view value) {
   } else {
     texts[name] = name == "dir" ? absolutePath(value) : std::string(value);
   }
+}
+
+std::string OptionLayer::asTyped(const std::string& option) const {
+  std::string name = spelling == Spelling::Variable ? variableName(option) : option;
+  if (const auto typed = typedNames.find(option); typed != typedNames.end()) name = typed->second;
+  return name + '=' + quote(texts.at(option));
 }
 
 const OptionSpec& requireOption(std::string_view name) {
@@ -111,10 +121,14 @@ Options resolveOptions(const std::vector<const OptionLayer*>& layers) {
   for (const OptionSpec& spec : optionTable()) {
     const Choice& choice = choices.at(std::string(spec.name));
     options.texts.emplace(spec.name, choice.text);
-    try {
-      if (spec.parse && !choice.text.empty()) spec.parse(choice.text, options);
-    } catch (const BadValue& fault) {
-      throw BadValue(asTyped(spec.name, choice) + ": " + fault.what());
+    if (spec.name == "metadata") {
+      for (const OptionLayer* layer : layers) {
+        if (layer->texts.count("metadata")) parse(spec, *layer, options);
+      }
+    } else if (choice.layer) {
+      parse(spec, *choice.layer, options);
+    } else if (spec.parse && !choice.text.empty()) {
+      spec.parse(choice.text, options);
     }
   }
   checkTogether(options, choices);

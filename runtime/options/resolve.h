@@ -17,9 +17,14 @@ struct OptionLayer {
 
   Spelling spelling = Spelling::Key;
   OptionTexts texts;
+  /// Names that are spelled in another way, as in `--row-limit` or `train.yaml:3: row_limit`.
+  OptionTexts typedNames = {};
 
   /// An empty value unsets the option. A relative `dir` starts at the folder that is current now.
   void set(const OptionSpec& option, std::string_view value);
+
+  /// The name and value of an option that is set here, for a message.
+  std::string asTyped(const std::string& option) const;
 };
 
 /// Throws BadValue, with the nearest known name, if there is no such option.
