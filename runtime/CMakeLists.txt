@@ -14,6 +14,7 @@ add_library(autoprof_base STATIC
   support/files.cpp support/format.cpp support/launcher.cpp support/log.cpp support/process.cpp
   support/source_lines.cpp support/symbols.cpp support/text.cpp
   options/resolve.cpp options/schedule.cpp options/table.cpp options/values.cpp
+  trace/dump.cpp trace/replay.cpp trace/shape_packer.cpp
   trace/distribution.cpp trace/folded.cpp trace/gpu_join.cpp trace/gpu_rows.cpp trace/gzip.cpp
   trace/json_output.cpp trace/memory_pickle.cpp trace/memory_summary.cpp trace/pickle.cpp
   trace/profile.cpp trace/shapes.cpp trace/summary.cpp trace/text_table.cpp trace/timeline.cpp
@@ -51,7 +52,7 @@ endif()
 add_library(autoprof_record OBJECT
   record/arena.cpp record/chunk_log.cpp record/clock.cpp record/describer.cpp record/lane.cpp
   record/loss_counts.cpp record/memory_queue.cpp record/page_supply.cpp record/ranges.cpp
-  record/recorder.cpp record/replay.cpp record/scope.cpp record/shape_packer.cpp record/sites.cpp
+  record/recorder.cpp record/scope.cpp record/sites.cpp
   record/stack_table.cpp record/switches.cpp record/threads.cpp)
 target_link_libraries(autoprof_record PUBLIC autoprof_base)
 

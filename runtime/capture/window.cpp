@@ -38,7 +38,7 @@ void Window::open(Identity identity) {
   if (forwarder) demandRanges();
   hold_ = std::make_unique<LogHold>();
   lossesAtStart_ = LossCounts::take();
-  start_ = ClockAnchor::take();
+  start_ = readAllClocks();
 }
 
 void Window::noteStep(std::string_view kind) {
@@ -50,7 +50,7 @@ void Window::noteStep(std::string_view kind) {
 }
 
 void Window::close(bool cutShort) {
-  end_ = ClockAnchor::take();
+  end_ = readAllClocks();
   hold_->close();
   LossCounts::take().reportSince(lossesAtStart_, collected_.losses);
   cutShort_ = cutShort;
@@ -94,8 +94,13 @@ std::string_view Window::ownStepKind() const {
 }
 
 LogExcerpt Window::excerpt() const {
-  return {hold_->view(),    TimeBase(start_, end_), options_->activities,
-          options_->shapes, ownStepKind(),          identity_.followsSteps ? lastStep_ : INT64_MAX};
+  return {hold_->view(),
+          textOfSite,
+          TimeBase(start_, end_),
+          options_->activities,
+          options_->shapes,
+          ownStepKind(),
+          identity_.followsSteps ? lastStep_ : INT64_MAX};
 }
 
 }  // namespace autoprof

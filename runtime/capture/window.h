@@ -10,9 +10,9 @@
 #include "capture/settings.h"
 #include "record/chunk_log.h"
 #include "record/loss_counts.h"
-#include "record/replay.h"
 #include "record/switches.h"
 #include "sources/source.h"
+#include "trace/replay.h"
 
 namespace autoprof {
 

@@ -26,13 +26,6 @@ void unlockLogInParent();
 /// Drops every hold, and frees the lanes of the threads that the child does not have.
 void unlockLogInChild();
 
-/// The written part of a chunk.
-struct ChunkView {
-  const Word* begin;
-  const Word* end;
-};
-using LaneView = std::vector<ChunkView>;
-
 /// Keeps every chunk that is written to between its construction and `close`. Holds may overlap;
 /// a chunk is used again when the last of its holds is gone.
 class LogHold {

@@ -51,7 +51,7 @@ Ticks readSystemClock() {
   return static_cast<Ticks>(readClock(CLOCK_MONOTONIC));
 }
 
-ClockAnchor ClockAnchor::take() {
+ClockAnchor readAllClocks() {
   // The tightest of a few tries, as the thread may be interrupted between two reads.
   ClockAnchor best;
   Ticks bestSpread = std::numeric_limits<Ticks>::max();
@@ -66,14 +66,6 @@ ClockAnchor ClockAnchor::take() {
     }
   }
   return best;
-}
-
-TimeBase::TimeBase(const ClockAnchor& start, const ClockAnchor& end)
-    : startTicks_(start.ticks), endTicks_(end.ticks), start_(start.unixTime) {
-  if (end.ticks > start.ticks) {
-    nanosPerTick_ = static_cast<double>(end.monotonic - start.monotonic) /
-                    static_cast<double>(end.ticks - start.ticks);
-  }
 }
 
 }  // namespace autoprof

@@ -6,7 +6,8 @@
 
 #include "autoprof/abi.h"
 #include "record/fixed_text.h"
-#include "record/shape_packer.h"
+#include "record/sites.h"
+#include "trace/shape_packer.h"
 
 namespace autoprof {
 

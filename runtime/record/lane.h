@@ -6,9 +6,10 @@
 #include <cstdint>
 #include <string_view>
 
+#include "record/clock.h"
 #include "record/describer.h"
-#include "record/entries.h"
 #include "record/fixed_text.h"
+#include "trace/log_entries.h"
 
 namespace autoprof {
 

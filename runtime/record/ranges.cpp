@@ -59,7 +59,7 @@ class HotPathScope {
 }
 
 void forwardBegin(const Site& site, const Description& description) {
-  const std::string shapes = shapesText(ShapePacker::unpack(description.shapes));
+  const std::string shapes = shapesText(ShapePacker::unpack(description.shapes, textOfSite));
   if (description.label.empty() && shapes.empty()) {
     forwarder->push({&site, {}, {}});
     return;

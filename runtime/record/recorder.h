@@ -13,10 +13,6 @@ namespace autoprof {
 
 struct Lane;
 
-/// `siteNamed(name).id` for another library's domain; the name of NVTX's default domain is empty.
-using Domain = SiteId;
-constexpr Domain kOwnDomain = 0;
-
 /// A range that nests within its domain and thread, but need not nest with any other.
 /// Call both whether or not anything is recording, so that they stay matched.
 void pushRange(Domain domain, std::string_view name);

@@ -111,6 +111,11 @@ const Site& siteById(SiteId id) {
   return *(*pages[id / kSitesPerPage])[id % kSitesPerPage];
 }
 
+SiteText textOfSite(SiteId id) {
+  const Site& site = siteById(id);
+  return {site.name, site.file, site.line};
+}
+
 SiteId lastSiteId() {
   return lastId.load(std::memory_order_acquire);
 }

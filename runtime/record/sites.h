@@ -7,11 +7,9 @@
 #include <string_view>
 
 #include "autoprof/abi.h"
+#include "trace/log_entries.h"
 
 namespace autoprof {
-
-using SiteId = uint32_t;
-constexpr unsigned kSiteIdBits = 22;
 
 /// Each string is followed by a NUL.
 struct Site {
@@ -34,6 +32,7 @@ const Site& siteNamed(std::string_view name);
 const Site& siteWithLabel(const Site& site, std::string_view label);
 
 const Site& siteById(SiteId id);
+SiteText textOfSite(SiteId id);
 /// The highest id so far.
 SiteId lastSiteId();
 

@@ -5,12 +5,12 @@
 #include <thread>
 
 #include "record/chunk_log.h"
-#include "record/lane_reader.h"
 #include "record/ranges.h"
-#include "record/replay.h"
 #include "record/scope.h"
 #include "record/threads.h"
 #include "scripted_trace.h"
+#include "trace/lane_reader.h"
+#include "trace/replay.h"
 
 namespace autoprof {
 namespace {
@@ -23,9 +23,9 @@ autoprof_site siteOf(const char* name) {
 class Held {
  public:
   std::string close() {
-    const ClockAnchor end = ClockAnchor::take();
+    const ClockAnchor end = readAllClocks();
     hold_.close();
-    const LogExcerpt excerpt{hold_.view(), TimeBase(start_, end), {}, false, {}};
+    const LogExcerpt excerpt{hold_.view(), textOfSite, TimeBase(start_, end), {}, false, {}};
     TraceInfo info;
     info.start = excerpt.timeBase.start();
     info.end = excerpt.timeBase.end();
@@ -47,7 +47,7 @@ class Held {
 
  private:
   LogHold hold_;
-  ClockAnchor start_ = ClockAnchor::take();
+  ClockAnchor start_ = readAllClocks();
 };
 
 /// Runs on the cycle counter where that is safe, and on the system clock.
@@ -186,7 +186,7 @@ TEST(Describer, ShapesComeBackAsGivenAndOverflowIsTold) {
   hooks->parameter(hooks, "huge", "Tensor");
   hooks->dims(hooks, tooMany.data(), tooMany.size());
   EXPECT_TRUE(describer.wasCut());
-  const Shapes shapes = ShapePacker::unpack(describer.result().shapes);
+  const Shapes shapes = ShapePacker::unpack(describer.result().shapes, textOfSite);
   EXPECT_EQ(shapesText(shapes), "x=[32, 784], seed=18446744073709551615");
   EXPECT_EQ(shapes.at(1).type, "Options");
 }
@@ -198,7 +198,7 @@ TEST(Describer, NewModuleAtAnOldAddressGetsItsOwnNames) {
     name[0] = letter;
     autoprof_describer* hooks = describer.start(true);
     hooks->parameter(hooks, name, "int");
-    EXPECT_EQ(ShapePacker::unpack(describer.result().shapes).at(0).name, name);
+    EXPECT_EQ(ShapePacker::unpack(describer.result().shapes, textOfSite).at(0).name, name);
     Describer::forgetAddresses();
   }
 }

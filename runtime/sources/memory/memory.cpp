@@ -76,7 +76,7 @@ class Tracker final : public MemorySource {
       const auto raw = std::make_shared<RawSnapshot>();
       bookkeeper.atThisMoment([=](Ledger& ledger) { *raw = ledger.snapshotForFailure(failure); });
       bookkeeper.catchUp();
-      finishSnapshot(raw->snapshot, TimeBase(start_, ClockAnchor::take()));
+      finishSnapshot(raw->snapshot, TimeBase(start_, readAllClocks()));
       onFailure_(raw->snapshot, raw->losses);
     });
   }
@@ -151,7 +151,7 @@ class Tracker final : public MemorySource {
   };
 
   FailureHandler onFailure_;
-  ClockAnchor start_ = ClockAnchor::take();
+  ClockAnchor start_ = readAllClocks();
   std::mutex mutex_;
   std::atomic<int> leases_{0};
   std::atomic<int> failures_{0};

@@ -1,18 +1,42 @@
 // The format of the log. A chunk is a run of entries, the first of them a Context, and so can be
-// read without any other.
+// read without any other. Dumps hold chunks as they are, so entries may be added but never changed.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <string_view>
+#include <vector>
 
-#include "record/clock.h"
-#include "record/sites.h"
+#include "trace/time_base.h"
 
 namespace autoprof {
 
 using Word = uint64_t;
+
+/// Stands for a fixed name. From 1.
+using SiteId = uint32_t;
+constexpr unsigned kSiteIdBits = 22;
+
+struct SiteText {
+  std::string_view name;
+  std::string_view file;
+  uint32_t line = 0;
+};
+/// Answers for any id, known or not.
+using SiteLookup = std::function<SiteText(SiteId)>;
+
+/// The site that has the name of another library's domain; that of NVTX's default one is empty.
+using Domain = SiteId;
+constexpr Domain kOwnDomain = 0;
+
+/// The written part of a chunk.
+struct ChunkView {
+  const Word* begin;
+  const Word* end;
+};
+using LaneView = std::vector<ChunkView>;
 
 enum class Tag : uint8_t {
   // One word each.

@@ -2,8 +2,7 @@
 
 #include <cstring>
 
-#include "record/chunk_log.h"
-#include "record/entries.h"
+#include "trace/log_entries.h"
 
 namespace autoprof {
 

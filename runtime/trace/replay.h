@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "options/options.h"
-#include "record/chunk_log.h"
-#include "record/clock.h"
+#include "trace/log_entries.h"
 #include "trace/timeline.h"
 
 namespace autoprof {
@@ -13,6 +12,7 @@ namespace autoprof {
 /// What one window takes from the log.
 struct LogExcerpt {
   std::vector<LaneView> lanes;
+  SiteLookup sites;
   TimeBase timeBase;
   Activities activities;
   bool shapes = false;

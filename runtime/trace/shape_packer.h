@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "record/entries.h"
+#include "trace/log_entries.h"
 #include "trace/shapes.h"
 
 namespace autoprof {
@@ -45,7 +45,7 @@ class ShapePacker {
   }
   bool overflowed() const { return overflowed_; }
 
-  static Shapes unpack(std::string_view bytes);
+  static Shapes unpack(std::string_view bytes, const SiteLookup& sites);
 
  private:
   static constexpr Word kHasDims = Word{1} << 32U;

@@ -1,12 +1,12 @@
-#include "record/replay.h"
+#include "trace/replay.h"
 
 #include <algorithm>
 #include <cstring>
 #include <string>
 #include <unordered_map>
 
-#include "record/lane_reader.h"
-#include "record/recorder.h"
+#include "trace/lane_reader.h"
+#include "trace/shape_packer.h"
 
 namespace autoprof {
 namespace {
@@ -55,6 +55,7 @@ class Replay {
     LaneReader reader;
     uint32_t threadId = 0;
     Timeline::Row* row = nullptr;
+    std::vector<uint32_t> openDepths{};  ///< of the ranges that began inside the window
   };
 
   bool advance(LaneReader& reader) const {
@@ -82,23 +83,24 @@ class Replay {
     } else if (!excerpt_.activities.cpu) {
       return;
     } else if (entry.tag == Tag::Begin) {
-      timeline_.open(rowOf(feed),
-                     {&typeOf(entry.subject), keyOf(Tag::Begin, feed.reader.depth()), 0, {}}, time);
+      timeline_.open(rowOf(feed), {&typeOf(entry.subject), enter(feed), 0, {}}, time);
     } else {
-      for (uint32_t depth = feed.reader.depth(); depth >= entry.subject; --depth) {
-        timeline_.close(rowOf(feed), keyOf(Tag::Begin, depth), time);
+      auto& depths = feed.openDepths;
+      for (; !depths.empty() && depths.back() >= entry.subject; depths.pop_back()) {
+        timeline_.close(rowOf(feed), keyOf(Tag::Begin, depths.back()), time);
       }
     }
+  }
+
+  static Timeline::Key enter(Feed& feed) {
+    return keyOf(Tag::Begin, feed.openDepths.emplace_back(feed.reader.depth()));
   }
 
   void playWithBody(Feed& feed, const Entry& entry, Nanos time) {
     switch (entry.tag) {
       case Tag::Described:
         if (!excerpt_.activities.cpu) break;
-        timeline_.open(
-            rowOf(feed),
-            {&labelledType(entry), keyOf(Tag::Begin, feed.reader.depth()), 0, shapesOf(entry)},
-            time);
+        timeline_.open(rowOf(feed), {&labelledType(entry), enter(feed), 0, shapesOf(entry)}, time);
         break;
       case Tag::Push:
         if (!wants(entry.subject)) break;
@@ -146,7 +148,7 @@ class Replay {
   }
 
   void beginStep(Feed& feed, const Entry& entry, Nanos time) {
-    const Site& site = siteById(entry.subject);
+    const SiteText site = excerpt_.sites(entry.subject);
     const bool isOwn = entry.text == excerpt_.ownStepKind &&
                        static_cast<int64_t>(entry.value) <= excerpt_.lastOwnStep;
     const std::string_view name = isOwn ? kOwnStepName : entry.text;
@@ -156,22 +158,25 @@ class Replay {
     Timeline::Row& row = rowOf(feed);
     rowsByKey_[step.key] = &row;
     if (entry.tag == Tag::LooseStep && row.hasOpenRanges()) {
-      timeline_.openAround(row, step, endingInsideStep(feed.reader), time);
+      timeline_.openAround(row, step, endingInsideStep(feed), time);
     } else {
       timeline_.open(row, step, time);
     }
   }
 
   /// Looks ahead from a loose step's begin for the older ranges that end before the step does.
-  std::vector<Timeline::Key> endingInsideStep(LaneReader reader) const {
+  std::vector<Timeline::Key> endingInsideStep(const Feed& feed) const {
+    LaneReader reader = feed.reader;
     const Entry step = reader.entry();
-    uint32_t depth = reader.depth();
+    auto depth = feed.openDepths.rbegin();
     uint64_t firstPush = UINT64_MAX;
     std::vector<Timeline::Key> keys;
     while (advance(reader)) {
       const Entry& entry = reader.entry();
       if (entry.tag == Tag::End) {
-        for (; depth >= entry.subject; --depth) keys.push_back(keyOf(Tag::Begin, depth));
+        for (; depth != feed.openDepths.rend() && *depth >= entry.subject; ++depth) {
+          keys.push_back(keyOf(Tag::Begin, *depth));
+        }
       }
       if (entry.tag == Tag::Push) firstPush = std::min(firstPush, entry.value);
       if (entry.tag == Tag::Pop && entry.value < firstPush)
@@ -194,13 +199,13 @@ class Replay {
 
   std::shared_ptr<const Shapes> shapesOf(const Entry& entry) const {
     if (!excerpt_.shapes || entry.secondText.empty()) return nullptr;
-    return std::make_shared<const Shapes>(ShapePacker::unpack(entry.secondText));
+    return std::make_shared<const Shapes>(ShapePacker::unpack(entry.secondText, excerpt_.sites));
   }
 
   const RangeType& typeOf(SiteId id) {
     if (id >= typesBySite_.size()) typesBySite_.resize(id + 1);
     if (!typesBySite_[id]) {
-      const Site& site = siteById(id);
+      const SiteText site = excerpt_.sites(id);
       typesBySite_[id] =
           &timeline_.types().intern({site.name, Category::Range, site.file, site.line, {}});
     }
@@ -216,7 +221,8 @@ class Replay {
 
   const RangeType& namedType(const Entry& entry) {
     if (entry.subject == kOwnDomain) return timeline_.types().intern(entry.text, Category::Range);
-    return timeline_.types().intern(entry.text, Category::Annotation, siteById(entry.subject).name);
+    return timeline_.types().intern(entry.text, Category::Annotation,
+                                    excerpt_.sites(entry.subject).name);
   }
 
   const LogExcerpt& excerpt_;
