@@ -73,7 +73,7 @@ if_available() {
 needed_packages() {
   local major purpose
   echo g++ cmake ninja-build python3 python3-venv libfmt-dev libisal-dev zlib1g-dev libeigen3-dev
-  echo libcli11-dev libyaml-cpp-dev
+  echo libcli11-dev libyaml-cpp-dev rapidjson-dev
   for major in "${clangs[@]}"; do
     echo "clang-$major" "libclang-$major-dev" "llvm-$major-dev"
   done

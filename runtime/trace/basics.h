@@ -20,6 +20,10 @@ struct Losses {
   void add(const std::string& cause, uint64_t count = 1) {
     if (count > 0) counts[cause] += count;
   }
+  void add(const Losses& more) {
+    for (const auto& [cause, count] : more.counts) add(cause, count);
+    notes.insert(notes.end(), more.notes.begin(), more.notes.end());
+  }
 };
 
 }  // namespace autoprof

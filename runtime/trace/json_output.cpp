@@ -6,24 +6,31 @@
 namespace autoprof {
 
 std::string jsonString(std::string_view text) {
-  std::string literal = "\"";
-  literal.reserve(text.size() + 2);
+  std::string literal;
+  appendJsonString(literal, text);
+  return literal;
+}
+
+void appendJsonString(std::string& out, std::string_view text) {
+  const auto isPlain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  out += '"';
   while (!text.empty()) {
     const char lead = text[0];
-    const size_t length = lead >= ' ' && lead <= '~' ? 1 : utf8Length(text);
+    const size_t length = isPlain(lead)
+                              ? std::find_if_not(text.begin(), text.end(), isPlain) - text.begin()
+                              : utf8Length(text);
     if (length == 0) {
-      literal += "\\ufffd";
+      out += "\\ufffd";
     } else if (lead == '"' || lead == '\\') {
-      literal += {'\\', lead};
+      out += {'\\', lead};
     } else if (length == 1 && lead < ' ') {
-      literal += format("\\u{:04x}", static_cast<unsigned>(lead));
+      out += format("\\u{:04x}", static_cast<unsigned>(lead));
     } else {
-      literal += text.substr(0, length);
+      out += text.substr(0, length);
     }
     text.remove_prefix(std::max<size_t>(length, 1));
   }
-  literal += '"';
-  return literal;
+  out += '"';
 }
 
 JsonOutput::JsonOutput(ByteWriter output)

@@ -16,6 +16,7 @@ namespace autoprof {
 
 /// A string literal for any bytes. Invalid UTF-8 becomes U+FFFD.
 std::string jsonString(std::string_view text);
+void appendJsonString(std::string& out, std::string_view text);
 
 /// Marks a value for JsonOutput.
 struct Quoted {

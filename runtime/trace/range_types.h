@@ -28,6 +28,8 @@ class RangeTypes {
     return intern({name, category, {}, 0, domain});
   }
 
+  const RangeType& operator[](uint32_t index) const { return types_[index]; }
+
  private:
   struct Hash {
     size_t operator()(const RangeType* type) const {

@@ -37,8 +37,12 @@ bool repeatsName(std::string_view foreign, std::string_view ours) {
 
 }  // namespace
 
-Timeline::Timeline(EventSink& sink, const TraceInfo& info, const GpuRecords& gpu)
-    : sink_(sink), gpu_(gpu), join_(gpu, info.start, info.end), end_(info.end) {
+Timeline::Timeline(EventSink& sink, const TraceInfo& info, const GpuRecords& gpu, Times times)
+    : sink_(sink),
+      gpu_(gpu),
+      join_(gpu, info.start, info.end),
+      end_(info.end),
+      smallestGap_(times == Times::Exact ? 0 : kSmallestGap) {
   callEdges_.reserve(2 * join_.launches.size());
   for (uint32_t i = 0; i < join_.launches.size(); ++i) {
     const ApiCall& call = *join_.launches[i].call;
@@ -82,7 +86,8 @@ Timeline::Row& Timeline::spareRow(Nanos time) {
 
 void Timeline::open(Row& row, const Opening& range, Nanos time) {
   reach(row, time);
-  if (range.type->category == Category::Annotation && !row.stack_.empty()) {
+  const bool isLive = smallestGap_ > 0;
+  if (isLive && range.type->category == Category::Annotation && !row.stack_.empty()) {
     const RangeType& around = *row.stack_.back().type;
     if (around.category == Category::Range && repeatsName(range.type->name, around.name)) return;
   }
@@ -100,18 +105,35 @@ void Timeline::openAround(Row& row, const Opening& range, const std::vector<Key>
   resume(row, suspended, time);
 }
 
-void Timeline::close(Row& row, Key key, Nanos time) {
+void Timeline::close(Row& row, Key key, Nanos time, SliceEnd::Cause cause) {
   reach(row, time);
   size_t depth = row.entries_.size();
   while (depth > 0 && row.entries_[depth - 1].key != key) --depth;
   if (depth == 0) return;
+  if (cause == SliceEnd::Cause::Split) {
+    row.awaitingResume_.push_back({row.stack_[depth - 1], row.entries_[depth - 1]});
+  }
   if (depth == row.entries_.size()) {
-    pop(row, time, SliceEnd::Cause::Finished);
+    pop(row, time, cause);
     return;
   }
   const auto suspended = suspendFrom(row, depth, time);
-  pop(row, time, SliceEnd::Cause::Finished);
+  pop(row, time, cause);
   resume(row, suspended, time);
+}
+
+void Timeline::resume(Row& row, Key key, Nanos time) {
+  std::vector<Suspended>& waiting = row.awaitingResume_;
+  const auto piece = std::find_if(waiting.rbegin(), waiting.rend(),
+                                  [&](const Suspended& one) { return one.entry.key == key; });
+  if (piece == waiting.rend()) return;
+  resume(row, std::vector{*piece}, time);
+  waiting.erase(std::next(piece).base());
+}
+
+void Timeline::memory(const MemoryEvent& event) {
+  const Row& maker = row(event.threadId);
+  sink_.memory(maker.thread_, maker.stack_, event);
 }
 
 void Timeline::mark(Row& row, const RangeType& type, Nanos time) {
@@ -152,8 +174,7 @@ void Timeline::passOtherEvents(Nanos time) {
   for (; nextMemoryEvent_ != endOfMemoryEvents_ && nextMemoryEvent_->time <= time;
        ++nextMemoryEvent_) {
     passCallEdges(nextMemoryEvent_->time);
-    const Row& maker = row(nextMemoryEvent_->threadId);
-    sink_.memory(maker.thread_, maker.stack_, *nextMemoryEvent_);
+    memory(*nextMemoryEvent_);
   }
   passCallEdges(time);
 }
@@ -189,7 +210,7 @@ void Timeline::endCall(Row& row, Nanos latest) {
 }
 
 void Timeline::push(Row& row, const Opening& range, Nanos time) {
-  row.latest_ = std::max(time, row.latest_ + kSmallestGap);
+  row.latest_ = std::max(time, row.latest_ + smallestGap_);
   uint32_t enclosingStep =
       row.entries_.empty() ? Slice::kNoStep : row.entries_.back().enclosingStep;
   if (range.type->category == Category::Step) {
@@ -215,7 +236,7 @@ void Timeline::push(Row& row, const Opening& range, Nanos time) {
 }
 
 void Timeline::pop(Row& row, Nanos time, SliceEnd::Cause cause) {
-  row.latest_ = std::max(time, row.latest_ + kSmallestGap);
+  row.latest_ = std::max(time, row.latest_ + smallestGap_);
   sink_.endSlice(row.stack_, {row.latest_, row.latest_ - row.entries_.back().wholeStart, cause});
   const Slice& slice = row.stack_.back();
   if (slice.type->category == Category::Step && cause != SliceEnd::Cause::Split) {
@@ -236,7 +257,7 @@ std::vector<Timeline::Suspended> Timeline::suspendFrom(Row& row, size_t depth, N
 
 void Timeline::resume(Row& row, const std::vector<Suspended>& suspended, Nanos time) {
   for (auto [slice, entry] : suspended) {
-    row.latest_ = std::max(time, row.latest_ + kSmallestGap);
+    row.latest_ = std::max(time, row.latest_ + smallestGap_);
     if (slice.type->category != Category::Step) {
       entry.enclosingStep =
           row.entries_.empty() ? Slice::kNoStep : row.entries_.back().enclosingStep;

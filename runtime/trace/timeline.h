@@ -31,6 +31,9 @@ class Timeline {
     const ApiCall* call = nullptr;
   };
 
+  /// Live times are moved a few nanoseconds apart, for viewers. Those from a file stay exact.
+  enum class Times : uint8_t { Spaced, Exact };
+
   /// One thread's row.
   class Row {
     friend class Timeline;
@@ -39,9 +42,14 @@ class Timeline {
       Nanos wholeStart;
       uint32_t enclosingStep;  ///< on this thread
     };
+    struct Suspended {
+      Slice slice;
+      Entry entry;
+    };
     Thread thread_;
     SliceStack stack_;
     std::vector<Entry> entries_;  ///< beside the stack
+    std::vector<Suspended> awaitingResume_;
     Nanos latest_ = std::numeric_limits<Nanos>::min();
     const ApiCall* openCall_ = nullptr;
 
@@ -50,7 +58,8 @@ class Timeline {
   };
 
   /// Begins the trace. The records must outlive the timeline.
-  Timeline(EventSink& sink, const TraceInfo& info, const GpuRecords& gpu);
+  Timeline(EventSink& sink, const TraceInfo& info, const GpuRecords& gpu,
+           Times times = Times::Spaced);
 
   /// Hands each over inside the range that was open at its time. They must outlive the timeline.
   void interleave(const std::vector<MemoryEvent>& events);
@@ -62,7 +71,16 @@ class Timeline {
   /// Opens a range around those open ones that will end before it does, by splitting them now.
   void openAround(Row& row, const Opening& range, const std::vector<Key>& endingSooner, Nanos time);
   /// Splits what is still open inside it. An unknown key is ignored.
-  void close(Row& row, Key key, Nanos time);
+  void close(Row& row, Key key, Nanos time, SliceEnd::Cause cause = SliceEnd::Cause::Finished);
+  /// Opens the next piece of a range that was closed as split.
+  void resume(Row& row, Key key, Nanos time);
+
+  /// For a caller that opens API calls as ranges, in place of giving records: the work of the call
+  /// that is open on the row, and that of no call.
+  void gpuWork(const Row& row, const GpuWork& work) { sink_.gpuWork(row.stack_, work); }
+  void gpuWorkWithoutLaunch(const GpuWork& work) { sink_.gpuWork({}, work); }
+  /// In place of `interleave`.
+  void memory(const MemoryEvent& event);
 
   /// For a range of no one thread: it goes on the first spare row that is free.
   Row& spareRow(Nanos time);
@@ -80,10 +98,7 @@ class Timeline {
     uint32_t launch;
     bool isEnd;
   };
-  struct Suspended {
-    Slice slice;
-    Row::Entry entry;
-  };
+  using Suspended = Row::Suspended;
 
   void reach(Row& row, Nanos time);
   void passOtherEvents(Nanos time);
@@ -99,6 +114,7 @@ class Timeline {
   const GpuRecords& gpu_;
   GpuJoin join_;
   Nanos end_;
+  Nanos smallestGap_;
   RangeTypes types_;
   std::deque<Row> rows_;
   std::unordered_map<uint32_t, Row*> rowsByThread_;

@@ -61,7 +61,7 @@ void TraceWriter::writeDevices() {
 TraceWriter::TypeText& TraceWriter::makeText(const RangeType& type) {
   if (type.index >= types_.size()) types_.resize(type.index + 1);
   TypeText& text = types_[type.index];
-  text.head.append(",\n").append(R"({"ph":"X","cat":")").append(categoryName(type.category));
+  text.head.append(",\n").append(R"({"ph":"X","cat":")").append(categoryName(type));
   text.head.append(R"(","name":)").append(jsonString(type.name));
   // The name stays open for the step's number.
   if (type.category == Category::Step) text.head.back() = '#';
@@ -69,6 +69,10 @@ TraceWriter::TypeText& TraceWriter::makeText(const RangeType& type) {
     text.arguments += format(R"(,"file":{},"line":{})", jsonString(type.file), type.line);
   }
   if (!type.domain.empty()) text.arguments += R"(,"domain":)" + jsonString(type.domain);
+  // Other code's NVTX ranges may be named like these.
+  if (type.category == Category::Step && type.name != kOwnStepName) {
+    text.arguments += R"(,"step":true)";
+  }
   // Ids only tie launches to ranges, and they are a sixth of a compressed trace.
   text.hasId = info_.hasCudaCalls || text.arguments.empty();
   if (!text.hasId) text.arguments.replace(0, 1, R"(,"args":{)");
@@ -109,6 +113,7 @@ void TraceWriter::endSlice(const SliceStack& stack, const SliceEnd& end) {
     if (slice.shapes) writeShapes(*slice.shapes);
   }
   if (slice.continued) out_.write(R"(,"continued":true)");
+  if (end.cause == SliceEnd::Cause::Split) out_.write(R"(,"split":true)");
   if (end.cause == SliceEnd::Cause::Cut) out_.write(R"(,"cut":true)");
   out_.write("}}");
 
@@ -136,8 +141,11 @@ void TraceWriter::writeShapes(const Shapes& parameters) {
             [&](const Parameter& parameter) { out_.write(Quoted{parameter.type}); });
   writeList(out_, R"(,"Input names":[)", parameters, "]",
             [&](const Parameter& parameter) { out_.write(Quoted{parameter.name}); });
-  writeList(out_, R"(,"Concrete Inputs":[)", parameters, "]",
-            [&](const Parameter& parameter) { out_.write(Quoted{parameter.value}); });
+  writeList(out_, R"(,"Concrete Inputs":[)", parameters, "]", [&](const Parameter& parameter) {
+    // Its empty dimensions alone would look like those of a parameter that has none.
+    const bool hasRankZero = parameter.hasDims && parameter.dims.empty() && parameter.value.empty();
+    out_.write(Quoted{hasRankZero ? std::string_view("[]") : parameter.value});
+  });
 }
 
 void TraceWriter::gpuWork(const SliceStack& launchStack, const GpuWork& work) {

@@ -9,7 +9,8 @@
 
 namespace autoprof {
 
-/// Writes PyTorch's dialect of the Chrome trace format.
+/// Writes PyTorch's dialect of the Chrome trace format. GPU work must stay valid until endTrace
+/// returns, as it does in a Timeline's records.
 class TraceWriter final : public EventSink {
  public:
   static constexpr int kFormatVersion = 1;

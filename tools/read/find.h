@@ -1,9 +1,13 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace autoprof {
+
+/// How a merged trace begins. One is read only if it is named.
+constexpr std::string_view kMergedTraceStart = R"({"autoprof":{"merged":)";
 
 /// The trace files that these files and folders stand for, each once, and at least one.
 ///

@@ -1,0 +1,154 @@
+#include "read/find.h"
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <set>
+#include <stdexcept>
+
+#include "options/resolve.h"
+#include "read/input.h"
+#include "support/files.h"
+#include "support/format.h"
+#include "support/log.h"
+#include "support/text.h"
+
+namespace autoprof {
+namespace fs = std::filesystem;
+namespace {
+
+using Paths = std::vector<std::string>;
+
+constexpr std::string_view kHowToRecord = "to record one, run `autoprof run -- PROGRAM`";
+
+/// Without hidden ones, such as files still being written, and with rank2 before rank10.
+Paths entriesOf(const std::string& folder) {
+  Paths entries;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (!startsWith(entry->path().filename().native(), ".")) entries.push_back(entry->path());
+  }
+  if (error) say(format("cannot look into {}: {}", printable(folder), error.message()));
+  std::sort(entries.begin(), entries.end(),
+            [](const auto& a, const auto& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+  return entries;
+}
+
+bool isFolder(const std::string& path) {
+  std::error_code absent;
+  return fs::is_directory(path, absent);
+}
+
+/// A merged trace is not one, as it would repeat the traces beside it.
+bool isTrace(const std::string& path) {
+  constexpr size_t kHeadSize = size_t{1} << 20U;
+  std::string name = lowerCase(fs::path(path).filename().native());
+  if (endsWith(name, ".gz")) name.resize(name.size() - 3);
+  std::error_code absent;
+  if (!endsWith(name, ".json") || !fs::is_regular_file(path, absent)) return false;
+  try {
+    Input input(path);
+    if (startsWith(input.peek(kMergedTraceStart.size()), kMergedTraceStart)) return false;
+    if (endsWith(name, ".pt.trace.json")) return true;
+    const std::string_view head = input.peek(kHeadSize);
+    return head.find(R"("traceEvents")") != std::string_view::npos ||
+           head.find(R"("ph")") != std::string_view::npos;
+  } catch (const std::system_error&) {
+    // Reading it will say what is wrong.
+    return true;
+  }
+}
+
+Paths tracesIn(const std::string& folder) {
+  Paths traces;
+  for (const std::string& entry : entriesOf(folder)) {
+    const bool isCopy = !traces.empty() && entry == traces.back() + ".gz";
+    if (!isCopy && isTrace(entry)) traces.push_back(entry);
+  }
+  return traces;
+}
+
+Paths tracesOfWindows(const std::string& run) {
+  Paths traces;
+  for (const std::string& window : entriesOf(run)) {
+    if (!isFolder(window)) continue;
+    const Paths more = tracesIn(window);
+    traces.insert(traces.end(), more.begin(), more.end());
+  }
+  return traces;
+}
+
+Paths tracesOfNewestRun(const std::string& folder) {
+  Paths newest;
+  std::string newestRun;
+  auto newestTime = fs::file_time_type::min();
+  size_t runCount = 0;
+  for (const std::string& run : entriesOf(folder)) {
+    const Paths traces = isFolder(run) ? tracesOfWindows(run) : Paths();
+    runCount += !traces.empty();
+    for (const std::string& trace : traces) {
+      std::error_code absent;
+      const fs::file_time_type time = fs::last_write_time(trace, absent);
+      if (time < newestTime) continue;
+      newestTime = time;
+      if (newestRun != run) newest = traces;
+      newestRun = run;
+    }
+  }
+  if (runCount > 1)
+    say(format("reading {}, the newest of {} runs", printable(newestRun), runCount));
+  return newest;
+}
+
+std::string outputFolder() {
+  std::vector<std::string> warnings;
+  const OptionTexts texts = readEnvironment(warnings).texts;
+  const auto dir = texts.find("dir");
+  return dir != texts.end() ? dir->second : std::string(requireOption("dir").defaultText);
+}
+
+Paths tracesOf(const std::string& path) {
+  std::error_code error;
+  if (!fs::exists(fs::status(path, error))) {
+    throw std::runtime_error(format(
+        "cannot read {}: {}; give a trace or a folder of them, or no path for the newest capture",
+        quote(path), error.message()));
+  }
+  if (!isFolder(path)) return {path};
+  const std::string below = fs::path(path) / requireOption("dir").defaultText;
+  Paths traces = tracesIn(path);
+  if (traces.empty() && isFolder(below)) traces = tracesOfNewestRun(below);
+  if (traces.empty()) traces = tracesOfWindows(path);
+  if (traces.empty()) traces = tracesOfNewestRun(path);
+  if (traces.empty()) {
+    throw std::runtime_error(format("the folder {} holds no trace (*.json or *.json.gz); {}",
+                                    printable(path), kHowToRecord));
+  }
+  return traces;
+}
+
+}  // namespace
+
+std::vector<std::string> findTraces(const std::vector<std::string>& paths) {
+  if (paths.empty()) {
+    const std::string folder = outputFolder();
+    if (!isFolder(folder)) {
+      throw std::runtime_error(format("no trace was given, and there is no folder {}; {}",
+                                      printable(folder), kHowToRecord));
+    }
+    Paths traces = tracesOfNewestRun(folder);
+    return traces.empty() ? tracesOf(folder) : traces;
+  }
+  Paths traces;
+  std::set<fs::path> seen;
+  for (const std::string& path : paths) {
+    for (const std::string& trace : tracesOf(startsWith(path, "~") ? absolutePath(path) : path)) {
+      std::error_code isPipe;
+      if (seen.insert(fs::canonical(trace, isPipe)).second || isPipe) traces.push_back(trace);
+    }
+  }
+  return traces;
+}
+
+}  // namespace autoprof

@@ -1,0 +1,52 @@
+#include "read/rows.h"
+
+#include <stdexcept>
+#include <unordered_set>
+
+#include "support/format.h"
+#include "support/text.h"
+
+namespace autoprof {
+
+uint32_t Rows::indexOf(const Json& pid, const Json& tid) {
+  if (!rows_.empty() && rows_[last_].tid == tid.text && rows_[last_].pid == pid.text) return last_;
+  const auto [entry, isNew] = indices_.try_emplace(
+      std::string(pid.text).append(1, '\0').append(tid.text), static_cast<uint32_t>(rows_.size()));
+  if (isNew) rows_.push_back({std::string(pid.text), std::string(tid.text), {}});
+  if (rows_.size() > kMost)
+    throw std::length_error(format("more threads than the limit of {}", kMost));
+  return last_ = entry->second;
+}
+
+void Rows::addLabel(const Json& event) {
+  const std::string_view what = event["name"].text;
+  const std::string_view label = event["args"]["name"].text;
+  if (what == "thread_name") rows_[indexOf(event["pid"], event["tid"])].name = label;
+  if (what == "process_name") processNames_[std::string(event["pid"].text)] = label;
+}
+
+void Rows::describe(uint32_t mainRow, StoredTrace& trace) const {
+  if (rows_.empty()) return;
+  const std::string& mainPid = rows_[mainRow].pid;
+  trace.processId = static_cast<int>(parseInteger(mainPid).value_or(0));
+  if (const auto name = processNames_.find(mainPid); name != processNames_.end()) {
+    trace.processName = name->second;
+  }
+
+  // A thread keeps its tid if that is a number of its own, and those of the main process go first.
+  trace.threads.resize(rows_.size());
+  std::unordered_set<uint32_t> taken;
+  uint32_t nextSpare = 20'000'000;
+  for (const bool isMainProcess : {true, false}) {
+    for (uint32_t index = 0; index < rows_.size(); ++index) {
+      const Row& row = rows_[index];
+      if ((row.pid == mainPid) != isMainProcess) continue;
+      const std::optional<int64_t> tid = parseInteger(row.tid);
+      auto id = static_cast<uint32_t>(tid ? *tid : nextSpare++);
+      while (!taken.insert(id).second) id = nextSpare++;
+      trace.threads[index] = {id, index, row.name.empty() && !tid ? row.tid : row.name};
+    }
+  }
+}
+
+}  // namespace autoprof

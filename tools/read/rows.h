@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "read/json.h"
+#include "read/stored_trace.h"
+
+namespace autoprof {
+
+/// Numbers a file's rows. A pid or a tid may be a number or any text, and 5 is the same as "5".
+class Rows {
+ public:
+  static constexpr uint32_t kMost = 1'000'000;
+
+  /// Throws std::length_error past the limit.
+  uint32_t indexOf(const Json& pid, const Json& tid);
+  /// From an event of phase M.
+  void addLabel(const Json& event);
+  /// Gives the trace its threads, one for each row, and the process of `mainRow`.
+  void describe(uint32_t mainRow, StoredTrace& trace) const;
+
+ private:
+  struct Row {
+    std::string pid;
+    std::string tid;
+    std::string name;
+  };
+
+  std::vector<Row> rows_;
+  std::unordered_map<std::string, uint32_t> indices_;
+  std::map<std::string, std::string> processNames_;
+  uint32_t last_ = 0;
+};
+
+}  // namespace autoprof
