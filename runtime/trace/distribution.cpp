@@ -10,7 +10,7 @@ constexpr size_t kMostExact = 256;
 constexpr unsigned kFractionBits = 6;
 
 size_t bucketOf(Nanos duration) {
-  const auto value = static_cast<uint64_t>(duration);
+  const auto value = static_cast<uint64_t>(std::max<Nanos>(duration, 0));
   const auto topBit = static_cast<unsigned>(63 - __builtin_clzll(value | 1U));
   const unsigned shift = topBit > kFractionBits ? topBit - kFractionBits : 0;
   return (size_t{shift} << kFractionBits) + (value >> shift);
@@ -31,22 +31,36 @@ void Distribution::add(Nanos duration) {
     exact_.push_back(duration);
     return;
   }
-  if (!exact_.empty()) {
-    for (const Nanos earlier : exact_) addToBucket(earlier);
-    exact_ = std::vector<Nanos>();
-  }
-  addToBucket(duration);
+  if (!exact_.empty()) dropExact();
+  addToBucket(bucketOf(duration), 1);
 }
 
-void Distribution::addToBucket(Nanos duration) {
-  const size_t bucket = bucketOf(std::max<Nanos>(duration, 0));
+void Distribution::add(const Distribution& more) {
+  if (more.buckets_.empty()) {
+    for (const Nanos duration : more.exact_) add(duration);
+    return;
+  }
+  dropExact();
+  for (size_t i = 0; i < more.buckets_.size(); ++i)
+    addToBucket(more.firstBucket_ + i, more.buckets_[i]);
+  count_ += more.count_;
+  total_ += more.total_;
+  max_ = std::max(max_, more.max_);
+}
+
+void Distribution::dropExact() {
+  for (const Nanos duration : exact_) addToBucket(bucketOf(duration), 1);
+  exact_ = std::vector<Nanos>();
+}
+
+void Distribution::addToBucket(size_t bucket, uint32_t count) {
   if (buckets_.empty()) firstBucket_ = bucket;
   if (bucket < firstBucket_) {
     buckets_.insert(buckets_.begin(), firstBucket_ - bucket, 0);
     firstBucket_ = bucket;
   }
   if (bucket - firstBucket_ >= buckets_.size()) buckets_.resize(bucket - firstBucket_ + 1);
-  ++buckets_[bucket - firstBucket_];
+  buckets_[bucket - firstBucket_] += count;
 }
 
 Nanos Distribution::percentile(unsigned percent) const {

@@ -12,6 +12,7 @@ namespace autoprof {
 class Distribution {
  public:
   void add(Nanos duration);
+  void add(const Distribution& more);
   /// The nearest-rank percentile; 0 if there are no durations.
   Nanos percentile(unsigned percent) const;
   Nanos mean() const { return count_ == 0 ? 0 : total_ / static_cast<Nanos>(count_); }
@@ -19,7 +20,8 @@ class Distribution {
   uint64_t count() const { return count_; }
 
  private:
-  void addToBucket(Nanos duration);
+  void addToBucket(size_t bucket, uint32_t count);
+  void dropExact();
 
   std::vector<Nanos> exact_;
   std::vector<uint32_t> buckets_;

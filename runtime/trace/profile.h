@@ -33,6 +33,8 @@ class Profile final : public EventSink {
   };
   /// By index in `steps()`. Empty without `keepStepShares`.
   using StepShares = std::map<uint32_t, Share>;
+  /// Steps that begin when there are this many shares get none; see `stepsWithShares`.
+  static constexpr size_t kMostShares = 1'000'000;
 
   /// Bytes allocated less bytes freed.
   struct NetBytes {
@@ -50,6 +52,7 @@ class Profile final : public EventSink {
     std::string name;  ///< for steps, the name and `*`
     std::string shapes;
     Category category = Category::Range;
+    std::string categoryName;  ///< as in the trace
     uint64_t count = 0;
     Distribution durations;  ///< without calls that were cut, unless there are no others
     Nanos cpuTotal = 0;
@@ -62,12 +65,15 @@ class Profile final : public EventSink {
     NetBytes selfMemory;
     bool threadsOverlap = false;
     StepShares shares;
+    StepShares gapShares;  ///< of calls between two steps, by the earlier
   };
 
   struct Step {
     std::string name;
+    Nanos start = 0;
     Nanos duration = 0;
     bool cut = false;
+    bool beginsTrace = false;
     /// In which any work that it launched ran, and the rest of its duration or of that work's span,
     /// whichever is longer.
     Nanos gpuBusy = 0;
@@ -82,6 +88,7 @@ class Profile final : public EventSink {
     Nanos total = 0;
     uint64_t bytes = 0;
     StepShares shares;
+    StepShares gapShares;
   };
 
   /// Over all streams and devices. Communication is NCCL's kernels, and compute the others.
@@ -97,6 +104,7 @@ class Profile final : public EventSink {
   struct Node {
     uint32_t parent = 0;
     const Range* range = nullptr;
+    uint64_t count = 0;
     Nanos cpuSelf = 0;
     Nanos gpuSelf = 0;
   };
@@ -112,10 +120,14 @@ class Profile final : public EventSink {
   void memory(const Thread& thread, const SliceStack& stack, const MemoryEvent& event) override;
   void endTrace(const std::vector<const Thread*>& threads, const Losses& losses) override;
 
+  /// Adds a later window of the same process. Both traces have ended; `info` stays the first's.
+  void add(const Profile& later);
+
   const TraceInfo& info() const { return info_; }
   const Losses& losses() const { return losses_; }
   std::vector<const Range*> ranges() const;
   const std::deque<Step>& steps() const { return steps_; }
+  size_t stepsWithShares() const { return stepsWithShares_; }
   const std::deque<Work>& work() const { return work_; }
   bool hasHostMemory() const { return hasHostMemory_; }
   bool hasGpuMemory() const { return hasGpuMemory_; }
@@ -133,28 +145,35 @@ class Profile final : public EventSink {
   struct Frame {
     Tally* tally;
     uint32_t node;
+    uint32_t stepsBefore;
     Nanos childTime;
     Nanos gpuTotal;
     NetBytes memory;
   };
 
   Tally& tallyFor(const Slice& slice);
-  Tally& tallyNamed(const RangeType& type, std::string shapes);
+  Tally& tallyOfType(const RangeType& type, std::string shapes);
+  Tally& tallyNamed(std::string name, Category category, std::string_view categoryName,
+                    std::string shapes);
   uint32_t childNode(uint32_t parent, const Tally& tally);
   Frame& ownerIn(const SliceStack& stack);
-  Work& workNamed(const GpuWork& work);
-  Share* shareOf(StepShares& shares, const Slice& slice) const;
+  Work& workNamed(std::string_view name, GpuWork::Type type);
+  template <class Row>
+  Share* shareOf(Row& row, const Slice& slice, const Frame& frame);
 
   Settings settings_;
   TraceInfo info_;
   Losses losses_;
   std::deque<Tally> tallies_;
-  std::map<std::tuple<std::string_view, Category, std::string_view>, Tally*> talliesByName_;
+  std::map<std::tuple<std::string_view, Category, std::string_view, std::string_view>, Tally*>
+      talliesByName_;
   std::vector<Tally*> talliesByType_;
   std::vector<std::vector<Frame>> frames_;  ///< by thread
   std::vector<Node> nodes_{Node{}};
   std::unordered_map<uint64_t, uint32_t> children_;
   std::deque<Step> steps_;
+  size_t stepsWithShares_ = 0;
+  size_t shareCount_ = 0;
   std::unordered_map<uint32_t, Intervals> workOfStep_;
   std::deque<Work> work_;
   std::unordered_map<std::string_view, Work*> workByName_;

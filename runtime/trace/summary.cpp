@@ -45,126 +45,119 @@ int64_t metricOf(const Profile::Range& range, Metric metric) {
   return 0;
 }
 
-class Summary {
- public:
-  Summary(const Profile& profile, const TableOptions& options, size_t lineWidth)
-      : profile_(profile),
-        options_(options),
-        layout_(TextTable::layoutFor(options, lineWidth)),
-        hasGpuWork_(!profile.work().empty()) {}
-
-  std::string render() const {
-    const TraceInfo& info = profile_.info();
-    return format("{}: {}, {}, rank {} of {} on {}\n", printable(info.worker), info.title,
-                  formatDuration(info.end - info.start), info.rank, info.worldSize,
-                  printable(info.host)) +
-           steps() + ranges() + gpuWork() + renderLosses(profile_.losses());
+std::string gpuTimeline(const Profile::GpuTimeline& gpu) {
+  std::string line = format("\nGPU: span {}, idle {} ({}), compute {}", formatDuration(gpu.span),
+                            formatDuration(gpu.idle), formatPercent(gpu.idle, gpu.span),
+                            formatDuration(gpu.compute));
+  if (gpu.communication > 0) {
+    line += format(", communication {} ({} overlapped)", formatDuration(gpu.communication),
+                   formatPercent(gpu.communicationOverlapped, gpu.communication));
   }
-
- private:
-  std::string steps() const {
-    Cells heads{"Step", "Time"};
-    if (hasGpuWork_) append(heads, {"GPU busy", "GPU idle"});
-    TextTable table(heads);
-    const auto& steps = profile_.steps();
-    for (size_t i = 0; i < layout_.shownOf(steps.size()); ++i) {
-      const Profile::Step& step = steps[i];
-      Cells cells{step.name + (step.cut ? " (cut)" : ""), formatDuration(step.duration)};
-      if (hasGpuWork_) append(cells, {formatDuration(step.gpuBusy), formatDuration(step.gpuIdle)});
-      table.addRow(cells);
-    }
-    return table.renderSection(layout_, steps.size());
-  }
-
-  std::string ranges() const {
-    const Metric metric =
-        options_.sortBy.value_or(hasGpuWork_ ? Metric::GpuTotal : Metric::CpuTotal);
-    std::vector<const Profile::Range*> ranges = profile_.ranges();
-    std::sort(ranges.begin(), ranges.end(), [&](const auto* a, const auto* b) {
-      return std::forward_as_tuple(metricOf(*b, metric), b->cpuTotal, a->name) <
-             std::forward_as_tuple(metricOf(*a, metric), a->cpuTotal, b->name);
-    });
-    Nanos allSelf = 0;
-    for (const Profile::Range* range : ranges) allSelf += range->cpuSelf;
-    const size_t rows = ranges.size();
-    ranges.resize(layout_.shownOf(rows));
-    const bool showWall = std::any_of(ranges.begin(), ranges.end(),
-                                      [](const auto* range) { return range->threadsOverlap; });
-
-    Cells heads{"Range", "Count", "Self", "Self %", "Total"};
-    if (showWall) heads.emplace_back("Wall");
-    append(heads, {"Mean", "p50", "p99", "Max"});
-    if (hasGpuWork_) append(heads, {"GPU self", "GPU total"});
-    if (profile_.hasHostMemory()) append(heads, {"CPU mem self", "CPU mem"});
-    if (profile_.hasGpuMemory()) append(heads, {"GPU mem self", "GPU mem"});
-    TextTable table(heads);
-    for (const Profile::Range* range : ranges) {
-      Cells cells{range->shapes.empty() ? range->name : range->name + '(' + range->shapes + ')',
-                  std::to_string(range->count), formatDuration(range->cpuSelf),
-                  formatPercent(range->cpuSelf, allSelf), formatDuration(range->cpuTotal)};
-      if (showWall) cells.push_back(formatDuration(range->wall));
-      append(cells, distributionCells(range->durations));
-      if (hasGpuWork_) {
-        append(cells, {formatDuration(range->gpuSelf), formatDuration(range->gpuTotal)});
-      }
-      if (profile_.hasHostMemory()) {
-        append(cells, {formatBytes(range->selfMemory.host), formatBytes(range->memory.host)});
-      }
-      if (profile_.hasGpuMemory()) {
-        append(cells, {formatBytes(range->selfMemory.gpu), formatBytes(range->memory.gpu)});
-      }
-      table.addRow(cells);
-    }
-    return table.renderSection(layout_, rows);
-  }
-
-  std::string gpuWork() const {
-    if (!hasGpuWork_) return {};
-    std::vector<const Profile::Work*> rows;
-    Nanos allWork = 0;
-    for (const Profile::Work& work : profile_.work()) {
-      rows.push_back(&work);
-      allWork += work.total;
-    }
-    const bool byCount = options_.sortBy == Metric::Count;
-    std::sort(rows.begin(), rows.end(), [&](const auto* a, const auto* b) {
-      return std::forward_as_tuple(byCount ? b->durations.count() : 0, b->total, a->name) <
-             std::forward_as_tuple(byCount ? a->durations.count() : 0, a->total, b->name);
-    });
-
-    TextTable table({"Kernel", "Count", "Total", "Total %", "Mean", "p50", "p99", "Max"});
-    for (size_t i = 0; i < layout_.shownOf(rows.size()); ++i) {
-      const Profile::Work& work = *rows[i];
-      Cells cells{work.name, std::to_string(work.durations.count()), formatDuration(work.total),
-                  formatPercent(work.total, allWork)};
-      append(cells, distributionCells(work.durations));
-      table.addRow(cells);
-    }
-    return table.renderSection(layout_, rows.size()) + gpuTimeline();
-  }
-
-  std::string gpuTimeline() const {
-    const Profile::GpuTimeline& gpu = profile_.gpuTimeline();
-    std::string line = format("\nGPU: span {}, idle {} ({}), compute {}", formatDuration(gpu.span),
-                              formatDuration(gpu.idle), formatPercent(gpu.idle, gpu.span),
-                              formatDuration(gpu.compute));
-    if (gpu.communication > 0) {
-      line += format(", communication {} ({} overlapped)", formatDuration(gpu.communication),
-                     formatPercent(gpu.communicationOverlapped, gpu.communication));
-    }
-    return line + '\n';
-  }
-
-  const Profile& profile_;
-  const TableOptions& options_;
-  TextTable::Layout layout_;
-  bool hasGpuWork_;
-};
+  return line + '\n';
+}
 
 }  // namespace
 
+std::vector<const Profile::Range*> sortedRanges(const Profile& profile, Metric metric) {
+  std::vector<const Profile::Range*> ranges = profile.ranges();
+  std::sort(ranges.begin(), ranges.end(), [&](const auto* a, const auto* b) {
+    return std::forward_as_tuple(metricOf(*b, metric), b->cpuTotal, a->name) <
+           std::forward_as_tuple(metricOf(*a, metric), a->cpuTotal, b->name);
+  });
+  return ranges;
+}
+
+std::vector<const Profile::Work*> sortedWork(const Profile& profile, std::optional<Metric> sortBy) {
+  std::vector<const Profile::Work*> rows;
+  for (const Profile::Work& work : profile.work()) rows.push_back(&work);
+  const bool byCount = sortBy == Metric::Count;
+  std::sort(rows.begin(), rows.end(), [&](const auto* a, const auto* b) {
+    return std::forward_as_tuple(byCount ? b->durations.count() : 0, b->total, a->name) <
+           std::forward_as_tuple(byCount ? a->durations.count() : 0, a->total, b->name);
+  });
+  return rows;
+}
+
+std::string renderSteps(const Profile& profile, const TextTable::Layout& layout) {
+  const bool hasGpuWork = !profile.work().empty();
+  Cells heads{"Step", "Time"};
+  if (hasGpuWork) append(heads, {"GPU busy", "GPU idle"});
+  TextTable table(heads);
+  const auto& steps = profile.steps();
+  for (size_t i = 0; i < layout.shownOf(steps.size()); ++i) {
+    const Profile::Step& step = steps[i];
+    Cells cells{step.name + (step.cut ? " (cut)" : ""), formatDuration(step.duration)};
+    if (hasGpuWork) append(cells, {formatDuration(step.gpuBusy), formatDuration(step.gpuIdle)});
+    table.addRow(cells);
+  }
+  return table.renderSection(layout, steps.size());
+}
+
+std::string renderRanges(const Profile& profile, std::optional<Metric> sortBy,
+                         const TextTable::Layout& layout) {
+  const bool hasGpuWork = !profile.work().empty();
+  std::vector<const Profile::Range*> ranges =
+      sortedRanges(profile, sortBy.value_or(hasGpuWork ? Metric::GpuTotal : Metric::CpuTotal));
+  Nanos allSelf = 0;
+  for (const Profile::Range* range : ranges) allSelf += range->cpuSelf;
+  const size_t rows = ranges.size();
+  ranges.resize(layout.shownOf(rows));
+  const bool showWall = std::any_of(ranges.begin(), ranges.end(),
+                                    [](const auto* range) { return range->threadsOverlap; });
+
+  Cells heads{"Range", "Count", "Self", "Self %", "Total"};
+  if (showWall) heads.emplace_back("Wall");
+  append(heads, {"Mean", "p50", "p99", "Max"});
+  if (hasGpuWork) append(heads, {"GPU self", "GPU total"});
+  if (profile.hasHostMemory()) append(heads, {"CPU mem self", "CPU mem"});
+  if (profile.hasGpuMemory()) append(heads, {"GPU mem self", "GPU mem"});
+  TextTable table(heads);
+  for (const Profile::Range* range : ranges) {
+    Cells cells{range->shapes.empty() ? range->name : range->name + '(' + range->shapes + ')',
+                std::to_string(range->count), formatDuration(range->cpuSelf),
+                formatPercent(range->cpuSelf, allSelf), formatDuration(range->cpuTotal)};
+    if (showWall) cells.push_back(formatDuration(range->wall));
+    append(cells, distributionCells(range->durations));
+    if (hasGpuWork) {
+      append(cells, {formatDuration(range->gpuSelf), formatDuration(range->gpuTotal)});
+    }
+    if (profile.hasHostMemory()) {
+      append(cells, {formatBytes(range->selfMemory.host), formatBytes(range->memory.host)});
+    }
+    if (profile.hasGpuMemory()) {
+      append(cells, {formatBytes(range->selfMemory.gpu), formatBytes(range->memory.gpu)});
+    }
+    table.addRow(cells);
+  }
+  return table.renderSection(layout, rows);
+}
+
+std::string renderGpuWork(const Profile& profile, std::optional<Metric> sortBy,
+                          const TextTable::Layout& layout) {
+  const std::vector<const Profile::Work*> rows = sortedWork(profile, sortBy);
+  if (rows.empty()) return {};
+  Nanos allWork = 0;
+  for (const Profile::Work* work : rows) allWork += work->total;
+
+  TextTable table({"Kernel", "Count", "Total", "Total %", "Mean", "p50", "p99", "Max"});
+  for (size_t i = 0; i < layout.shownOf(rows.size()); ++i) {
+    const Profile::Work& work = *rows[i];
+    Cells cells{work.name, std::to_string(work.durations.count()), formatDuration(work.total),
+                formatPercent(work.total, allWork)};
+    append(cells, distributionCells(work.durations));
+    table.addRow(cells);
+  }
+  return table.renderSection(layout, rows.size()) + gpuTimeline(profile.gpuTimeline());
+}
+
 std::string renderSummary(const Profile& profile, const TableOptions& options, size_t lineWidth) {
-  return Summary(profile, options, lineWidth).render();
+  const TraceInfo& info = profile.info();
+  const TextTable::Layout layout = TextTable::layoutFor(options, lineWidth);
+  return format("{}: {}, {}, rank {} of {} on {}\n", printable(info.worker), info.title,
+                formatDuration(info.end - info.start), info.rank, info.worldSize,
+                printable(info.host)) +
+         renderSteps(profile, layout) + renderRanges(profile, options.sortBy, layout) +
+         renderGpuWork(profile, options.sortBy, layout) + renderLosses(profile.losses());
 }
 
 std::string renderLosses(const Losses& losses) {

@@ -82,7 +82,8 @@ std::string TextTable::renderSection(const Layout& layout, size_t allRows) const
   if (allRows == 0) return {};
   const size_t hidden = allRows - (rows_.size() - 1);
   return '\n' + render(layout) +
-         (hidden > 0 ? format("... and {} more; row_limit=-1 shows all\n", hidden) : "");
+         (hidden > 0 ? format("... and {} more; {} shows all\n", hidden, layout.allRowsOption)
+                     : "");
 }
 
 void TextTable::addRow(std::vector<std::string> cells) {
@@ -108,12 +109,14 @@ std::string TextTable::render(const Layout& layout) const {
   std::string text;
   for (const auto& row : rows_) {
     const std::string name = shorten(row[0], widths[0]);
+    const bool isBold = layout.boldHeads && &row == &rows_.front();
+    if (isBold) text += "\033[1m";
     text.append(name).append(widths[0] - characterCount(name), ' ');
     for (size_t i = 1; i < widths.size(); ++i) {
       text.append(kColumnGap + widths[i] - characterCount(row[i]), ' ').append(row[i]);
     }
     text.erase(text.find_last_not_of(' ') + 1);
-    text += '\n';
+    text += isBold ? "\033[0m\n" : "\n";
   }
   return text;
 }

@@ -23,6 +23,8 @@ class TextTable {
     size_t nameWidth = 0;  ///< at most; 0 for what `lineWidth` leaves
     size_t lineWidth = 0;  ///< 0 for no limit
     size_t rowLimit = SIZE_MAX;
+    std::string_view allRowsOption = "row_limit=-1";
+    bool boldHeads = false;
 
     size_t shownOf(size_t rows) const { return std::min(rows, rowLimit); }
   };
