@@ -6,8 +6,10 @@
 
 namespace autoprof {
 
+Command reportCommand();
+
 inline std::vector<Command> allCommands() {
-  return {};
+  return {reportCommand()};
 }
 
 }  // namespace autoprof

@@ -1,0 +1,150 @@
+#include "report/call_tree.h"
+
+#include <algorithm>
+#include <queue>
+#include <utility>
+
+#include "report/spread.h"
+#include "support/format.h"
+
+namespace autoprof {
+namespace {
+
+constexpr double kSmallestShare = 0.01;
+// A range that spends this much of its time in one callee only passes the call on.
+constexpr double kPassedOn = 0.95;
+
+class CallTree {
+ public:
+  CallTree(const Profile& profile, size_t stepCount)
+      : nodes_(profile.callTree()),
+        branches_(branchesOf(profile)),
+        stepCount_(stepCount),
+        hasGpuWork_(branches_[0].gpuTotal > 0),
+        isShown_(nodes_.size()) {}
+
+  std::string render(const TextTable::Layout& layout) {
+    choose(layout.rowLimit);
+    std::vector<std::string> heads{stepCount_ > 0 ? "Call tree, per step" : "Call tree", "Calls",
+                                   "Total", "Total %", "Self"};
+    if (hasGpuWork_) heads.insert(heads.end(), {"GPU total", "GPU %"});
+    TextTable table(heads);
+    const size_t rows = addRows(table, 0, 0);
+    // The tree of ranges that call none would only repeat the table of ranges.
+    const bool isFlat = branches_[0].children.size() + 1 == nodes_.size();
+    return isFlat ? "" : table.renderSection(layout, rows);
+  }
+
+ private:
+  double weightOf(uint32_t node) const {
+    return std::max(ratio(branches_[node].cpuTotal, branches_[0].cpuTotal),
+                    ratio(branches_[node].gpuTotal, branches_[0].gpuTotal));
+  }
+
+  /// 0 if there is none.
+  uint32_t soleCallee(uint32_t node) const {
+    const Branch& branch = branches_[node];
+    for (const uint32_t child : branch.children) {
+      const Branch& callee = branches_[child];
+      const bool hasGpuTime =
+          branch.gpuTotal == 0 || ratio(callee.gpuTotal, branch.gpuTotal) >= kPassedOn;
+      if (hasGpuTime && ratio(callee.cpuTotal, branch.cpuTotal) >= kPassedOn) return child;
+    }
+    return 0;
+  }
+
+  /// A long chain of ranges that pass the call on is shown by its first and its last.
+  std::vector<uint32_t> below(uint32_t node, size_t& skipped) const {
+    skipped = 0;
+    if (showsAll_ || node == 0) return branches_[node].children;
+    uint32_t last = node;
+    size_t length = 0;
+    for (uint32_t next = soleCallee(last); next != 0; next = soleCallee(last), ++length)
+      last = next;
+    if (length < 4) return branches_[node].children;
+    skipped = length - 1;
+    return {last};
+  }
+
+  void choose(size_t rowLimit) {
+    showsAll_ = rowLimit == SIZE_MAX;
+    std::priority_queue<std::pair<double, uint32_t>> candidates;
+    uint32_t node = 0;
+    for (size_t rows = 0; rows < rowLimit; ++rows) {
+      size_t skipped = 0;
+      for (const uint32_t child : below(node, skipped)) candidates.emplace(weightOf(child), child);
+      if (candidates.empty() || (!showsAll_ && candidates.top().first < kSmallestShare)) return;
+      node = candidates.top().second;
+      candidates.pop();
+      isShown_[node] = true;
+    }
+  }
+
+  std::string perStep(Nanos time) const {
+    return formatDuration(time / static_cast<Nanos>(std::max<size_t>(stepCount_, 1)));
+  }
+
+  std::string calls(uint64_t count) const {
+    const uint64_t steps = std::max<size_t>(stepCount_, 1);
+    if (count % steps == 0) return std::to_string(count / steps);
+    const double each = static_cast<double>(count) / static_cast<double>(steps);
+    return format(each < 1 ? "{:.2g}" : "{:.1f}", each);
+  }
+
+  size_t addRows(TextTable& table, uint32_t parent, size_t depth) const {
+    size_t rows = 0;
+    size_t skipped = 0;
+    for (const uint32_t node : below(parent, skipped)) {
+      if (!isShown_[node]) continue;
+      const Branch& branch = branches_[node];
+      const Profile::Range& range = *nodes_[node].range;
+      std::string name(2 * depth, ' ');
+      if (skipped > 0) name += format("({} levels) ", skipped);
+      name += range.shapes.empty() ? range.name : range.name + '(' + range.shapes + ')';
+      std::vector<std::string> cells{name, calls(nodes_[node].count), perStep(branch.cpuTotal),
+                                     formatPercent(branch.cpuTotal, branches_[0].cpuTotal),
+                                     perStep(nodes_[node].cpuSelf)};
+      if (hasGpuWork_ && branch.gpuTotal > 0) {
+        cells.push_back(perStep(branch.gpuTotal));
+        cells.push_back(formatPercent(branch.gpuTotal, branches_[0].gpuTotal));
+      } else if (hasGpuWork_) {
+        cells.resize(cells.size() + 2);
+      }
+      table.addRow(std::move(cells));
+      rows += 1 + addRows(table, node, depth + 1);
+    }
+    return rows;
+  }
+
+  const std::vector<Profile::Node>& nodes_;
+  std::vector<Branch> branches_;
+  size_t stepCount_;
+  bool hasGpuWork_;
+  bool showsAll_ = false;
+  std::vector<bool> isShown_;
+};
+
+}  // namespace
+
+std::vector<Branch> branchesOf(const Profile& profile) {
+  const std::vector<Profile::Node>& nodes = profile.callTree();
+  std::vector<Branch> branches(nodes.size());
+  for (uint32_t node = 1; node < nodes.size(); ++node)
+    branches[nodes[node].parent].children.push_back(node);
+  // A node comes after its parent.
+  for (size_t node = nodes.size(); node-- > 1;) {
+    Branch& branch = branches[node];
+    branch.cpuTotal += nodes[node].cpuSelf;
+    branch.gpuTotal += nodes[node].gpuSelf;
+    branches[nodes[node].parent].cpuTotal += branch.cpuTotal;
+    branches[nodes[node].parent].gpuTotal += branch.gpuTotal;
+  }
+  return branches;
+}
+
+std::string renderCallTree(const Profile& profile, size_t stepCount,
+                           const TextTable::Layout& layout) {
+  return CallTree(profile, stepCount).render(layout);
+}
+
+}  // namespace autoprof

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "trace/profile.h"
+#include "trace/text_table.h"
+
+namespace autoprof {
+
+/// A node of a Profile's call tree with all that is below it.
+struct Branch {
+  Nanos cpuTotal = 0;
+  Nanos gpuTotal = 0;
+  std::vector<uint32_t> children;  ///< in the order of their first calls
+};
+
+/// Beside `profile.callTree()`.
+std::vector<Branch> branchesOf(const Profile& profile);
+
+/// The branches that hold the most time, as a table. Times are per step if there are steps.
+std::string renderCallTree(const Profile& profile, size_t stepCount,
+                           const TextTable::Layout& layout);
+
+}  // namespace autoprof

@@ -1,0 +1,71 @@
+#include "report/csv_report.h"
+
+#include "support/format.h"
+#include "support/text.h"
+#include "trace/summary.h"
+
+namespace autoprof {
+namespace {
+
+/// A spreadsheet runs a cell that starts like a formula, even in quotes, unless an apostrophe
+/// leads.
+std::string textCell(std::string_view text) {
+  std::string cell = printable(text);
+  const size_t first = cell.find_first_not_of(' ');
+  if (first != cell.npos && std::string_view("=+-@").find(cell[first]) != cell.npos)
+    cell.insert(0, "'");
+  if (cell.find_first_of("\",;") == cell.npos) return cell;
+  std::string quoted = "\"";
+  for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+std::string micros(Nanos time) {
+  return format("{:.3f}", static_cast<double>(time) / 1000);
+}
+
+std::string distributionCells(const Distribution& durations) {
+  return format("{},{},{},{}", micros(durations.mean()), micros(durations.percentile(50)),
+                micros(durations.percentile(99)), micros(durations.max()));
+}
+
+std::string_view categoryOf(const Profile::Work& work) {
+  if (work.type == GpuWork::Type::Kernel) return "kernel";
+  return work.type == GpuWork::Type::Copy ? "gpu_memcpy" : "gpu_memset";
+}
+
+}  // namespace
+
+std::string csvHeads() {
+  return "rank,table,name,shapes,category,count,cpu_total_us,cpu_self_us,gpu_total_us,gpu_self_us,"
+         "mean_us,p50_us,p99_us,max_us,cpu_memory_bytes,gpu_memory_bytes,worker,step_kind,pid\n";
+}
+
+std::string csvRows(const Process& process, std::optional<Metric> sortBy) {
+  const Profile& profile = process.detail->profile;
+  const TraceInfo& info = process.info;
+  const std::string source =
+      format("{},{},{}", textCell(info.worker), textCell(info.stepKind), info.processId);
+  std::string rows;
+  for (const Profile::Step& step : profile.steps()) {
+    rows += format("{},steps,{},,step,1,{},,{},,,,,,,,{}\n", info.rank, textCell(step.name),
+                   micros(step.duration), micros(step.gpuBusy), source);
+  }
+  for (const Profile::Range* range : sortedRanges(profile, sortBy.value_or(Metric::CpuTotal))) {
+    rows +=
+        format("{},ranges,{},{},{},{},{},{},{},{},{},{},{},{}\n", info.rank, textCell(range->name),
+               textCell(range->shapes), textCell(reportedCategory(*range)), range->count,
+               micros(range->cpuTotal), micros(range->cpuSelf), micros(range->gpuTotal),
+               micros(range->gpuSelf), distributionCells(range->durations),
+               profile.hasHostMemory() ? std::to_string(range->memory.host) : "",
+               profile.hasGpuMemory() ? std::to_string(range->memory.gpu) : "", source);
+  }
+  for (const Profile::Work* work : sortedWork(profile, sortBy)) {
+    rows += format("{},kernels,{},,{},{},,,{},{},{},,,{}\n", info.rank, textCell(work->name),
+                   categoryOf(*work), work->durations.count(), micros(work->total),
+                   micros(work->total), distributionCells(work->durations), source);
+  }
+  return rows;
+}
+
+}  // namespace autoprof

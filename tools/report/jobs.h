@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "report/report.h"
+#include "report/stragglers.h"
+
+namespace autoprof {
+
+struct MeasuredProcess {
+  Process process;
+  RankCosts costs;
+};
+
+/// Whether the traces are of programs in one role that recorded one kind of step.
+bool playSameRole(const TraceInfo& a, const TraceInfo& b);
+
+/// Empty for another tool's trace.
+std::string runIdOf(const TraceInfo& info);
+
+/// Sorts the processes into jobs, and finds each job's stragglers and findings.
+std::vector<Job> formJobs(std::vector<MeasuredProcess> processes);
+
+}  // namespace autoprof

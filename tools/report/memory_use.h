@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/events.h"
+
+namespace autoprof {
+
+/// How the allocated bytes of one space changed.
+struct SpaceUse {
+  /// The curve is thinned to this many points. It keeps its peaks and troughs.
+  static constexpr size_t kMostPoints = 2048;
+
+  struct Point {
+    Nanos time = 0;
+    int64_t allocated = 0;
+    int64_t reserved = 0;
+  };
+
+  std::vector<Point> curve;
+  int64_t atStart = 0;
+  int64_t atEnd = 0;
+  int64_t peak = 0;
+  int64_t peakReserved = 0;
+  std::string peakIn;  ///< the step and the innermost range
+  uint64_t allocations = 0;
+  /// From the end of each of the windows' own steps to the end of the next.
+  std::vector<int64_t> growth;
+  /// What was allocated in a window and not freed in it, by the innermost range.
+  std::map<std::string, int64_t> kept;
+
+  void add(const SpaceUse& later);
+};
+
+using MemoryUse = std::map<Space, SpaceUse>;
+
+class MemoryUseCollector final : public EventSink {
+ public:
+  explicit MemoryUseCollector(MemoryUse& use) : use_(use) {}
+
+  void beginTrace(const TraceInfo& /*info*/) override {}
+  void beginSlice(const SliceStack& /*stack*/) override {}
+  void endSlice(const SliceStack& stack, const SliceEnd& end) override;
+  void gpuWork(const SliceStack& /*launchStack*/, const GpuWork& /*work*/) override {}
+  void memory(const Thread& thread, const SliceStack& stack, const MemoryEvent& event) override;
+  void endTrace(const std::vector<const Thread*>& threads, const Losses& losses) override;
+
+ private:
+  struct Block {
+    const RangeType* owner;
+    int64_t size;
+  };
+  struct OfSpace {
+    std::unordered_map<uint64_t, Block> live;
+    std::vector<int64_t> atStepEnds;
+    const RangeType* peakOwner = nullptr;
+    const RangeType* peakStep = nullptr;
+    int64_t peakStepNumber = 0;
+  };
+
+  MemoryUse& use_;
+  std::map<Space, OfSpace> spaces_;
+};
+
+}  // namespace autoprof

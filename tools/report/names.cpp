@@ -1,0 +1,74 @@
+#include "report/names.h"
+
+#include <algorithm>
+#include <cctype>
+#include <initializer_list>
+#include <string>
+
+#include "support/text.h"
+
+namespace autoprof {
+namespace {
+
+bool containsAny(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::any_of(parts.begin(), parts.end(),
+                     [&](std::string_view part) { return text.find(part) != text.npos; });
+}
+
+/// Without template arguments, whose types say nothing of the purpose.
+std::string_view plainName(std::string_view name) {
+  return name.substr(0, name.find('<', 1));
+}
+
+/// " mpi all reduce " for `MPI_AllReduce`.
+std::string wordsOf(std::string_view name) {
+  std::string words = " ";
+  for (size_t i = 0; i < name.size(); ++i) {
+    const auto letter = static_cast<unsigned char>(name[i]);
+    const bool afterLower = i > 0 && std::islower(static_cast<unsigned char>(name[i - 1]));
+    const bool breaks = !std::isalpha(letter) || (std::isupper(letter) && afterLower);
+    if (breaks && words.back() != ' ') words += ' ';
+    if (std::isalpha(letter)) words += static_cast<char>(std::tolower(letter));
+  }
+  return words + ' ';
+}
+
+Purpose purposeOfCall(std::string_view name) {
+  if (containsAny(name, {"Synchronize"})) return Purpose::GpuSync;
+  if (containsAny(name, {"Memcpy"}))
+    return containsAny(name, {"Async"}) ? Purpose::GpuQueue : Purpose::GpuSync;
+  return containsAny(name, {"Launch", "Memset", "Event", "Query"}) ? Purpose::GpuQueue
+                                                                   : Purpose::Work;
+}
+
+}  // namespace
+
+Purpose purposeOf(std::string_view name, Category category) {
+  if (isApiCall(category)) return purposeOfCall(name);
+  if (category == Category::Step || startsWith(name, "aten::")) return Purpose::Work;
+  const std::string words = wordsOf(plainName(name));
+  const bool isLibraryCall = startsWith(name, "MPI_") || startsWith(name, "PMPI_") ||
+                             startsWith(name, "c10d::") || name == "record_param_comms";
+  if (isLibraryCall ||
+      containsAny(words, {" nccl ", " rccl ", " gloo ", " allreduce ", " all reduce ", " allgather",
+                          " all gather ", " reduce scatter ", " alltoall", " all to all ",
+                          " barrier ", " bcast ", " sendrecv "})) {
+    return Purpose::Collective;
+  }
+  const bool getsInput =
+      containsAny(words, {" data ", " batch ", " input ", " inputs ", " samples ", " dataset "}) &&
+      containsAny(words,
+                  {" load ", " loader ", " loading ", " wait", " next ", " read ", " fetch "});
+  if (getsInput || containsAny(words, {" dataloader ", " get batch ", " loader next "}))
+    return Purpose::Input;
+  return containsAny(words, {" wait", " sync", " recv ", " receive ", " broadcast ", " exchange "})
+             ? Purpose::Wait
+             : Purpose::Work;
+}
+
+bool isCollectiveKernel(std::string_view name) {
+  return containsAny(name.substr(0, name.find_first_of("<(", 1)),
+                     {"nccl", "rccl", "msccl", "cross_device_reduce"});
+}
+
+}  // namespace autoprof

@@ -1,0 +1,30 @@
+// What the name of a range, a call or a kernel says of its purpose.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "trace/events.h"
+
+namespace autoprof {
+
+enum class Purpose : uint8_t {
+  Work,
+  Input,       ///< gets the next batch
+  Collective,  ///< exchanges data with other ranks, and so waits for them
+  Wait,        ///< says that it waits, but not for what
+  GpuSync,     ///< a call that waits for the GPU
+  GpuQueue,    ///< a launch or an asynchronous copy, which may wait for the GPU
+};
+
+Purpose purposeOf(std::string_view name, Category category);
+
+/// Whether its time depends on other ranks or on the GPU, rather than on its own work.
+constexpr bool waitsForOthers(Purpose purpose) {
+  return purpose == Purpose::Collective || purpose == Purpose::GpuSync ||
+         purpose == Purpose::GpuQueue;
+}
+
+bool isCollectiveKernel(std::string_view name);
+
+}  // namespace autoprof

@@ -1,0 +1,62 @@
+#include "report/phrases.h"
+
+#include <algorithm>
+
+#include "support/format.h"
+#include "support/text.h"
+
+namespace autoprof {
+
+std::string percent(double share) {
+  return format("{:.0f}%", 100 * share);
+}
+
+std::string counted(uint64_t count, std::string_view noun) {
+  return format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string quoteName(std::string_view name) {
+  constexpr size_t kLongName = 60;
+  constexpr std::string_view kReturnType = "void ";
+  if (name.size() <= kLongName) return quote(name);
+  if (startsWith(name, kReturnType)) name.remove_prefix(kReturnType.size());
+  std::string plain;
+  int depth = 0;
+  for (const char letter : name) {
+    const bool closes = (letter == '>' || letter == ')') && depth > 0;
+    if (closes && --depth == 0) plain += "...";
+    if (depth == 0) plain += letter;
+    depth += letter == '<' || letter == '(';
+  }
+  return quote(plain);
+}
+
+std::string describeRanks(std::vector<int> ranks) {
+  constexpr size_t kLongestList = 30;
+  std::sort(ranks.begin(), ranks.end());
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  std::string list;
+  for (size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
+    while (last + 1 < ranks.size() && ranks[last + 1] - 1 == ranks[last]) ++last;
+    list += format("{}{}", list.empty() ? "" : ", ", ranks[first]);
+    if (last > first) list += format("-{}", ranks[last]);
+  }
+  if (list.size() > kLongestList) return counted(ranks.size(), "rank");
+  return (ranks.size() == 1 ? "rank " : "ranks ") + list;
+}
+
+std::string wrap(std::string_view text, size_t width, size_t indent) {
+  std::string wrapped;
+  size_t room = width;
+  while (text.size() > room) {
+    size_t space = text.rfind(' ', room);
+    if (space == text.npos || space <= indent) space = text.find(' ', room);
+    if (space == text.npos) break;
+    wrapped.append(text.substr(0, space)).append("\n").append(indent, ' ');
+    text.remove_prefix(space + 1);
+    room = std::max(width, 2 * indent) - indent;
+  }
+  return wrapped.append(text);
+}
+
+}  // namespace autoprof

@@ -1,0 +1,97 @@
+// What `report` and `diff` know of a set of traces.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "report/clues.h"
+#include "report/memory_use.h"
+#include "report/spread.h"
+#include "trace/profile.h"
+
+namespace autoprof {
+
+/// All that is known of one process, over all its windows.
+struct Detail {
+  explicit Detail(bool groupByShape) : profile({groupByShape, true, true}) {}
+
+  Profile profile;
+  Clues clues;
+  MemoryUse memory;
+};
+
+/// As in the trace, but steps have one of their own.
+inline std::string_view reportedCategory(const Profile::Range& range) {
+  return range.category == Category::Step ? std::string_view("step") : range.categoryName;
+}
+
+struct Finding {
+  std::string kind;          ///< in snake case; part of the JSON format
+  std::string title;         ///< as in "Launch-bound"
+  std::string text;          ///< printable sentences, with the figures
+  std::string range;         ///< that it blames; may be empty
+  double share = 0;          ///< of the time, that it accounts for; 0 if it is not about time
+  std::vector<int> ranks{};  ///< on which it holds. The text is of the first.
+};
+
+/// A rank that the others wait for. Times are per step, over what a typical other rank takes.
+struct Straggler {
+  int rank = 0;
+  std::string range;
+  std::string kernel;  ///< empty unless the time is lost on the GPU
+  Nanos excess = 0;
+  Nanos usual = 0;
+  Nanos excessOfAllRanges = 0;
+  std::string othersWaitIn;  ///< may be empty
+};
+
+/// What is kept of every process, which is little, as a job may have thousands.
+struct Process {
+  std::vector<std::string> files;  ///< one for each window
+  TraceInfo info;                  ///< of the first window
+  Nanos recorded = 0;
+  std::vector<Profile::Step> steps;  ///< the windows' own, without those of other kinds
+  Spread stepTime;                   ///< the whole recording counts as a step if there is none
+  Profile::GpuTimeline gpu;
+  Nanos communication = 0;  ///< in collectives, on the GPU or else on the thread that steps
+  Losses losses;
+  std::vector<Finding> findings;
+  /// Null for most processes of a large job, but never for the shown one; see `detailOf`.
+  std::shared_ptr<const Detail> detail;
+};
+
+/// The ranks of one run that play one role and recorded one kind of step. Often a single process.
+struct Job {
+  std::vector<Process> processes;     ///< by rank
+  std::vector<Straggler> stragglers;  ///< worst first
+  std::vector<Finding> findings;      ///< of the job and its processes, gravest first
+  size_t shown = 0;                   ///< the worst straggler, or else the first process
+};
+
+struct Report {
+  /// Jobs past this many have no detail, even for their shown process.
+  static constexpr size_t kMostShownJobs = 8;
+
+  std::vector<Job> jobs;            ///< at least one
+  std::vector<std::string> unread;  ///< why files that were found in a folder were left out
+};
+
+struct ReportSettings {
+  bool groupByShape = false;
+  std::vector<std::pair<int64_t, int64_t>> ranks;  ///< both ends included; empty for all
+  /// Sees each process once, with its detail, while the traces are still being read.
+  std::function<void(const Process&)> onProcess;
+};
+
+/// Takes files and folders; none means the newest capture. Throws if nothing can be read.
+Report readReport(const std::vector<std::string>& paths, const ReportSettings& settings);
+
+/// Reads the process's files again if its detail was not kept.
+std::shared_ptr<const Detail> detailOf(const Process& process, bool groupByShape);
+
+}  // namespace autoprof

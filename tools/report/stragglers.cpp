@@ -1,0 +1,234 @@
+#include "report/stragglers.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "report/series.h"
+
+namespace autoprof {
+namespace {
+
+using Cost = RankCosts::Cost;
+using Kind = RankCosts::Kind;
+
+// Shares of a step.
+constexpr double kNegligible = 0.001;
+constexpr double kClearExcess = 0.10;
+constexpr double kSmallestExcess = 0.05;
+// Shares of a range's usual time. Kernels are steadier than threads, which share cores and caches.
+constexpr double kSmallestCpuRise = 0.15;
+constexpr double kSmallestGpuRise = 0.05;
+
+Nanos partOf(Nanos whole, double share) {
+  return static_cast<Nanos>(static_cast<double>(whole) * share);
+}
+
+/// One figure of all ranks, in order, so that the median of all but one takes no search.
+class Ranking {
+ public:
+  template <class Figure>
+  Ranking(size_t ranks, Figure figure) : places_(ranks) {
+    for (size_t rank = 0; rank < ranks; ++rank) sorted_.emplace_back(figure(rank), rank);
+    std::sort(sorted_.begin(), sorted_.end());
+    for (size_t place = 0; place < ranks; ++place) places_[sorted_[place].second] = place;
+  }
+
+  size_t typicalOther(size_t rank) const { return middleWithout(rank).second; }
+  Nanos ofOthers(size_t rank) const { return middleWithout(rank).first; }
+  Nanos excessOf(size_t rank) const { return sorted_[places_[rank]].first - ofOthers(rank); }
+
+ private:
+  const std::pair<Nanos, size_t>& middleWithout(size_t rank) const {
+    const size_t middle = (sorted_.size() - 2) / 2;
+    return sorted_[middle + (places_[rank] <= middle)];
+  }
+
+  std::vector<std::pair<Nanos, size_t>> sorted_;
+  std::vector<size_t> places_;
+};
+
+/// Whether the two calls differ in length because they began apart, rather than ended apart.
+bool endTogether(const Cost& a, const Cost& b) {
+  return a.count == b.count &&
+         2 * std::abs(a.meanEnd - b.meanEnd) < std::abs(a.meanCall - b.meanCall);
+}
+
+/// What one rank takes more than the others, or less, in some ranges.
+struct Excess {
+  std::string_view worstName;
+  Nanos worst = 0;
+  Nanos worstUsual = 0;
+  Nanos sum = 0;
+  Nanos beyondNoise = 0;
+
+  void add(std::string_view name, Nanos excess, Nanos usual, Nanos certain) {
+    if (excess > worst) *this = {name, excess, usual, sum, beyondNoise};
+    sum += excess;
+    beyondNoise += certain;
+  }
+};
+
+struct Evidence {
+  Excess cpu;
+  /// Self time in a range whose total is as elsewhere: it may be the wait itself, with no range.
+  Excess cpuOrWait;
+  Excess launched;
+  Excess kernels;
+  Excess shorterWaits;
+  Excess shorterKernels;
+};
+
+class Comparison {
+ public:
+  explicit Comparison(const std::vector<const RankCosts*>& ranks)
+      : ranks_(ranks),
+        steps_(ranks.size(), [&](size_t rank) { return ranks[rank]->step; }),
+        communication_(ranks.size(), [&](size_t rank) { return ranks[rank]->gpuCommunication; }),
+        evidence_(ranks.size()) {
+    std::map<std::pair<std::string_view, Kind>, std::vector<std::pair<size_t, const Cost*>>> rows;
+    for (size_t rank = 0; rank < ranks.size(); ++rank) {
+      for (const Cost& cost : ranks[rank]->costs)
+        rows[{cost.name, cost.kind}].emplace_back(rank, &cost);
+    }
+    for (const auto& [key, present] : rows) {
+      const Cost absent{key.first, key.second, present.front().second->purpose, {}};
+      std::vector<const Cost*> row(ranks.size(), &absent);
+      for (const auto& [rank, cost] : present) row[rank] = cost;
+      compare(row);
+    }
+  }
+
+  std::optional<Straggler> judge(size_t rank) const {
+    const Evidence& evidence = evidence_[rank];
+    const RankCosts& costs = *ranks_[rank];
+    const Nanos step = steps_.ofOthers(rank);
+    const Nanos longerSteps = std::max<Nanos>(steps_.excessOf(rank), 0);
+
+    Excess cpu = evidence.cpu;
+    const Excess& unsure = evidence.cpuOrWait;
+    if (unsure.sum > 0 && 2 * (evidence.shorterWaits.sum - cpu.sum) >= unsure.sum) {
+      cpu.add(unsure.worstName, unsure.worst, unsure.worstUsual, unsure.beyondNoise);
+      cpu.sum += unsure.sum - unsure.worst;
+    }
+    // A host that keeps ahead of its GPU holds up nobody.
+    const bool isHidden = costs.usesGpu && 2 * costs.gpuWaitsForHost < cpu.sum;
+    const bool onCpu = !isHidden && ratio(cpu.sum, step) >= kClearExcess &&
+                       ratio(cpu.beyondNoise, step) >= kSmallestExcess;
+
+    const Excess& gpu = evidence.kernels;
+    // Ranks may run different kernels for the same work.
+    const Nanos netGpu = gpu.sum - evidence.shorterKernels.sum;
+    const bool othersWait = 2 * (longerSteps - communication_.excessOf(rank)) >= netGpu;
+    const bool onGpu = ratio(netGpu, step) >= (othersWait ? kSmallestExcess : kClearExcess) &&
+                       2 * gpu.beyondNoise >= netGpu;
+    if (!onCpu && !onGpu) return std::nullopt;
+
+    const bool blamesGpu = onGpu && (!onCpu || 2 * netGpu > cpu.sum);
+    const Excess& launched = evidence.launched.sum > 0 ? evidence.launched : gpu;
+    const Excess& blamed = blamesGpu ? launched : cpu;
+    const Nanos all = blamesGpu ? std::max(netGpu, blamed.worst) : cpu.sum;
+    const Excess& waits = evidence.shorterWaits;
+    return Straggler{costs.rank,
+                     std::string(blamed.worstName),
+                     std::string(blamesGpu ? gpu.worstName : ""),
+                     blamed.worst,
+                     blamed.worstUsual,
+                     all,
+                     std::string(4 * waits.worst >= all ? waits.worstName : "")};
+  }
+
+ private:
+  void compare(const std::vector<const Cost*>& row) {
+    const Ranking medians(row.size(), [&](size_t rank) { return row[rank]->self.median; });
+    const Ranking highs(row.size(), [&](size_t rank) { return row[rank]->self.high; });
+    for (size_t rank = 0; rank < row.size(); ++rank) {
+      const Nanos high = std::max(highs.ofOthers(rank), partOf(ranks_[rank]->step, kNegligible));
+      weigh(*row[rank], *row[medians.typicalOther(rank)], high, evidence_[rank]);
+    }
+  }
+
+  void weigh(const Cost& own, const Cost& other, Nanos othersHigh, Evidence& evidence) const {
+    const Nanos usual = other.self.median;
+    const Nanos excess = own.self.median - usual;
+    const bool isCpu = own.kind == Kind::Cpu;
+    const bool movesTotal = 2 * std::abs(own.total - other.total) >= std::abs(excess);
+    // Of two ranks, either may be the odd one, so a hint in the name must decide.
+    const bool isWait = waitsForOthers(own.purpose) ||
+                        (own.purpose == Purpose::Wait && ranks_.size() == 2) ||
+                        (isCpu && movesTotal && endTogether(own, other));
+    if (isWait) {
+      if (excess < 0) evidence.shorterWaits.add(own.name, -excess, usual, 0);
+      return;
+    }
+    if (own.kind == Kind::Kernel && -excess > partOf(usual, kSmallestGpuRise))
+      evidence.shorterKernels.add(own.name, -excess, usual, 0);
+
+    const Nanos certain = own.self.low - othersHigh;
+    if (excess <= partOf(usual, isCpu ? kSmallestCpuRise : kSmallestGpuRise) ||
+        2 * certain < excess)
+      return;
+    Excess& onCpu = movesTotal ? evidence.cpu : evidence.cpuOrWait;
+    Excess& onGpu = own.kind == Kind::Kernel ? evidence.kernels : evidence.launched;
+    (isCpu ? onCpu : onGpu).add(own.name, excess, usual, std::min(certain, excess));
+  }
+
+  const std::vector<const RankCosts*>& ranks_;
+  Ranking steps_;
+  Ranking communication_;
+  std::vector<Evidence> evidence_;
+};
+
+}  // namespace
+
+RankCosts measureCosts(const Process& process, StringPool& names) {
+  const Clues& clues = process.detail->clues;
+  const auto steps = static_cast<Nanos>(std::max<size_t>(process.steps.size(), 1));
+  const auto gaps = std::max<Nanos>(steps - static_cast<Nanos>(process.files.size()), 1);
+  RankCosts rank;
+  rank.rank = process.info.rank;
+  rank.step = process.stepTime.median + clues.betweenSteps / gaps;
+  rank.gpuCommunication = process.gpu.communication / steps;
+  rank.gpuWaitsForHost = (clues.shortGaps + clues.longGaps) / steps;
+  rank.usesGpu = clues.launches > static_cast<uint64_t>(steps);
+
+  const auto keep = [&](Cost cost) {
+    if (cost.self.high <= partOf(rank.step, kNegligible)) return;
+    cost.name = names.keep(cost.name);
+    rank.costs.push_back(cost);
+  };
+  StepSeries(process.detail->profile).forEach([&](const Series& series) {
+    if (series.isGpuWork) {
+      const Purpose purpose = isCollectiveKernel(series.name) ? Purpose::Collective : Purpose::Work;
+      keep({series.name, Kind::Kernel, purpose, spreadOf(series.gpuSelf)});
+      return;
+    }
+    const Purpose purpose = purposeOf(series.name, series.category);
+    if (purpose != Purpose::Collective)
+      keep({series.name, Kind::Launched, Purpose::Work, spreadOf(series.gpuSelf)});
+    const Clues::Range& calls = clues.of(series.name);
+    if (!calls.drives) return;
+    keep({series.name, Kind::Cpu, purpose, spreadOf(series.cpuSelf),
+          spreadOf(series.cpuTotal).median, calls.total / static_cast<Nanos>(calls.count),
+          static_cast<Nanos>(calls.endSum / calls.count), calls.count});
+  });
+  rank.costs.shrink_to_fit();
+  return rank;
+}
+
+std::vector<Straggler> findStragglers(const std::vector<const RankCosts*>& ranks) {
+  std::vector<Straggler> stragglers;
+  if (ranks.size() < 2) return stragglers;
+  const Comparison comparison(ranks);
+  for (size_t rank = 0; rank < ranks.size(); ++rank) {
+    if (auto straggler = comparison.judge(rank)) stragglers.push_back(std::move(*straggler));
+  }
+  std::stable_sort(stragglers.begin(), stragglers.end(), [](const auto& a, const auto& b) {
+    return a.excessOfAllRanges > b.excessOfAllRanges;
+  });
+  return stragglers;
+}
+
+}  // namespace autoprof
