@@ -5,6 +5,7 @@ add_subdirectory(report)
 
 add_executable(autoprof_command main.cpp command_line.cpp option_flags.cpp)
 target_sources(autoprof_command PRIVATE output.cpp commands/report.cpp)
+target_sources(autoprof_command PRIVATE commands/merge.cpp merge/merge.cpp merge/survey.cpp)
 target_include_directories(autoprof_command PRIVATE .)
 target_compile_definitions(autoprof_command PRIVATE AUTOPROF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(autoprof_command PRIVATE autoprof_report CLI11::CLI11)

@@ -1,6 +1,6 @@
 add_executable(autoprof_unit_tests
-  files_test.cpp log_test.cpp options_test.cpp profile_test.cpp timeline_test.cpp)
-target_link_libraries(autoprof_unit_tests PRIVATE autoprof_record GTest::gtest_main)
+  files_test.cpp log_test.cpp options_test.cpp profile_test.cpp read_test.cpp timeline_test.cpp)
+target_link_libraries(autoprof_unit_tests PRIVATE autoprof_record autoprof_read GTest::gmock_main)
 target_compile_definitions(autoprof_unit_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests themselves would only slow the build.
 target_compile_options(autoprof_unit_tests PRIVATE -O0)

@@ -7,9 +7,10 @@
 namespace autoprof {
 
 Command reportCommand();
+Command mergeCommand();
 
 inline std::vector<Command> allCommands() {
-  return {reportCommand()};
+  return {reportCommand(), mergeCommand()};
 }
 
 }  // namespace autoprof

@@ -4,8 +4,9 @@ if(NOT AUTOPROF_RAPIDJSON_INCLUDE_DIR)
 endif()
 
 add_library(autoprof_read STATIC
-  collector.cpp find.cpp gunzip.cpp header.cpp input.cpp json.cpp json_repair.cpp json_stream.cpp
-  packed_shapes.cpp pairing.cpp playback.cpp progress.cpp read.cpp rows.cpp scan.cpp)
+  collector.cpp dump_file.cpp find.cpp gunzip.cpp header.cpp input.cpp json.cpp json_repair.cpp
+  json_stream.cpp packed_shapes.cpp pairing.cpp playback.cpp progress.cpp read.cpp rows.cpp
+  scan.cpp)
 target_include_directories(autoprof_read PUBLIC ..)
 target_include_directories(autoprof_read SYSTEM PRIVATE ${AUTOPROF_RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(autoprof_read PUBLIC autoprof_base)

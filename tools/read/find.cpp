@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "options/resolve.h"
+#include "read/dump_file.h"
 #include "read/input.h"
 #include "support/files.h"
 #include "support/format.h"
@@ -46,11 +47,13 @@ bool isTrace(const std::string& path) {
   std::string name = lowerCase(fs::path(path).filename().native());
   if (endsWith(name, ".gz")) name.resize(name.size() - 3);
   std::error_code absent;
-  if (!endsWith(name, ".json") || !fs::is_regular_file(path, absent)) return false;
+  const bool isDump = endsWith(name, ".dump");
+  if ((!isDump && !endsWith(name, ".json")) || !fs::is_regular_file(path, absent)) return false;
   try {
-    Input input(path);
-    if (startsWith(input.peek(kMergedTraceStart.size()), kMergedTraceStart)) return false;
+    if (isMergedTrace(path)) return false;
     if (endsWith(name, ".pt.trace.json")) return true;
+    Input input(path);
+    if (isDump) return holdsDump(input);
     const std::string_view head = input.peek(kHeadSize);
     return head.find(R"("traceEvents")") != std::string_view::npos ||
            head.find(R"("ph")") != std::string_view::npos;
@@ -122,13 +125,18 @@ Paths tracesOf(const std::string& path) {
   if (traces.empty()) traces = tracesOfWindows(path);
   if (traces.empty()) traces = tracesOfNewestRun(path);
   if (traces.empty()) {
-    throw std::runtime_error(format("the folder {} holds no trace (*.json or *.json.gz); {}",
-                                    printable(path), kHowToRecord));
+    throw std::runtime_error(
+        format("the folder {} holds no trace (*.json, *.json.gz or *.dump); {}", printable(path),
+               kHowToRecord));
   }
   return traces;
 }
 
 }  // namespace
+
+bool isMergedTrace(const std::string& path) {
+  return Input(path).peek(kMergedTraceStart.size()) == kMergedTraceStart;
+}
 
 std::vector<std::string> findTraces(const std::vector<std::string>& paths) {
   if (paths.empty()) {

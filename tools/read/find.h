@@ -8,6 +8,7 @@ namespace autoprof {
 
 /// How a merged trace begins. One is read only if it is named.
 constexpr std::string_view kMergedTraceStart = R"({"autoprof":{"merged":)";
+bool isMergedTrace(const std::string& path);
 
 /// The trace files that these files and folders stand for, each once, and at least one.
 ///

@@ -35,7 +35,13 @@ Input::Input(const std::string& path)
   if (startsWith(unread_, kGzipMagic)) member_.emplace();
 }
 
+Input::Input(const std::string& path, std::string_view bytes)
+    : path_(path), progress_(path, bytes.size()), unread_(bytes) {
+  if (startsWith(unread_, kGzipMagic)) member_.emplace();
+}
+
 void Input::refill() {
+  if (!file_) return;
   const size_t kept = unread_.size();
   if (kept > 0) std::memmove(buffer_.data(), unread_.data(), kept);
   const size_t count = std::fread(buffer_.data() + kept, 1, buffer_.size() - kept, file_.get());

@@ -18,6 +18,8 @@ class Input {
  public:
   /// Throws std::system_error, as do reads that fail.
   explicit Input(const std::string& path);
+  /// For a file that is in memory, and outlives this.
+  Input(const std::string& path, std::string_view bytes);
 
   /// Gives fewer bytes than there is room for only at the end.
   size_t read(char* output, size_t room);

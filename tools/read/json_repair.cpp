@@ -35,11 +35,11 @@ bool endsString(std::string_view after) {
 }
 
 /// Returns the position after the string that starts at `i`.
-size_t repairString(std::string_view text, size_t i, std::string& repaired) {
+size_t repairString(std::string_view text, size_t i, StrayQuotes quotes, std::string& repaired) {
   repaired += text[i++];
   for (; i < text.size(); ++i) {
     const char c = text[i];
-    if (c == '"' && endsString(text.substr(i + 1))) {
+    if (c == '"' && (quotes == StrayQuotes::End || endsString(text.substr(i + 1)))) {
       repaired += c;
       return i + 1;
     }
@@ -75,7 +75,7 @@ size_t repairWord(std::string_view text, size_t i, std::string& repaired) {
 
 }  // namespace
 
-size_t repairJsonValue(std::string_view text, std::string& repaired) {
+size_t repairJsonValue(std::string_view text, StrayQuotes quotes, std::string& repaired) {
   repaired.clear();
   int64_t depth = 0;
   for (size_t i = 0; i < text.size();) {
@@ -83,7 +83,7 @@ size_t repairJsonValue(std::string_view text, std::string& repaired) {
     const bool opens = c == '[' || c == '{';
     const bool closes = c == ']' || c == '}';
     if (c == '"') {
-      i = repairString(text, i, repaired);
+      i = repairString(text, i, quotes, repaired);
     } else if (opens || closes || c == ',' || c == ':' || kJsonSpace.find(c) != kNotFound) {
       depth += opens - closes;
       repaired += text[i++];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -7,10 +8,13 @@ namespace autoprof {
 
 constexpr std::string_view kJsonSpace = " \t\r\n";
 
+/// Whether a quote that no punctuation follows ends its string, as JSON has it.
+enum class StrayQuotes : uint8_t { End, AreText };
+
 /// Mends what PyTorch writes that is not JSON: bare words such as `N/A` and `inf`, and strings with
 /// control characters, quotes or backslashes as they are.
 ///
 /// Returns how much of the text the first value takes, or 0 if that does not end in the text.
-size_t repairJsonValue(std::string_view text, std::string& repaired);
+size_t repairJsonValue(std::string_view text, StrayQuotes quotes, std::string& repaired);
 
 }  // namespace autoprof

@@ -155,7 +155,7 @@ const Json* JsonStream::repairedValue() {
   checkNodes();
   size_t length = 0;
   do {
-    length = repairJsonValue({text_.data() + next_, end_ - next_}, repaired_);
+    length = repairJsonValue({text_.data() + next_, end_ - next_}, StrayQuotes::AreText, repaired_);
     if ((length > 0 ? length : end_ - next_) > kLargestValue) {
       throw refuse(format("is larger than the limit of {} MiB", kLargestValue >> 20U));
     }
@@ -164,7 +164,14 @@ const Json* JsonStream::repairedValue() {
   repaired_.append(kPadding, '\0');
   const bool isJson = length > 0 && parser_->parse(repaired_.data()) > 0;
   checkNodes();
-  next_ = length > 0 ? next_ + length : end_;
+  if (length == 0) length = end_ - next_;
+  if (!isJson) {
+    // The guess about quotes may have run into the values that follow.
+    const size_t strict =
+        repairJsonValue({text_.data() + next_, length}, StrayQuotes::End, repaired_);
+    if (strict > 0) length = strict;
+  }
+  next_ += length;
   return isJson ? parser_->root() : nullptr;
 }
 

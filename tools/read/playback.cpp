@@ -39,10 +39,9 @@ int levelOf(const RangeType& type) {
 
 class Playback {
  public:
-  Playback(StoredTrace& trace, const TraceInfo& info, const PlaybackSettings& settings,
-           EventSink& sink)
+  Playback(StoredTrace& trace, const TraceInfo& info, Nanos base, EventSink& sink)
       : trace_(trace),
-        settings_(settings),
+        base_(base),
         timeline_(sink, info, trace.gpu, Timeline::Times::Exact),
         lanes_(trace.threads.size()),
         isWorkLaunched_(trace.work.size()),
@@ -148,7 +147,7 @@ class Playback {
       throw std::length_error(format("ranges nested deeper than the limit of {}", kDeepestStack));
     }
     const RangeType& type = trace_.types[range.type];
-    const Nanos time = settings_.base + range.start;
+    const Nanos time = base_ + range.start;
     Open opened{range.end, order, order, &range};
     auto position = lane.stack.end();
     const auto firstPiece = range.flags ? firstPieces_.find(order) : firstPieces_.end();
@@ -220,7 +219,7 @@ class Playback {
       SliceEnd::Cause cause = SliceEnd::Cause::Finished;
       if (closing.range->flags & StoredRange::kCut) cause = SliceEnd::Cause::Cut;
       if (closing.range->flags & StoredRange::kSplit) cause = SliceEnd::Cause::Split;
-      timeline_.close(*lane.row, closing.key, settings_.base + closing.end, cause);
+      timeline_.close(*lane.row, closing.key, base_ + closing.end, cause);
     }
   }
 
@@ -237,8 +236,8 @@ class Playback {
   GpuWork unpackWork(size_t index) const {
     const StoredWork& stored = trace_.work[index];
     GpuWork work = trace_.workDetails[stored.details];
-    work.start = settings_.base + stored.start;
-    work.end = settings_.base + stored.end;
+    work.start = base_ + stored.start;
+    work.end = base_ + stored.end;
     work.correlation = static_cast<uint32_t>(stored.correlation);
     return work;
   }
@@ -251,11 +250,12 @@ class Playback {
       timeline_.gpuWorkWithoutLaunch(work);
       count += work.type != GpuWork::Type::Sync;
     }
-    if (settings_.countsWorkWithoutLaunch) trace_.losses.add("gpu_work_without_launch", count);
+    // One of our traces has this count already.
+    if (count > 0) trace_.losses.counts["gpu_work_without_launch"] = count;
   }
 
   void pass(const StoredInstant& instant) {
-    const Nanos time = settings_.base + instant.time;
+    const Nanos time = base_ + instant.time;
     if (instant.kind == StoredInstant::Kind::Mark) {
       timeline_.mark(*laneOf(instant.thread).row, trace_.types[instant.type], time);
     } else if (instant.kind == StoredInstant::Kind::Counter) {
@@ -288,7 +288,7 @@ class Playback {
   }
 
   StoredTrace& trace_;
-  PlaybackSettings settings_;
+  Nanos base_;
   Timeline timeline_;
   std::vector<Lane> lanes_;
   std::priority_queue<Open> closings_;
@@ -300,9 +300,8 @@ class Playback {
 
 }  // namespace
 
-void playBack(StoredTrace& trace, const TraceInfo& info, const PlaybackSettings& settings,
-              EventSink& sink) {
-  Playback(trace, info, settings, sink).run();
+void playBack(StoredTrace& trace, const TraceInfo& info, Nanos base, EventSink& sink) {
+  Playback(trace, info, base, sink).run();
 }
 
 }  // namespace autoprof

@@ -4,8 +4,8 @@
 #include <stdexcept>
 
 #include "read/collector.h"
+#include "read/dump_file.h"
 #include "read/header.h"
-#include "read/input.h"
 #include "read/playback.h"
 #include "read/scan.h"
 #include "support/format.h"
@@ -70,18 +70,26 @@ void readJson(Input& input, EventSink& sink) {
     overhead.start += header.base;
     overhead.end += header.base;
   }
-  playBack(trace, describe(header, trace, input.path()), {header.base, !header.isOurs}, sink);
+  playBack(trace, describe(header, trace, input.path()), header.base, sink);
 }
 
 }  // namespace
 
 void readTrace(const std::string& path, EventSink& sink) {
   Input input(path);
+  readTrace(input, sink);
+}
+
+void readTrace(Input& input, EventSink& sink) {
+  if (holdsDump(input)) {
+    readDumpFile(input, sink);
+    return;
+  }
   try {
     readJson(input, sink);
   } catch (const std::length_error& excess) {
-    throw std::runtime_error(
-        format("{} is no trace that autoprof can read: it has {}", printable(path), excess.what()));
+    throw std::runtime_error(format("{} is no trace that autoprof can read: it has {}",
+                                    printable(input.path()), excess.what()));
   }
 }
 

@@ -28,6 +28,8 @@ std::string otherFormat(std::string_view head) {
       {"SQLite format 3",
        "is an SQLite database, such as nsys or rocprof exports; run the program without that tool "
        "to get a trace"},
+      {R"({"rocprofiler-sdk-tool")",
+       "is a result of rocprofv3, which is no Chrome trace; record with PyTorch's profiler"},
       {"\x80\x02", kSnapshot},
       {"\x80\x03", kSnapshot},
       {"\x80\x04", kSnapshot},
@@ -72,12 +74,13 @@ class Scanner {
 
     if (!fault.empty()) {
       losses_.add("file_damaged");
-      losses_.notes.push_back(format("{} {}; the {} events before that were read",
+      losses_.notes.push_back(format("{} {}, and was read as far as event {}",
                                      printable(input_.path()), fault, eventCount_));
     }
     if (const auto bad = losses_.counts.find(kUnreadable); bad != losses_.counts.end()) {
       losses_.notes.push_back(
-          format("{} has {} entries that are no events, the first at byte {}; they were left out",
+          format("{} has entries that are no events, and they were left out: {} in all, the first "
+                 "at byte {}",
                  printable(input_.path()), bad->second, firstUnreadableAt_));
     }
     return losses_;

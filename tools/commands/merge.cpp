@@ -1,0 +1,77 @@
+#include "merge/merge.h"
+
+#include <filesystem>
+#include <memory>
+#include <stdexcept>
+#include <system_error>
+
+#include "commands/commands.h"
+#include "output.h"
+#include "read/find.h"
+#include "support/files.h"
+#include "support/format.h"
+#include "support/log.h"
+#include "support/text.h"
+
+namespace autoprof {
+namespace fs = std::filesystem;
+namespace {
+
+/// A slip such as `-o rank0.json rank1.json` must not cost a trace.
+void checkMayReplace(const std::string& path) {
+  std::error_code absent;
+  if (fs::is_regular_file(path, absent) && !fs::is_empty(path, absent) && !isMergedTrace(path)) {
+    throw std::runtime_error(format(
+        "{} exists, and merge replaces only its own output; choose another name, or remove it",
+        printable(path)));
+  }
+}
+
+int merge(const std::vector<std::string>& paths, const std::string& target) {
+  if (target.empty())
+    throw std::runtime_error("merge needs a file to write; add `-o merged.json.gz`");
+  const std::vector<std::string> traces = findTraces(paths);
+  for (const std::string& trace : traces) {
+    if (fs::is_regular_file(trace)) continue;
+    throw std::runtime_error(
+        format("{} is not a file, and merge reads each trace twice; save it to one first",
+               printable(trace)));
+  }
+  if (target != "-") checkMayReplace(absolutePath(target));
+
+  Output output(target);
+  const ByteWriter write = [&](std::string_view bytes) { output.write(bytes); };
+  if (endsWith(lowerCase(target), ".gz")) {
+    GzipWriter gzip(write);
+    mergeTraces(traces, [&](std::string_view text) { gzip.write(text); });
+    gzip.finish();
+  } else {
+    mergeTraces(traces, write);
+  }
+  output.finish();
+  if (target != "-") {
+    say(format("merged {} trace{} into {}; open it at https://ui.perfetto.dev", traces.size(),
+               traces.size() == 1 ? "" : "s", printable(target)));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command mergeCommand() {
+  struct State {
+    std::vector<std::string> paths;
+    std::string output;
+  };
+  const auto state = std::make_shared<State>();
+  return {
+      "merge",
+      "Write the traces of a job as one, on one clock, for Perfetto",
+      {"autoprof merge -o job.json.gz", "autoprof merge host1/out host2/out -o job.json.gz"},
+      {{"paths", "PATH", "Traces, dumps or folders. By default, the newest run.", &state->paths},
+       {"-o,--output", "FILE", "The file to write, gzip'd if it ends in .gz; - for stdout.",
+        &state->output}},
+      [state] { return merge(state->paths, state->output); }};
+}
+
+}  // namespace autoprof

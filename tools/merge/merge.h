@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trace/gzip.h"
+
+namespace autoprof {
+
+/// Writes the events of all the traces as one Chrome trace on one clock, with each process under a
+/// pid of its own. It reads each file twice, and keeps no events. Throws std::runtime_error.
+void mergeTraces(const std::vector<std::string>& paths, const ByteWriter& output);
+
+}  // namespace autoprof
