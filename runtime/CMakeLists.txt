@@ -67,6 +67,7 @@ add_library(autoprof_rt SHARED
   capture/hooks.cpp capture/lifecycle.cpp capture/profiler.cpp capture/request.cpp capture/rules.cpp
   capture/save.cpp capture/settings.cpp capture/source_setup.cpp capture/steps.cpp
   capture/window.cpp capture/worker.cpp)
+target_sources(autoprof_rt PRIVATE capture/announce.cpp)
 target_link_libraries(autoprof_rt PUBLIC autoprof_headers
                                   PRIVATE autoprof_record autoprof_cuda autoprof_nvtx)
 # nodelete: threads, exit handlers and CUPTI all hold pointers into the library.

@@ -6,11 +6,14 @@
 
 namespace autoprof {
 
+Command runProgramCommand();
 Command reportCommand();
 Command mergeCommand();
+Command doctorCommand();
+Command flagsCommand();
 
 inline std::vector<Command> allCommands() {
-  return {reportCommand(), mergeCommand()};
+  return {runProgramCommand(), reportCommand(), mergeCommand(), doctorCommand(), flagsCommand()};
 }
 
 }  // namespace autoprof

@@ -1,0 +1,37 @@
+#include <iostream>
+#include <memory>
+
+#include "command.h"
+#include "launch/compile_flags.h"
+
+namespace autoprof {
+namespace {
+
+struct FlagsArguments {
+  bool forNvcc = false;
+  bool forLinking = false;
+};
+
+int printFlags(const FlagsArguments& arguments) {
+  const Words flags = arguments.forLinking ? linkFlags(arguments.forNvcc)
+                      : arguments.forNvcc  ? nvccFlags()
+                                           : clangFlags();
+  std::cout << shellLine(flags) << '\n';
+  return 0;
+}
+
+}  // namespace
+
+Command flagsCommand() {
+  const auto state = std::make_shared<FlagsArguments>();
+  return {"flags",
+          "Print the flags that compile a program with the plugin",
+          {"clang++ -O2 $(autoprof flags) train.cpp -o train",
+           "nvcc -O2 $(autoprof flags --nvcc) train.cu -o train",
+           "clang++ train.o $(autoprof flags --libs) -o train    # if it calls the API"},
+          {{"--nvcc", "", "In nvcc's form, with a Clang as its host compiler.", &state->forNvcc},
+           {"--libs", "", "The flags that link the API, instead.", &state->forLinking}},
+          [state] { return printFlags(*state); }};
+}
+
+}  // namespace autoprof

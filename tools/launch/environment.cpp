@@ -1,0 +1,157 @@
+#include "launch/environment.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "launch/installation.h"
+#include "options/bad_value.h"
+#include "support/files.h"
+#include "support/format.h"
+#include "support/launcher.h"
+#include "support/process.h"
+#include "support/text.h"
+
+namespace autoprof {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr const char* kRuntime = "AUTOPROF_RUNTIME";
+constexpr const char* kRunId = "AUTOPROF_RUN_ID";
+
+bool isFile(const fs::path& path) {
+  std::error_code error;
+  return fs::is_regular_file(path, error);
+}
+
+bool namesLibrary(const std::string& option, const std::string& text) {
+  // The loader searches for a bare name of CUPTI.
+  return option == "runtime" || (option == "cupti" && text.find('/') != std::string::npos);
+}
+
+void requireUsablePath(const OptionLayer& layer, const std::string& option) {
+  const std::string& text = layer.texts.at(option);
+  if (const auto fault = option == "dir" ? whyNotWritable(text) : std::nullopt) {
+    throw BadValue(format("{} cannot be written: {}; name a folder that you may write to",
+                          layer.asTyped(option), *fault));
+  }
+  if (namesLibrary(option, text) && !isFile(absolutePath(text))) {
+    throw BadValue(format("{} is not a file; give the path of {}", layer.asTyped(option),
+                          option == "runtime" ? "libautoprof_rt.so" : "libcupti.so"));
+  }
+}
+
+std::string joined(std::string_view first, std::string_view second) {
+  return format("{}{}{}", first, first.empty() || second.empty() ? "" : ":", second);
+}
+
+void preload(const fs::path& library, Variables& variables) {
+  if (!isFile(library)) {
+    throw BadValue(format("the activity heap needs {}, which is missing; install autoprof again",
+                          quote(library.native())));
+  }
+  std::string entry = library;
+  // The loader splits LD_PRELOAD at spaces too, and has no way to quote one.
+  if (entry.find_first_of(" :") != std::string::npos) {
+    if (entry.find_first_of(":;") != std::string::npos) {
+      throw BadValue(format("the loader cannot preload {}; move autoprof to a path without : or ;",
+                            quote(entry)));
+    }
+    entry = library.filename();
+    variables["LD_LIBRARY_PATH"] =
+        joined(environmentValue("LD_LIBRARY_PATH"), library.parent_path().native());
+  }
+  // First, so that it stands in front of the user's allocator. Only ASan insists on that place.
+  const std::string_view own = environmentValue("LD_PRELOAD");
+  const std::string first = fs::path(own.substr(0, own.find_first_of(" :"))).filename();
+  const bool yields = startsWith(first, "libasan.") || startsWith(first, "libclang_rt.asan");
+  variables["LD_PRELOAD"] = yields ? joined(own, entry) : joined(entry, own);
+}
+
+bool anyWordHas(const Words& command, std::string_view part) {
+  return std::any_of(command.begin(), command.end(),
+                     [&](const std::string& word) { return word.find(part) != word.npos; });
+}
+
+bool isOpenMpiLauncher(const std::string& name) {
+  const auto program = findProgram(name);
+  if (!program) return false;
+  std::error_code error;
+  const fs::path file = fs::canonical(*program, error);
+  const std::string stem = file.stem();
+  return stem == "orterun" || (stem == "mpirun" && isFile(file.parent_path() / "ompi_info"));
+}
+
+}  // namespace
+
+void requireUsablePaths(const OptionLayer& layer) {
+  for (const auto& [option, text] : layer.texts) requireUsablePath(layer, option);
+}
+
+Variables optionVariables(const std::vector<const OptionLayer*>& layers, const Options& options) {
+  Variables variables;
+  // In whatever letter case they were, none may outlive a value that overrules it.
+  for (const std::string& variable : environmentNames(variableName(""))) {
+    if (findOption(variable.substr(variableName("").size()))) variables[variable];
+  }
+  for (const auto& [name, text] : options.texts) {
+    const auto setsIt = [&name = name](const OptionLayer* layer) {
+      return layer->texts.count(name);
+    };
+    const auto layer = std::find_if(layers.rbegin(), layers.rend(), setsIt);
+    if (layer == layers.rend()) continue;
+    requireUsablePath(**layer, name);
+    // The program may change its folder.
+    const bool isPath = namesLibrary(name, text) || name == "token_file";
+    variables[variableName(name)] = isPath ? absolutePath(text) : text;
+  }
+  if (variables[kRuntime].empty()) {
+    variables[kRuntime] = runtimePath();
+    if (!isFile(runtimePath())) {
+      throw BadValue(
+          format("the runtime is missing: there is no {}; keep bin and lib side by side, "
+                 "or give its path with --runtime",
+                 quote(variables[kRuntime])));
+    }
+  }
+  return variables;
+}
+
+void addInjection(const Options& options, Variables& variables) {
+  const std::string runtime = variables.at(kRuntime);
+  const auto inject = [&](const char* variable) {
+    const std::string_view tool = environmentValue(variable);
+    if (tool.empty() || lowerCase(tool) == "none") variables[variable] = runtime;
+  };
+  const Activities& activities = options.activities;
+  if (activities.nvtx || !options.nvtxStep.empty()) inject("NVTX_INJECTION64_PATH");
+  if (activities.gpu || activities.mem) inject("CUDA_INJECTION64_PATH");
+  if (activities.heap) preload(heapLibraryBeside(fs::canonical(runtime)), variables);
+}
+
+void addRunId(const Words& command, Variables& variables) {
+  // These reach hosts that run a command of their own, and change with each launch.
+  const bool hasBetterId = !environmentValue("SLURM_JOB_ID").empty() ||
+                           anyWordHas(command, "--rdzv-id") || anyWordHas(command, "--rdzv_id");
+  if (variables[kRunId].empty() && !hasBetterId) variables[kRunId] = defaultRunId();
+}
+
+Words forwardingVariables(Words command, const Variables& variables) {
+  // It refuses -x together with a list of the user's.
+  const bool hasList = anyWordHas(command, "mca_base_env_list") ||
+                       !environmentValue("OMPI_MCA_mca_base_env_list").empty();
+  if (hasList || !isOpenMpiLauncher(command.front())) return command;
+  Words flags;
+  for (const auto& [name, value] : variables) {
+    if (!value.empty()) flags.insert(flags.end(), {"-x", name});
+  }
+  command.insert(command.begin() + 1, flags.begin(), flags.end());
+  return command;
+}
+
+void applyVariables(const Variables& variables) {
+  for (const auto& [name, value] : variables) {
+    value.empty() ? unsetenv(name.c_str()) : setenv(name.c_str(), value.c_str(), /*replace=*/1);
+  }
+}
+
+}  // namespace autoprof

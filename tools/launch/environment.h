@@ -1,0 +1,35 @@
+// The variables that make a program record.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "launch/subprocess.h"
+#include "options/resolve.h"
+
+namespace autoprof {
+
+/// Changes to this process's variables. An empty value unsets one.
+using Variables = std::map<std::string, std::string>;
+
+/// Throws BadValue if a file or folder that the layer names cannot be used.
+void requireUsablePaths(const OptionLayer& layer);
+
+/// The options that any layer sets, and the runtime's path. Throws BadValue, as above.
+Variables optionVariables(const std::vector<const OptionLayer*>& layers, const Options& options);
+
+/// Has NVTX, the CUDA driver and the loader bring the runtime into a program that was not rebuilt.
+/// Leaves another tool's injection alone.
+void addInjection(const Options& options, Variables& variables);
+
+/// Gives all the command's processes one `run_id`, unless they would agree on a better one.
+void addRunId(const Words& command, Variables& variables);
+
+/// Open MPI, unlike the other launchers, takes only the variables that it is told of to other
+/// hosts.
+Words forwardingVariables(Words command, const Variables& variables);
+
+void applyVariables(const Variables& variables);
+
+}  // namespace autoprof
