@@ -16,6 +16,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import heap
+import tune
 
 IDLE_CALLS = 30_000_000
 RECORDED_CALLS = 1_000_000
@@ -229,12 +230,31 @@ class Bench:
         cost = ratio(times["two shapes"], times["plain"])
         self.judge("two shapes: time against a plain range", cost, "<=", 2)
 
-    def compiling(self):
-        build = self.programs.parents[1]
-        cache = (build / "CMakeCache.txt").read_text()
+    def newest_clang(self):
+        cache = (self.programs.parents[1] / "CMakeCache.txt").read_text()
         folders = dict(re.findall(r"^AUTOPROF_CLANG_(\d+)_BINDIR:\w+=(.*)", cache, re.M))
         majors = re.search(r"^AUTOPROF_CLANG_MAJORS:\w+=(.*)", cache, re.M)[1].split(";")
-        compiler = [f"{folders[max(majors, key=int)]}/clang++", "-O2", "-c", "-o", os.devnull]
+        return f"{folders[max(majors, key=int)]}/clang++"
+
+    def tune(self):
+        build, times = self.programs.parents[1], defaultdict(list)
+        with tempfile.TemporaryDirectory() as folder:
+            programs = tune.build_programs(self.newest_clang(), build, GOOGLETEST, Path(folder))
+            for _ in range(4 * self.repeats):
+                for name, program in programs.items():
+                    contender = Contender(program, variables=tune.RECORDING)
+                    times[name].append(tune.time_pass(self, name, contender) / 1000)
+        plain = times[tune.PLAIN]
+        print_table(
+            ["GoogleTest, recording", "us a pass", "spread", "x no plugin"],
+            [[name, *centre(micros), ratio(micros, plain)] for name, micros in times.items()],
+        )
+        slowdown = 100 * (ratio(times[tune.TUNED], plain) - 1)
+        self.judge("tune: % slower while recording, after one round", slowdown, "<=", 2)
+
+    def compiling(self):
+        build = self.programs.parents[1]
+        compiler = [self.newest_clang(), "-O2", "-c", "-o", os.devnull]
         compiler += [f"-I{GOOGLETEST}", f"-I{GOOGLETEST}/include"]
         plugin = f"-fplugin={build}/lib/libautoprof.so"
         selections = {
@@ -312,6 +332,7 @@ def describe_machine():
 
 def main():
     parts = ["idle", "recording", "export", "gpu", "heap", "patterns", "shapes", "compiling"]
+    parts += ["tune"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build tree")
     parser.add_argument("--only", choices=parts, help="measure this part alone")

@@ -9,11 +9,12 @@ namespace autoprof {
 Command runProgramCommand();
 Command reportCommand();
 Command mergeCommand();
+Command tuneCommand();
 Command doctorCommand();
 Command flagsCommand();
 
 inline std::vector<Command> allCommands() {
-  return {runProgramCommand(), reportCommand(), mergeCommand(), doctorCommand(), flagsCommand()};
+  return {runProgramCommand(), reportCommand(), mergeCommand(), tuneCommand(), doctorCommand(), flagsCommand()};
 }
 
 }  // namespace autoprof

@@ -1,0 +1,172 @@
+#include "tune/workload.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+namespace autoprof {
+namespace {
+
+constexpr Nanos kLongestQuickGap = 1000;
+constexpr Nanos kShortestWait = 20'000;
+// For a trace with no empty gap. Even a clock that needs a system call is cheaper.
+constexpr double kHighestEventCost = 250;
+// An instrumented function also pays for being kept from inlining.
+constexpr double kInflation = 1.5;
+// What is left of a call once it is inlined and vectorised.
+constexpr double kLeastWorkInGap = 0.02;
+
+double lessEvents(Nanos time, uint64_t events, double eventCost) {
+  return std::max(static_cast<double>(time) - static_cast<double>(events) * eventCost * kInflation,
+                  static_cast<double>(events) * kLeastWorkInGap);
+}
+
+}  // namespace
+
+double WorkloadMeter::Gaps::work(double eventCost) const {
+  return lessEvents(quickTime, quickCount, eventCost) +
+         lessEvents(slowTime, slowCount + eventsWaitedFor, eventCost);
+}
+
+/// A rare slow gap among quick ones may be a page fault of the buffer, or the scheduler. Both grow
+/// with the traced time, and can outweigh all of the real work.
+double WorkloadMeter::Gaps::certainWork(double eventCost) const {
+  const bool slowAreRare = slowCount * 50 < quickCount;
+  return slowAreRare ? lessEvents(quickTime, quickCount, eventCost) : work(eventCost);
+}
+
+WorkloadMeter::Lane& WorkloadMeter::laneOf(const Thread& thread) {
+  while (thread.index >= lanes_.size()) {
+    nodes_.emplace_back().thread = static_cast<uint32_t>(lanes_.size());
+    lanes_.emplace_back().open.push_back(static_cast<uint32_t>(nodes_.size() - 1));
+  }
+  return lanes_[thread.index];
+}
+
+uint32_t WorkloadMeter::nodeFor(const Lane& lane, const RangeType& type) {
+  const uint32_t caller = lane.open.back();
+  const auto [call, isNew] = nodesByCall_.try_emplace(uint64_t{caller} << 32U | type.index);
+  if (!isNew) return call->second;
+  for (uint32_t outer = caller; nodes_[outer].type; outer = nodes_[outer].parent) {
+    if (nodes_[outer].type == &type) return call->second = outer;
+  }
+  Node& node = nodes_.emplace_back();
+  node.parent = caller;
+  node.thread = nodes_[caller].thread;
+  node.type = &type;
+  return call->second = static_cast<uint32_t>(nodes_.size() - 1);
+}
+
+void WorkloadMeter::measureGaps(Lane& lane) {
+  for (size_t i = 1; i < lane.recent.size(); ++i) {
+    const Event& from = lane.recent[i - 1];
+    const Event& to = lane.recent[i];
+    Gaps& gaps = from.isEnd ? nodes_[from.node].afterEnd : nodes_[from.node].afterBegin;
+    const Nanos gap = to.time - from.time;
+    ++(gap <= kLongestQuickGap ? gaps.quickCount : gaps.slowCount);
+    (gap <= kLongestQuickGap ? gaps.quickTime : gaps.slowTime) += gap;
+    if (gap >= kShortestWait) gaps.eventsWaitedFor += to.number - from.number - 1;
+  }
+  if (!lane.recent.empty()) lane.recent.erase(lane.recent.begin(), lane.recent.end() - 1);
+}
+
+void WorkloadMeter::beginSlice(const SliceStack& stack) {
+  const Slice& slice = stack.back();
+  if (isApiCall(slice.type->category)) return;
+  Lane& lane = laneOf(*slice.thread);
+  const bool isStep = slice.type->category == Category::Step;
+  if (isStep) nodes_[lane.open.back()].holdsStep = true;
+  const uint32_t node = nodeFor(lane, *slice.type);
+  lane.open.push_back(node);
+  if (slice.continued) return;
+  ++nodes_[node].calls;
+  lane.recent.push_back({node, false, slice.start, ++events_});
+  if (!isStep) measureGaps(lane);
+}
+
+void WorkloadMeter::endSlice(const SliceStack& stack, const SliceEnd& end) {
+  if (isApiCall(stack.back().type->category)) return;
+  Lane& lane = laneOf(*stack.back().thread);
+  if (end.cause != SliceEnd::Cause::Split) {
+    lane.recent.push_back({lane.open.back(), true, end.time, ++events_});
+  }
+  lane.open.pop_back();
+}
+
+/// The mean gap at the places that make up the quickest tenth of all gaps. Single gaps will not do,
+/// as many clocks advance in steps of 10 ns or more.
+double WorkloadMeter::measureEventCost() const {
+  std::vector<std::pair<double, uint64_t>> means;
+  uint64_t count = 0;
+  for (const Node& node : nodes_) {
+    for (const Gaps& gaps : {node.afterBegin, node.afterEnd}) {
+      if (gaps.quickCount == 0) continue;
+      means.emplace_back(static_cast<double>(gaps.quickTime) / static_cast<double>(gaps.quickCount),
+                         gaps.quickCount);
+      count += gaps.quickCount;
+    }
+  }
+  std::sort(means.begin(), means.end());
+  uint64_t quicker = 0;
+  for (const auto& [mean, gaps] : means) {
+    quicker += gaps;
+    if (quicker * 10 >= count) return std::min(mean, kHighestEventCost);
+  }
+  return kHighestEventCost;
+}
+
+void WorkloadMeter::addRanges(double eventCost, const std::vector<double>& times) {
+  // `step-begin=` and `step-end=` make a step of a function that has a range as well.
+  std::set<std::pair<std::string_view, uint32_t>> stepSites;
+  for (const Node& node : nodes_) {
+    if (node.type && node.type->category == Category::Step) {
+      stepSites.emplace(node.type->file, node.type->line);
+    }
+  }
+  std::map<const RangeType*, size_t> indices;
+  for (size_t index = 0; index < nodes_.size(); ++index) {
+    const Node& node = nodes_[index];
+    if (!node.type || node.type->category == Category::Step) continue;
+    const RangeType& type = *node.type;
+    const auto [known, isNew] = indices.try_emplace(&type, workload_.ranges.size());
+    if (isNew) workload_.ranges.emplace_back().name = type.name;
+    Workload::Range& range = workload_.ranges[known->second];
+    range.hasSite = type.category == Category::Range && !type.file.empty();
+    range.marksSteps |= node.holdsStep || stepSites.count({type.file, type.line}) > 0;
+    range.calls += node.calls;
+    range.time += times[index];
+    range.cost[workload_.threadTimes.size() + node.thread] +=
+        2 * eventCost * static_cast<double>(node.calls);
+  }
+}
+
+void WorkloadMeter::endTrace(const std::vector<const Thread*>& /*threads*/, const Losses& losses) {
+  if (const auto full = losses.counts.find("buffer_full"); full != losses.counts.end()) {
+    workload_.droppedEvents += full->second;
+  } else {
+    for (Lane& lane : lanes_) measureGaps(lane);
+  }
+  if (nodes_.empty()) return;
+  const double eventCost = measureEventCost();
+  workload_.costOfRange = std::max(workload_.costOfRange, 2 * eventCost);
+
+  std::vector<double> times(nodes_.size());
+  std::vector<double> threadTimes(lanes_.size());
+  for (size_t index = nodes_.size(); index-- > 0;) {
+    const Node& node = nodes_[index];
+    if (!node.type) continue;
+    times[index] += node.afterBegin.work(eventCost);
+    times[node.parent] += times[index] + node.afterEnd.work(eventCost);
+    threadTimes[node.thread] +=
+        node.afterBegin.certainWork(eventCost) + node.afterEnd.certainWork(eventCost);
+  }
+  addRanges(eventCost, times);
+
+  // A thread that did next to nothing holds nobody up, however large its own overhead is.
+  const double least = *std::max_element(threadTimes.begin(), threadTimes.end()) /
+                       static_cast<double>(2 * threadTimes.size());
+  for (const double time : threadTimes) workload_.threadTimes.push_back(std::max(time, least));
+}
+
+}  // namespace autoprof
