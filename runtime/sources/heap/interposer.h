@@ -27,6 +27,13 @@ struct LastReport {
 };
 extern __thread LastReport lastReport __attribute__((tls_model("initial-exec")));
 
+/// The `new` that is under way, or zeros. It may round its size up before it calls malloc.
+struct Asked {
+  size_t size;
+  size_t rounding;  ///< at most
+};
+extern __thread Asked asked __attribute__((tls_model("initial-exec")));
+
 /// The next definition of a function, looked up on first use: others may call before any
 /// constructor has run.
 template <const char* Symbol, class Function>

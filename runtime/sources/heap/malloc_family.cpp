@@ -8,6 +8,7 @@ namespace autoprof::heap {
 
 std::atomic<const HeapHooks*> connectedHooks{nullptr};
 __thread LastReport lastReport __attribute__((tls_model("initial-exec")));
+__thread Asked asked __attribute__((tls_model("initial-exec")));
 
 namespace {
 
@@ -30,6 +31,7 @@ size_t product(size_t count, size_t size) {
 }
 
 void report(const HeapHooks& to, const void* block, size_t size, bool ranOut) {
+  if (size - asked.size <= asked.rounding) size = asked.size;
   if (block) {
     to.allocated(block, size);
     lastReport.allocated = block;

@@ -1,13 +1,30 @@
 // Allocators such as jemalloc define these themselves, and then malloc never sees the call.
 #include <new>
+#include <utility>
 
 #include "sources/heap/interposer.h"
 
 namespace autoprof::heap {
 namespace {
 
+/// Scopes nest, as one form of `new` calls another, and a new-handler may call any.
+class Asking {
+ public:
+  explicit Asking(size_t size, std::nothrow_t /*tag*/ = std::nothrow)
+      : outer_(std::exchange(asked, {size, size == 0 ? 1U : 0U})) {}
+  Asking(size_t size, std::align_val_t alignment, std::nothrow_t /*tag*/ = std::nothrow)
+      : outer_(std::exchange(asked, {size, static_cast<size_t>(alignment)})) {}
+  Asking(const Asking&) = delete;
+  Asking& operator=(const Asking&) = delete;
+  ~Asking() { asked = outer_; }
+
+ private:
+  Asked outer_;
+};
+
 template <const char* Symbol, class... Extras>
 [[gnu::noinline]] void* newAndReport(const HeapHooks& to, size_t size, Extras... extras) {
+  const Asking asking(size, extras...);
   lastReport.allocated = nullptr;
   lastReport.failed = false;
   const auto reportFailure = [&] {
