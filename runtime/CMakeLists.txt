@@ -16,7 +16,8 @@ add_library(autoprof_base STATIC
   options/resolve.cpp options/schedule.cpp options/table.cpp options/values.cpp
   trace/dump.cpp trace/replay.cpp trace/shape_packer.cpp
   trace/distribution.cpp trace/folded.cpp trace/gpu_join.cpp trace/gpu_rows.cpp trace/gzip.cpp
-  trace/json_output.cpp trace/memory_pickle.cpp trace/memory_summary.cpp trace/pickle.cpp
+  trace/json_output.cpp trace/memory_leaks.cpp
+  trace/memory_pickle.cpp trace/memory_summary.cpp trace/pickle.cpp
   trace/profile.cpp trace/shapes.cpp trace/summary.cpp trace/text_table.cpp trace/timeline.cpp
   trace/trace_writer.cpp)
 target_include_directories(autoprof_base PUBLIC .)
@@ -52,7 +53,7 @@ endif()
 add_library(autoprof_record OBJECT
   record/arena.cpp record/chunk_log.cpp record/clock.cpp record/describer.cpp record/lane.cpp
   record/loss_counts.cpp record/memory_queue.cpp record/page_supply.cpp record/ranges.cpp
-  record/recorder.cpp record/scope.cpp record/sites.cpp
+  record/recorder.cpp record/reserve.cpp record/scope.cpp record/sites.cpp
   record/stack_table.cpp record/switches.cpp record/threads.cpp)
 target_link_libraries(autoprof_record PUBLIC autoprof_base)
 
@@ -61,8 +62,10 @@ add_subdirectory(sources/nvtx)
 
 add_library(autoprof_rt SHARED
   sources/outside_tool.cpp sources/heap/heap.cpp
-  sources/memory/bookkeeper.cpp sources/memory/ledger.cpp sources/memory/memory.cpp
-  sources/memory/naming.cpp sources/memory/pool_api.cpp sources/memory/tally.cpp
+  sources/memory/bookkeeper.cpp sources/memory/failures.cpp sources/memory/history.cpp
+  sources/memory/ledger.cpp sources/memory/memory.cpp sources/memory/merged_blocks.cpp
+  sources/memory/naming.cpp sources/memory/open_steps.cpp sources/memory/own_malloc.cpp
+  sources/memory/pool_api.cpp sources/memory/segments.cpp sources/memory/tally.cpp
   capture/api.cpp capture/coordinator.cpp capture/explain.cpp capture/finisher.cpp
   capture/hooks.cpp capture/lifecycle.cpp capture/profiler.cpp capture/request.cpp capture/rules.cpp
   capture/save.cpp capture/settings.cpp capture/source_setup.cpp capture/steps.cpp
@@ -79,6 +82,8 @@ target_link_options(autoprof_rt PRIVATE
 # Its pool for exceptions is linked first, so that it is made before the heap is tracked.
 target_link_options(autoprof_rt PRIVATE
   -static-libstdc++ LINKER:--undefined=__cxa_allocate_exception -l:libstdc++.a)
+# When memory has run out, the runtime's own allocations come from a reserve.
+target_link_options(autoprof_rt PRIVATE LINKER:--wrap=malloc,--wrap=realloc,--wrap=free)
 set_target_properties(autoprof_rt PROPERTIES
   SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

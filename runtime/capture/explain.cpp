@@ -12,9 +12,16 @@ namespace autoprof {
 namespace {
 
 void explainIdleOptions(const Options& options) {
-  // An outside tool records by itself, and memory is tracked for failed allocations.
-  if (forwarder || options.activities.mem || options.activities.heap) return;
-  if (!options.texts.at("steps").empty()) return;
+  // An outside tool records by itself.
+  if (forwarder || !options.texts.at("steps").empty()) return;
+  if (options.activities.mem || options.activities.heap) {
+    if (options.quiet) return;
+    say(
+        format("activities={} records only failed allocations, as no steps were chosen; add "
+               R"(AUTOPROF_STEPS="5:8", or "all" for the whole run)",
+               quote(options.texts.at("activities"))));
+    return;
+  }
   for (const char* name : {"only_workers", "only_ranks", "nvtx_step", "activities", "shapes"}) {
     const std::string& text = options.texts.at(name);
     if (text == requireOption(name).defaultText) continue;

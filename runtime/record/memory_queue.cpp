@@ -4,10 +4,13 @@
 #include <execinfo.h>
 
 #include <algorithm>
+#include <mutex>
 #include <new>
+#include <utility>
 
 #include "record/arena.h"
 #include "record/threads.h"
+#include "support/process.h"
 
 namespace autoprof {
 namespace {
@@ -16,10 +19,14 @@ using Unwinder = int (*)(void** frames, int most);
 
 StackTable* rangeStacks = nullptr;
 StackTable* nativeStacks = nullptr;
-void (*emptyAllQueues)() = nullptr;
+bool (*emptyAllQueues)() = nullptr;
 std::atomic<Unwinder> unwinder{nullptr};
 bool loaderMayBeLocked = false;
 std::atomic<MemoryQueue*> queues{nullptr};
+
+// For threads that first allocate when there is no memory left for a queue of their own.
+std::mutex sharedQueueMutex;
+MemoryQueue* sharedQueue = nullptr;
 
 template <class T>
 T* mapObject() {
@@ -39,15 +46,15 @@ Unwinder bestUnwinder() {
   return best;
 }
 
-MemoryQueue& queueOf(Lane& lane) {
-  if (!lane.memoryQueue) {
-    auto* queue = mapObject<MemoryQueue>();
-    queue->next = queues.load();
-    while (!queues.compare_exchange_weak(queue->next, queue)) {
-    }
-    lane.memoryQueue = queue;
+/// Null if memory has run out.
+[[gnu::noinline]] MemoryQueue* makeQueue() {
+  void* memory = mapMemory(sizeof(MemoryQueue));
+  if (!memory) return nullptr;
+  auto* queue = new (memory) MemoryQueue;
+  queue->next = queues.load();
+  while (!queues.compare_exchange_weak(queue->next, queue)) {
   }
-  return *lane.memoryQueue;
+  return queue;
 }
 
 [[gnu::noinline]] SiteId labelledSite(const Lane& lane, uint32_t depth) {
@@ -79,13 +86,26 @@ StackId rangeStack(const Lane& lane, StackCache& cache) {
   return cache.id();
 }
 
-/// Only when the ledger's own thread lags behind, or is not running.
-[[gnu::noinline]] void makeRoom(MemoryQueue& queue, uint64_t needed) {
-  while (true) {
-    queue.writeLimit = queue.read.load(std::memory_order_acquire) + MemoryQueue::kCapacity;
-    if (needed <= queue.writeLimit) return;
-    emptyAllQueues();
+/// For a change and its context.
+bool hasRoom(const MemoryQueue& queue) {
+  return queue.written.load(std::memory_order_relaxed) + 2 <= queue.writeLimit;
+}
+
+bool findsRoom(MemoryQueue& queue) {
+  queue.writeLimit = queue.read.load(std::memory_order_acquire) + MemoryQueue::kCapacity;
+  return hasRoom(queue);
+}
+
+/// It waits only when the ledger's own thread lags behind, or is not running.
+[[gnu::noinline]] MemoryQueue* queueWithRoom(MemoryQueue* queue) {
+  while (!findsRoom(*queue)) {
+    if (emptyAllQueues()) continue;
+    if (MemoryQueue* added = findsRoom(*queue->sibling) ? nullptr : makeQueue()) {
+      added->sibling = std::exchange(queue->sibling, added);
+    }
+    queue = queue->sibling;
   }
+  return queue;
 }
 
 constexpr bool makesBlock(MemoryOp op) {
@@ -93,12 +113,45 @@ constexpr bool makesBlock(MemoryOp op) {
          op == MemoryOp::AllocateAsync;
 }
 
+[[gnu::always_inline]] inline void append(MemoryQueue*& place, const MemoryChange& change,
+                                          uint32_t threadId, StackId ranges, StackId native) {
+  if (!hasRoom(*place)) place = queueWithRoom(place);
+  MemoryQueue& queue = *place;
+  uint64_t position = queue.written.load(std::memory_order_relaxed);
+  // An address may have just come from the thread that allocated it.
+  Ticks time = change.time;
+  if (time == 0) time = makesBlock(change.op) ? now() : orderedNow();
+
+  if (queue.writerThread != threadId || queue.writerStream != change.stream) {
+    queue.writerThread = threadId;
+    queue.writerStream = change.stream;
+    queue.at(position++) = {time, change.stream, threadId, MemoryOp::Context, 0, 0, 0};
+  }
+  queue.at(position) = {time, change.address, change.size, change.op, change.space, ranges, native};
+  queue.written.store(position + 1, std::memory_order_release);
+}
+
+/// Without a queue's caches, as there may be no memory left to make a queue.
+Origin originOn(const Lane& lane) {
+  StackCache ranges;
+  StackCache native;
+  return {rangeStack(lane, ranges), nativeStack(native), 0, 0, lane.threadId};
+}
+
+[[gnu::noinline]] void appendToSharedQueue(const Lane& lane, const MemoryChange& change) {
+  const Origin origin = makesBlock(change.op) ? originOn(lane) : Origin{};
+  const std::lock_guard lock(sharedQueueMutex);
+  append(sharedQueue, change, lane.threadId, origin.ranges, origin.native);
+}
+
 }  // namespace
 
-void startMemoryQueues(void (*emptyQueues)()) {
+void startMemoryQueues(bool (*emptyQueues)()) {
   rangeStacks = mapObject<StackTable>();
   nativeStacks = mapObject<StackTable>();
   emptyAllQueues = emptyQueues;
+  sharedQueue = makeQueue();
+  if (!sharedQueue) throw std::bad_alloc();
 }
 
 void setNativeStacks(bool on) {
@@ -106,10 +159,12 @@ void setNativeStacks(bool on) {
   if (on != (unwinder != nullptr)) unwinder = on ? bestUnwinder() : nullptr;
 }
 
-void stopUnsafeUnwindingInChild() {
+void resetQueuesInChild() {
+  new (&sharedQueueMutex) std::mutex;
+  sharedQueue->writerThread = 0;
   const MemoryQueue* own = threadState.lane ? threadState.lane->memoryQueue : nullptr;
   for (const MemoryQueue* queue = queues.load(); queue; queue = queue->next) {
-    loaderMayBeLocked |= queue != own;
+    loaderMayBeLocked |= queue != own && (queue != sharedQueue || queue->written > 0);
   }
   if (loaderMayBeLocked) unwinder = nullptr;
 }
@@ -127,34 +182,23 @@ void recordMemory(const MemoryChange& change) {
   const BriefLane brief(change.op == MemoryOp::Free);
   Lane* lane = brief.get();
   if (!lane) return;
-  MemoryQueue& queue = queueOf(*lane);
-  uint64_t position = queue.written.load(std::memory_order_relaxed);
-  if (position + 2 > queue.writeLimit) makeRoom(queue, position + 2);
-
+  if (!lane->memoryQueue) lane->memoryQueue = makeQueue();
+  MemoryQueue* queue = lane->memoryQueue;
+  if (!queue) return appendToSharedQueue(*lane, change);
   const bool isNew = makesBlock(change.op);
-  const StackId ranges = isNew ? rangeStack(*lane, queue.ranges) : 0;
-  const StackId native = isNew ? nativeStack(queue.native) : 0;
-  // An address may have just come from the thread that allocated it.
-  Ticks time = change.time;
-  if (time == 0) time = isNew ? now() : orderedNow();
-
-  if (queue.writerThread != lane->threadId || queue.writerStream != change.stream) {
-    queue.writerThread = lane->threadId;
-    queue.writerStream = change.stream;
-    queue.at(position++) = {time, change.stream, lane->threadId, MemoryOp::Context, 0, 0, 0};
-  }
-  queue.at(position) = {time, change.address, change.size, change.op, change.space, ranges, native};
-  queue.written.store(position + 1, std::memory_order_release);
+  const StackId ranges = isNew ? rangeStack(*lane, queue->ranges) : 0;
+  const StackId native = isNew ? nativeStack(queue->native) : 0;
+  append(lane->memoryQueue, change, lane->threadId, ranges, native);
 }
 
 Origin currentOrigin() {
-  const BriefLane brief;
-  const Lane* lane = brief.get();
-  if (!lane) return {};
-  // Not the queue's caches: there may be no memory left to make a queue.
-  StackCache ranges;
-  StackCache native;
-  return {rangeStack(*lane, ranges), nativeStack(native), 0, 0, lane->threadId};
+  try {
+    const BriefLane brief;
+    return brief.get() ? originOn(*brief.get()) : Origin{};
+  } catch (const std::bad_alloc&) {
+    // A thread for which there is no lane has no open ranges.
+    return {0, 0, 0, 0, currentThreadId()};
+  }
 }
 
 MemoryQueue* firstMemoryQueue() {

@@ -48,6 +48,7 @@ struct MemoryQueue {
   uint32_t writerThread = 0;
   StackCache ranges;
   StackCache native;
+  MemoryQueue* sibling = this;  ///< a ring of the lane's queues, mostly of this one alone
 
   // The reader's side.
   alignas(64) std::atomic<uint64_t> read{0};
@@ -69,12 +70,14 @@ struct MemoryChange {
   Ticks time = 0;
 };
 
-/// Call once, before the functions below. A thread whose queue is full calls `emptyQueues`.
-void startMemoryQueues(void (*emptyQueues)());
+/// Call once, before the functions below. A thread whose queue is full calls `emptyQueues`, and
+/// goes on in another queue if that returns false.
+void startMemoryQueues(bool (*emptyQueues)());
 /// Whether allocations carry native stacks. May load the unwinder.
 void setNativeStacks(bool on);
-/// Unwinders take locks, the loader's among them, that another thread may have held at the fork.
-void stopUnsafeUnwindingInChild();
+/// Ends native stacks if other threads have allocated: unwinders take locks, the loader's among
+/// them, that one of those may have held at the fork.
+void resetQueuesInChild();
 
 /// Report an allocation after it is made and a free before, so that an address that goes from one
 /// thread to another is seen in order. Both need one RuntimeScope.

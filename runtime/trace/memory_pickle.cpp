@@ -16,40 +16,50 @@ int64_t toSigned(uint64_t number) {
   return static_cast<int64_t>(number);
 }
 
+using Blocks = std::vector<const MemoryBlock*>;
+
 /// A segment and the blocks in it, by address.
 struct Segment {
   const MemoryBlock* extent;
-  std::vector<const MemoryBlock*> blocks;
+  Blocks::const_iterator first;
+  Blocks::const_iterator last;
+
+  auto begin() const { return first; }
+  auto end() const { return last; }
 };
 
-/// A block that lies in no pool's segment is a segment by itself.
-std::vector<Segment> arrangeSegments(const std::vector<MemoryBlock>& live) {
-  std::vector<const MemoryBlock*> sorted;
+/// A block that lies in no pool's segment is a segment by itself. This takes only a pointer for
+/// each block, as memory may have run out.
+template <class Visit>
+void forEachSegment(const std::vector<MemoryBlock>& live, Visit visit) {
+  Blocks sorted;
   sorted.reserve(live.size());
   for (const MemoryBlock& block : live) sorted.push_back(&block);
   std::sort(sorted.begin(), sorted.end(), [](const MemoryBlock* a, const MemoryBlock* b) {
     return std::tie(a->space, a->address, b->kind) < std::tie(b->space, b->address, a->kind);
   });
 
-  std::vector<Segment> segments;
-  size_t pool = SIZE_MAX;
-  uint64_t firstFree = 0;
-  for (const MemoryBlock* block : sorted) {
-    const MemoryBlock* around = pool == SIZE_MAX ? nullptr : segments[pool].extent;
-    if (block->kind == Kind::Segment) {
-      pool = segments.size();
-      firstFree = block->address;
-      segments.push_back({block, {}});
-    } else if (block->kind == Kind::Pooled && around && around->space == block->space &&
-               block->address >= firstFree &&
-               block->address + block->size <= around->address + around->size) {
-      segments[pool].blocks.push_back(block);
-      firstFree = block->address + block->size;
-    } else {
-      segments.push_back({block, {block}});
+  for (auto next = sorted.begin(); next != sorted.end();) {
+    const MemoryBlock& extent = **next++;
+    if (extent.kind != Kind::Segment) {
+      visit({&extent, next - 1, next});
+      continue;
     }
+    // Its blocks move to the front, ahead of any that overlap them or are not a pool's.
+    const auto first = next;
+    const uint64_t end = extent.address + extent.size;
+    uint64_t firstFree = extent.address;
+    for (auto other = first; other != sorted.end(); ++other) {
+      const MemoryBlock& block = **other;
+      if (block.space != extent.space || block.address >= end || block.kind == Kind::Segment) break;
+      if (block.kind != Kind::Pooled || block.address < firstFree ||
+          block.address + block.size > end)
+        continue;
+      firstFree = block.address + block.size;
+      std::iter_swap(next++, other);
+    }
+    visit({&extent, first, next});
   }
-  return segments;
 }
 
 class SnapshotWriter {
@@ -73,16 +83,16 @@ class SnapshotWriter {
   void writeSegments() {
     std::map<Space, int64_t> listed;
     out_.beginList();
-    for (const Segment& segment : arrangeSegments(snapshot_.live)) {
+    forEachSegment(snapshot_.live, [&](const Segment& segment) {
       writeSegment(segment);
       listed[segment.extent->space] += toSigned(segment.extent->size);
-    }
+    });
     // The driver tells how much its own pools have reserved, but not where.
     for (const auto& [space, totals] : snapshot_.totals) {
       if (totals.reserved <= listed[space]) continue;
       const auto unlisted = static_cast<uint64_t>(totals.reserved - listed[space]);
       const MemoryBlock spare{0, unlisted, {}, space, Kind::Segment};
-      writeSegment({&spare, {}});
+      writeSegment({&spare, {}, {}});
     }
   }
 
@@ -90,7 +100,7 @@ class SnapshotWriter {
     constexpr uint64_t kLargestSmallSegment = uint64_t{2} << 20U;
     const MemoryBlock& extent = *segment.extent;
     int64_t allocated = 0;
-    for (const MemoryBlock* block : segment.blocks) allocated += toSigned(block->size);
+    for (const MemoryBlock* block : segment) allocated += toSigned(block->size);
 
     out_.beginDict();
     out_.addEntry("device", devices_.at(extent.space));
@@ -111,7 +121,7 @@ class SnapshotWriter {
     out_.addWord("blocks");
     out_.beginList();
     uint64_t reached = extent.address;
-    for (const MemoryBlock* block : segment.blocks) {
+    for (const MemoryBlock* block : segment) {
       if (block->address > reached) writeBlock(reached, block->address - reached, nullptr);
       writeBlock(block->address, block->size, &block->origin);
       reached = block->address + block->size;

@@ -31,6 +31,11 @@ inline std::string spaceName(Space space) {
   return space == kHostSpace ? "host" : "pinned";
 }
 
+/// The number of bits in a size.
+constexpr size_t magnitudeOf(uint64_t bytes) {
+  return bytes == 0 ? 0 : 64 - __builtin_clzll(bytes);
+}
+
 /// A key into a snapshot's stacks or steps. 0 is the empty stack, or no step.
 using StackId = uint32_t;
 using StepKey = uint64_t;
@@ -73,6 +78,9 @@ struct OwnerTotals {
   int64_t atStart = 0;
   int64_t atPeak = 0;
   int64_t current = 0;
+  /// The steps after which it held more than after any before.
+  uint64_t rises = 0;
+  uint64_t earlierRises = 0;  ///< before the start
 };
 
 struct SpaceTotals {
@@ -89,7 +97,7 @@ struct SpaceTotals {
 
 struct StepGrowth {
   StepKey step = 0;
-  std::map<Space, int64_t> bytes;
+  std::vector<int64_t> bytes;  ///< by space; those past its end have not changed
 };
 
 struct FailedAllocation {

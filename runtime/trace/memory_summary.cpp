@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
 #include "support/format.h"
 #include "support/text.h"
+#include "trace/memory_leaks.h"
 #include "trace/memory_pickle.h"
 #include "trace/text_table.h"
 
@@ -24,14 +24,56 @@ std::string inStep(const MemorySnapshot& snapshot, StepKey step) {
   return step == 0 ? "" : " in " + printable(snapshot.stepNames.at(step));
 }
 
-/// An owner that ends with more than it began with.
-struct Keeper {
-  Space space;
-  StackId ranges;
-  int64_t growth;
-  int64_t keptFromSteps = 0;
-  std::set<StepKey> steps{};  ///< in which it made blocks that are still live
+std::string describeSize(uint64_t bytes) {
+  const auto asSigned = static_cast<int64_t>(bytes);
+  if (asSigned >= 0) return format("{} ({} bytes)", formatBytes(asSigned), bytes);
+  return format("{:.1f} EiB ({} bytes, or {} as a signed number)",
+                static_cast<double>(bytes) / 0x1p60, bytes, asSigned);
+}
+
+bool isLibraryFrame(const StackFrame& frame) {
+  for (const char* prefix : {"operator new", "std::", "__gnu_cxx::", "cudaMalloc", "cudaHost"}) {
+    if (startsWith(frame.name, prefix)) return true;
+  }
+  for (const char* module : {"libc.so", "libstdc++.so", "libc++.so", "libcudart.so"}) {
+    if (startsWith(frame.file, module)) return true;
+  }
+  return frame.file.find("/include/c++/") != std::string::npos;
+}
+
+/// The innermost native frame that is not the standard library's or CUDA's.
+std::string callerName(const MemorySnapshot& snapshot, StackId native) {
+  const std::vector<StackFrame>& frames = snapshot.nativeStacks.at(native);
+  if (frames.empty()) return "(unknown)";
+  const auto own = std::find_if_not(frames.begin(), frames.end(), isLibraryFrame);
+  const StackFrame& frame = own == frames.end() ? frames.front() : *own;
+  if (frame.line == 0) return frame.name;
+  return format("{} ({}:{})", frame.name, frame.file.substr(frame.file.rfind('/') + 1), frame.line);
+}
+
+struct Caller {
+  std::string name;
+  int64_t bytes = 0;
 };
+
+/// Of the live blocks that pass the filter, the largest first. Empty without native stacks.
+template <class Filter>
+std::vector<Caller> callersOf(const MemorySnapshot& snapshot, Filter passes) {
+  if (snapshot.nativeStacks.size() <= 1) return {};
+  std::map<StackId, int64_t> byStack;
+  for (const MemoryBlock& block : snapshot.live) {
+    if (block.kind == MemoryBlock::Kind::Segment || !passes(block)) continue;
+    byStack[block.origin.native] += static_cast<int64_t>(block.size);
+  }
+  std::map<std::string, int64_t> byName;
+  for (const auto& [native, bytes] : byStack) byName[callerName(snapshot, native)] += bytes;
+  std::vector<Caller> callers;
+  callers.reserve(byName.size());
+  for (const auto& [name, bytes] : byName) callers.push_back({name, bytes});
+  std::stable_sort(callers.begin(), callers.end(),
+                   [](const Caller& a, const Caller& b) { return a.bytes > b.bytes; });
+  return callers;
+}
 
 class MemorySummary {
  public:
@@ -40,7 +82,7 @@ class MemorySummary {
 
   std::string render() const {
     if (snapshot_.totals.empty()) return "No memory was allocated.\n";
-    const std::vector<Keeper> keepers = findKeepers();
+    const std::vector<Keeper> keepers = findKeepers(snapshot_);
     const auto& failure = snapshot_.failure;
     std::string text = failure ? "Out of memory: " + describeFailure(snapshot_, *failure) + "\n\n"
                                : headline(keepers);
@@ -50,53 +92,28 @@ class MemorySummary {
       if (failure) text += owners("Live now on " + spaceName(space), totals, &OwnerTotals::current);
       text += owners("Live at the peak of " + spaceName(space) + inStep(snapshot_, totals.peakStep),
                      totals, &OwnerTotals::atPeak);
+      text += nativeCallers(space);
     }
     return text + growth();
   }
 
  private:
-  std::vector<Keeper> findKeepers() const {
-    std::map<std::pair<Space, StackId>, Keeper> byOwner;
-    for (const auto& [space, totals] : snapshot_.totals) {
-      for (const OwnerTotals& owner : totals.owners) {
-        if (owner.current <= owner.atStart) continue;
-        byOwner.emplace(std::pair(space, owner.ranges),
-                        Keeper{space, owner.ranges, owner.current - owner.atStart});
-      }
-    }
-    std::set<StepKey> steps;
-    for (const StepGrowth& step : snapshot_.growth) steps.insert(step.step);
-    for (const MemoryBlock& block : snapshot_.live) {
-      const auto keeper = byOwner.find({block.space, block.origin.ranges});
-      if (keeper == byOwner.end() || block.kind == MemoryBlock::Kind::Segment ||
-          !steps.count(block.origin.step)) {
-        continue;
-      }
-      keeper->second.steps.insert(block.origin.step);
-      keeper->second.keptFromSteps += static_cast<int64_t>(block.size);
-    }
-
-    std::vector<Keeper> keepers;
-    keepers.reserve(byOwner.size());
-    for (auto& [owner, keeper] : byOwner) keepers.push_back(std::move(keeper));
-    std::sort(keepers.begin(), keepers.end(), [](const Keeper& a, const Keeper& b) {
-      return std::tuple(a.steps.size() > 1, a.growth) > std::tuple(b.steps.size() > 1, b.growth);
-    });
-    return keepers;
-  }
-
-  /// Memory kept from one step may be a cache that has filled. From several, it looks like a leak.
   std::string headline(const std::vector<Keeper>& keepers) const {
-    if (keepers.empty() || keepers.front().steps.size() < 2) return {};
+    if (keepers.empty() || !keepers.front().looksLikeLeak) return {};
     const Keeper& worst = keepers.front();
-    return format("Possible leak: {} keeps {} a step on {}, in {} of {} steps\n\n",
-                  quote(ownerName(snapshot_, worst.ranges)), formatBytes(perStep(worst)),
-                  spaceName(worst.space), worst.steps.size(), snapshot_.growth.size());
-  }
-
-  static int64_t perStep(const Keeper& keeper) {
-    const auto steps = static_cast<int64_t>(keeper.steps.size());
-    return steps == 0 ? 0 : std::min(keeper.growth, keeper.keptFromSteps) / steps;
+    const size_t steps = snapshot_.growth.size();
+    std::string text =
+        format("Possible leak: {} keeps {} a step on {}, {}in {} of {} steps\n",
+               quote(ownerName(snapshot_, worst.ranges)), formatBytes(worst.perStep),
+               spaceName(worst.space), worst.steps < steps ? "on average; it grew " : "",
+               worst.steps, steps);
+    const std::set<StepKey> ofWindow = stepsOf(snapshot_);
+    const std::vector<Caller> callers = callersOf(snapshot_, [&](const MemoryBlock& block) {
+      return block.space == worst.space && block.origin.ranges == worst.ranges &&
+             ofWindow.count(block.origin.step) > 0;
+    });
+    if (!callers.empty()) text += "  mostly from " + printable(callers.front().name) + '\n';
+    return text + '\n';
   }
 
   std::string totals() const {
@@ -116,9 +133,9 @@ class MemorySummary {
     TextTable table({"Not given back", "On", "Growth", "Per step", "Steps"});
     for (size_t i = 0; i < layout_.shownOf(keepers.size()); ++i) {
       const Keeper& keeper = keepers[i];
-      table.addRow({ownerName(snapshot_, keeper.ranges), spaceName(keeper.space),
-                    formatBytes(keeper.growth), formatBytes(perStep(keeper)),
-                    std::to_string(keeper.steps.size())});
+      table.addRow(
+          {ownerName(snapshot_, keeper.ranges), spaceName(keeper.space), formatBytes(keeper.growth),
+           keeper.looksLikeLeak ? formatBytes(keeper.perStep) : "-", std::to_string(keeper.steps)});
     }
     return table.renderSection(layout_, keepers.size());
   }
@@ -126,18 +143,33 @@ class MemorySummary {
   std::string owners(const std::string& head, const SpaceTotals& totals,
                      int64_t OwnerTotals::* held) const {
     std::vector<OwnerTotals> holders;
-    int64_t whole = 0;
     for (const OwnerTotals& owner : totals.owners) {
       if (owner.*held > 0) holders.push_back(owner);
-      whole += owner.*held;
     }
     std::stable_sort(holders.begin(), holders.end(),
                      [&](const OwnerTotals& a, const OwnerTotals& b) { return a.*held > b.*held; });
+    return shares(head, holders, held,
+                  [&](const OwnerTotals& owner) { return ownerName(snapshot_, owner.ranges); });
+  }
+
+  std::string nativeCallers(Space space) const {
+    return shares(
+        format("Live {} on {}, by caller", snapshot_.failure ? "now" : "at the end",
+               spaceName(space)),
+        callersOf(snapshot_, [&](const MemoryBlock& block) { return block.space == space; }),
+        &Caller::bytes, [](const Caller& caller) { return caller.name; });
+  }
+
+  template <class Holder, class Name>
+  std::string shares(const std::string& head, const std::vector<Holder>& holders,
+                     int64_t Holder::* held, Name nameOf) const {
+    int64_t whole = 0;
+    for (const Holder& holder : holders) whole += holder.*held;
     TextTable table({head, "Size", "Share", "Bytes"});
     for (size_t i = 0; i < layout_.shownOf(holders.size()); ++i) {
       const int64_t bytes = holders[i].*held;
-      table.addRow({ownerName(snapshot_, holders[i].ranges), formatBytes(bytes),
-                    formatPercent(bytes, whole), std::to_string(bytes)});
+      table.addRow({nameOf(holders[i]), formatBytes(bytes), formatPercent(bytes, whole),
+                    std::to_string(bytes)});
     }
     return table.renderSection(layout_, holders.size());
   }
@@ -150,7 +182,7 @@ class MemorySummary {
       const StepGrowth& step = snapshot_.growth[i];
       std::vector<std::string> cells{snapshot_.stepNames.at(step.step)};
       for (const auto& [space, totals] : snapshot_.totals) {
-        cells.push_back(formatBytes(step.bytes.count(space) ? step.bytes.at(space) : 0));
+        cells.push_back(formatBytes(space < step.bytes.size() ? step.bytes[space] : 0));
       }
       table.addRow(cells);
     }
@@ -170,11 +202,9 @@ std::string renderMemorySummary(const MemorySnapshot& snapshot, const TableOptio
 
 std::string describeFailure(const MemorySnapshot& snapshot, const FailedAllocation& failure) {
   const MemoryBlock& request = failure.request;
-  const auto size = static_cast<int64_t>(std::min<uint64_t>(request.size, INT64_MAX));
-  std::string text =
-      format("{} could not give {} ({} bytes) to {}{}", spaceName(request.space), formatBytes(size),
-             request.size, quote(ownerName(snapshot, request.origin.ranges)),
-             inStep(snapshot, request.origin.step));
+  std::string text = format(
+      "{} could not give {} to {}{}", spaceName(request.space), describeSize(request.size),
+      quote(ownerName(snapshot, request.origin.ranges)), inStep(snapshot, request.origin.step));
   if (failure.deviceFree >= 0) text += ", with " + formatBytes(failure.deviceFree) + " free";
   return text;
 }

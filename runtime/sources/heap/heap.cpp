@@ -19,9 +19,13 @@ namespace {
 
 ConnectHeap connect = nullptr;
 
+bool isInTheProgram() {
+  return threadState.busy == 0 && !threadState.muted;
+}
+
 template <class Body>
 void forTheProgram(Body body) noexcept {
-  if (threadState.busy == 0 && !threadState.muted && !hasStoodDown()) guardedBriefly(body);
+  if (isInTheProgram() && !hasStoodDown()) guardedBriefly(body);
 }
 
 void onAllocated(const void* block, size_t size) noexcept {
@@ -37,7 +41,8 @@ void onFreeing(const void* block, uint64_t time) noexcept {
 }
 
 void onFailed(size_t size) noexcept {
-  forTheProgram([&] { reportFailedAllocation(kHostSpace, size); });
+  // Also after standing down, as the runtime may have run out of memory a moment before its host.
+  if (isInTheProgram()) guarded([&] { reportFailedAllocation(kHostSpace, size); });
 }
 
 constexpr HeapHooks kHooks{onAllocated, onFreeing, orderedNow, onFailed};

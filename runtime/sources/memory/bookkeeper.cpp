@@ -1,14 +1,12 @@
 #include "sources/memory/bookkeeper.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <chrono>
 #include <thread>
 #include <utility>
 
-#include "record/arena.h"
 #include "record/scope.h"
+#include "support/process.h"
 #include "support/threads.h"
 
 namespace autoprof::memory {
@@ -18,9 +16,6 @@ using namespace std::chrono_literals;
 
 constexpr uint64_t kLookAhead = 16;
 
-// For the names of stacks, the files' buffers, and an allocator that maps large pieces.
-constexpr size_t kSmallestReserve = size_t{32} << 20U;
-
 }  // namespace
 
 void Bookkeeper::atThisMoment(Task task) {
@@ -28,10 +23,24 @@ void Bookkeeper::atThisMoment(Task task) {
   tasks_.push_back({orderedNow(), std::move(task)});
 }
 
-// An entry may be stamped and not yet published. But whatever an entry depends on was published
-// before that entry was stamped, so all up to a time read now can be applied in order.
 uint64_t Bookkeeper::catchUp() {
   const std::lock_guard lock(ledgerMutex_);
+  return applyAll();
+}
+
+bool Bookkeeper::catchUpUnlessForking() {
+  // Not the steady clock, whose locks ThreadSanitizer may not know.
+  while (!ledgerMutex_.try_lock_until(std::chrono::system_clock::now() + 50ms)) {
+    if (forkingThread_ != 0) return false;
+  }
+  const std::lock_guard lock(ledgerMutex_, std::adopt_lock);
+  applyAll();
+  return true;
+}
+
+// An entry may be stamped and not yet published. But whatever an entry depends on was published
+// before that entry was stamped, so all up to a time read now can be applied in order.
+uint64_t Bookkeeper::applyAll() {
   std::unique_lock tasksLock(tasksMutex_);
   const std::vector<TimedTask> tasks = std::exchange(tasks_, {});
   const Ticks horizon = orderedNow();
@@ -50,7 +59,7 @@ uint64_t Bookkeeper::catchUp() {
     timed.task(ledger_);
   }
   applyUpTo(horizon);
-  setAside(kSmallestReserve + ledger_.snapshotBytes());
+  ledger_.keepReserve();
   return fullest;
 }
 
@@ -85,26 +94,6 @@ void Bookkeeper::applyUpTo(Ticks time) {
   }
 }
 
-/// The pages are never touched, so they count against limits on mapped memory but take no RAM.
-void Bookkeeper::setAside(size_t bytes) {
-  if (bytes <= reserveBytes_ || borrowers_ > 0) return;
-  bytes += bytes / 4;
-  if (void* grown = growMapping(reserve_, reserveBytes_, bytes)) {
-    reserve_ = grown;
-    reserveBytes_ = bytes;
-  }
-}
-
-void Bookkeeper::lendReserve(const std::function<void()>& borrower) {
-  std::unique_lock lock(ledgerMutex_);
-  if (reserve_) munmap(std::exchange(reserve_, nullptr), std::exchange(reserveBytes_, 0));
-  ++borrowers_;
-  lock.unlock();
-  guarded(borrower);
-  lock.lock();
-  --borrowers_;
-}
-
 void Bookkeeper::ensureThread() {
   if (threadIsRunning_.exchange(true)) return;
   if (!startBackgroundThread("autoprof-memory", Urgency::Batch, [this] { run(); })) {
@@ -134,14 +123,18 @@ void Bookkeeper::run() {
 void Bookkeeper::lockForFork() {
   ledgerMutex_.lock();
   tasksMutex_.lock();
+  forkingThread_ = currentThreadId();
 }
 
 void Bookkeeper::unlockAfterFork(bool inChild) {
+  const uint32_t forkingThread = forkingThread_.exchange(0);
   tasksMutex_.unlock();
   ledgerMutex_.unlock();
   if (!inChild) return;
   threadIsRunning_ = false;
-  atThisMoment([](Ledger& ledger) { ledger.dropPeriods(); });
+  atThisMoment([forkingThread, now = currentThreadId()](Ledger& ledger) {
+    ledger.goOnInChild(forkingThread, now);
+  });
 }
 
 }  // namespace autoprof::memory

@@ -19,12 +19,12 @@ class Bookkeeper {
   void atThisMoment(Task task);
   /// Applies all that has happened so far, and returns the largest number of entries in one queue.
   uint64_t catchUp();
+  /// Gives up if a fork holds the ledger for long: one of the host's fork handlers may be waiting
+  /// for a lock of the caller's.
+  bool catchUpUnlessForking();
 
   /// The thread ends by itself after a second with nothing to do.
   void ensureThread();
-
-  /// Gives the system back, while the borrower runs, the memory that is set aside for a snapshot.
-  void lendReserve(const std::function<void()>& borrower);
 
   void lockForFork();
   void unlockAfterFork(bool inChild);
@@ -42,16 +42,14 @@ class Bookkeeper {
     Ticks time() const { return queue->at(position).time; }
   };
 
+  uint64_t applyAll();
   void applyUpTo(Ticks time);
-  void setAside(size_t bytes);
   void run();
 
-  std::mutex ledgerMutex_;
+  std::timed_mutex ledgerMutex_;
   Ledger ledger_;
   std::vector<Cursor> cursors_;
-  void* reserve_ = nullptr;
-  size_t reserveBytes_ = 0;
-  int borrowers_ = 0;
+  std::atomic<uint32_t> forkingThread_{0};
 
   std::mutex tasksMutex_;
   std::vector<TimedTask> tasks_;

@@ -2,185 +2,170 @@
 
 #include <algorithm>
 
+#include "record/reserve.h"
+
 namespace autoprof::memory {
 namespace {
 
 using Kind = MemoryBlock::Kind;
 
 constexpr size_t kMostSteps = 100'000;
-constexpr size_t kMostReservedEvents = 1'000'000;
-
-// In place of the thread, marks the event of an allocation that became a segment.
-constexpr uint32_t kRetracted = 0;
-
-/// A pool's first block, its segment and the allocation under it all have one address.
-enum class Layer : uint64_t { System, Pool, Segment };
-
-constexpr uint64_t keyOf(Layer layer, Space space, uint64_t address) {
-  constexpr uint64_t kAddressBits = (uint64_t{1} << 54U) - 1;
-  constexpr uint64_t kNeverZero = uint64_t{1} << 63U;
-  return kNeverZero | uint64_t{space} << 56U | static_cast<uint64_t>(layer) << 54U |
-         (address & kAddressBits);
-}
 
 }  // namespace
 
-template <class Change>
-inline void Ledger::changeTallies(Change change) {
-  change(lifetime_);
-  for (Period& period : periods_) change(period);
-}
-
-void Ledger::setHistoryCapacity(size_t entries) {
-  if (std::exchange(historyCapacity_, entries) == entries) return;
-  history_.clear();
-  // Now, rather than when the program may have used up the memory.
-  history_.reserve(std::min(entries, kMostReservedEvents));
-  nextInHistory_ = 0;
-  firstInHistory_ = eventCount_;
-}
-
-void Ledger::expect(const MemoryEntry& entry) const {
-  blocks_.prefetch(keyOf(Layer::System, entry.space, entry.address));
-}
-
-void Ledger::apply(const MemoryEntry& entry, uint32_t threadId, uint64_t stream) {
+// Every malloc and free of the program comes through here.
+[[gnu::flatten]] void Ledger::apply(const MemoryEntry& entry, uint32_t threadId, uint64_t stream) {
+  steps_.actAs(threadId);
+  const Moment moment{entry.time, threadId};
   const auto key = [&](Layer layer) { return keyOf(layer, entry.space, entry.address); };
   const auto block = [&](Kind kind) {
-    const Origin origin{entry.ranges, entry.native, currentStep(), stream, threadId};
+    const Origin origin{entry.ranges, entry.native, steps_.current(), stream, threadId};
     return MemoryBlock{entry.address, entry.size, origin, entry.space, kind};
   };
   switch (entry.op) {
     case MemoryOp::Allocate:
-      add(key(Layer::System), block(Kind::Whole), entry.time);
+      add(key(Layer::System), block(Kind::Whole), moment);
       break;
     case MemoryOp::AllocateAsync:
-      add(key(Layer::System), block(Kind::Pooled), entry.time);
+      add(key(Layer::System), block(Kind::Pooled), moment);
       break;
     case MemoryOp::AllocateInPool:
-      add(key(Layer::Pool), block(Kind::Pooled), entry.time);
+      add(key(Layer::Pool), block(Kind::Pooled), moment);
       break;
     case MemoryOp::AddSegment:
-      adopt(block(Kind::Segment));
-      add(key(Layer::Segment), block(Kind::Segment), entry.time);
+      addSegment(block(Kind::Segment), moment);
       break;
     case MemoryOp::Free:
-      remove(key(Layer::System), entry.time, threadId);
+      remove(key(Layer::System), entry.space, entry.address, moment);
       break;
     case MemoryOp::FreeInPool:
-      remove(key(Layer::Pool), entry.time, threadId);
+      remove(key(Layer::Pool), entry.space, entry.address, moment);
       break;
     case MemoryOp::RemoveSegment:
-      remove(key(Layer::Segment), entry.time, threadId);
+      removeSegment(key(Layer::Segment), moment);
       break;
-    case MemoryOp::SetReserved:
-      setReserved(entry.space, entry.address, static_cast<int64_t>(entry.size));
+    case MemoryOp::SetReserved: {
+      const auto bytes = static_cast<int64_t>(entry.size);
+      const Space space = entry.space;
+      reserve(space, bytes - std::exchange(driverPools_[{space, entry.address}], bytes));
       break;
+    }
     case MemoryOp::Context:
       break;
   }
 }
 
-void Ledger::add(uint64_t key, const MemoryBlock& block, Ticks time) {
+void Ledger::add(uint64_t key, const MemoryBlock& block, Moment moment) {
   // The free of the block that was here has not been seen, or not yet.
-  if (BlockTable::Slot& stale = blocks_.find(key); stale.key != 0) {
-    settle(stale, time, block.origin.threadId);
-  }
-  BlockTable::Slot* slot = blocks_.insert(key);
-  if (!slot) {
+  if (BlockTable::Slot& stale = blocks_.find(key); stale.key != 0) settle(stale, moment);
+  if (blocks_.size() >= makeRoomAt_ && !makeRoom()) {
     changeTallies([](Period& period) { ++period.blocksLeftOut; });
     return;
   }
-  slot->time = time;
-  slot->eventNumber = eventCount_;
-  slot->block = block;
-  changeTallies([&](Period& period) {
-    if (block.kind != Kind::Segment) period.tally.allocate(block);
-    if (block.kind != Kind::Pooled)
-      period.tally.reserve(block.space, static_cast<int64_t>(block.size));
-  });
-  addEvent(block, time, block.origin.threadId, false);
+  BlockTable::Slot& slot = blocks_.insert(key);
+  slot.time = moment.time;
+  slot.eventNumber = history_.count();
+  slot.block = block;
+  if (hasPools_) {
+    order(slot);
+    releasing_.erase(moment.threadId);
+  }
+  countAllocation(block, moment);
 }
 
-void Ledger::remove(uint64_t key, Ticks time, uint32_t threadId) {
-  BlockTable::Slot& slot = blocks_.find(key);
-  if (slot.key == 0) {
-    changeTallies([](Period& period) { ++period.olderFrees; });
-  } else if (time >= slot.time) {
+void Ledger::remove(uint64_t key, Space space, uint64_t address, Moment moment) {
+  if (BlockTable::Slot& slot = blocks_.find(key); slot.key != 0) {
     // An earlier time is realloc's late word on the block that this one has replaced.
-    settle(slot, time, threadId);
+    if (moment.time >= slot.time) settle(slot, moment);
+  } else if (const auto block =
+                 layerOf(key) == Layer::System ? merged_.free(space, address) : std::nullopt) {
+    countFree(*block, moment);
+  } else {
+    changeTallies([](Period& period) { ++period.olderFrees; });
   }
 }
 
-void Ledger::settle(BlockTable::Slot& slot, Ticks time, uint32_t threadId) {
-  if (const MemoryBlock& block = slot.block; !slot.isAdopted) {
-    changeTallies([&](Period& period) {
-      if (block.kind != Kind::Segment) period.tally.free(block);
-      if (block.kind != Kind::Pooled)
-        period.tally.reserve(block.space, -static_cast<int64_t>(block.size));
-    });
-    addEvent(block, time, threadId, true);
-  }
+void Ledger::settle(BlockTable::Slot& slot, Moment moment) {
+  slot.isSplit ? freePieces(slot.block, moment) : countFree(slot.block, moment);
+  if (slot.isOrdered) orderedKeys_.erase(slot.key);
   blocks_.erase(slot);
 }
 
-/// A pool's segment is often an allocation that is already counted.
-void Ledger::adopt(const MemoryBlock& segment) {
-  BlockTable::Slot& slot = blocks_.find(keyOf(Layer::System, segment.space, segment.address));
-  if (slot.key == 0 || slot.isAdopted) return;
-  slot.isAdopted = true;
-  const MemoryBlock& block = slot.block;
-  const auto bytes = static_cast<int64_t>(block.size);
-  changeTallies([&](Period& period) {
-    period.tally.retract(block, slot.eventNumber >= period.firstEvent);
-    if (block.kind == Kind::Whole) period.tally.reserve(block.space, -bytes);
-  });
-  if (eventCount_ - slot.eventNumber <= history_.size()) {
-    history_[placeInHistory(slot.eventNumber)].threadId = kRetracted;
-  }
+void Ledger::countAllocation(const MemoryBlock& block, Moment moment) {
+  changeTallies([&](Period& period) { period.tally.allocate(block); });
+  if (block.kind != Kind::Segment) steps_.grow(block.space, static_cast<int64_t>(block.size));
+  addEvent(block, moment, false);
 }
 
-void Ledger::setReserved(Space space, uint64_t pool, int64_t bytes) {
-  const int64_t change = bytes - std::exchange(driverPools_[{space, pool}], bytes);
+void Ledger::countFree(const MemoryBlock& block, Moment moment) {
+  changeTallies([&](Period& period) { period.tally.free(block, history_.count()); });
+  if (block.kind != Kind::Segment) steps_.grow(block.space, -static_cast<int64_t>(block.size));
+  addEvent(block, moment, true);
+}
+
+void Ledger::addEvent(const MemoryBlock& block, Moment moment, bool isFree) {
+  MemoryEvent& event = history_.append();
+  event.block = block;
+  event.time = static_cast<Nanos>(moment.time);
+  event.allocatedAfter = lifetime_.tally.current(block.space);
+  event.reservedAfter = lifetime_.tally.reserved(block.space);
+  event.threadId = moment.threadId;
+  event.isFree = isFree;
+}
+
+void Ledger::reserve(Space space, int64_t change) {
   changeTallies([&](Period& period) { period.tally.reserve(space, change); });
 }
 
-inline void Ledger::addEvent(const MemoryBlock& block, Ticks time, uint32_t threadId, bool isFree) {
-  if (nextInHistory_ == history_.size()) history_.emplace_back();
-  MemoryEvent& event = history_[nextInHistory_];
-  event.block = block;
-  event.time = static_cast<Nanos>(time);
-  event.allocatedAfter = lifetime_.tally.current(block.space);
-  event.reservedAfter = lifetime_.tally.reserved(block.space);
-  event.threadId = threadId;
-  event.isFree = isFree;
-  ++eventCount_;
-  if (++nextInHistory_ == historyCapacity_) nextInHistory_ = 0;
+/// If the table cannot grow, the program is about to run out too, and then totals are needed most.
+[[gnu::noinline]] bool Ledger::makeRoom() {
+  const size_t fullest = blocks_.capacity() / 4 * 3;
+  if (setAsideFor(2 * blocks_.capacity()) && blocks_.grow()) {
+    makeRoomAt_ = blocks_.capacity() / 2;
+  } else if (blocks_.size() < fullest) {
+    makeRoomAt_ = fullest;
+  } else if (lifetime_.blocksLeftOut % (blocks_.capacity() / 4) == 0) {
+    // Not for each block, once a search for some to merge has been in vain.
+    const uint64_t merged = merged_.takeSmallest(blocks_);
+    changeTallies([&](Period& period) { period.blocksMerged += merged; });
+  }
+  return blocks_.size() < makeRoomAt_;
 }
 
-void Ledger::beginStep(uint64_t id, StepKey step) {
-  openSteps_.push_back({id, step, lifetime_.tally.currentBySpace(), lastPeriod_});
+bool Ledger::setAsideFor(size_t slots) const {
+  // For the names of stacks, the files' buffers, and the runtime's other needs until then.
+  constexpr size_t kFixedBytes = size_t{24} << 20U;
+  // A copy of each block and a pointer to sort it by, for a table that is never quite full.
+  return setAside(kFixedBytes + slots * sizeof(MemoryBlock) + history_.bytes());
+}
+
+void Ledger::beginStep(uint64_t id, StepKey step, uint32_t threadId) {
+  steps_.begin({id, step, threadId, history_.count(), lastPeriod_});
 }
 
 void Ledger::endStep(uint64_t id) {
-  const auto open = std::find_if(openSteps_.begin(), openSteps_.end(),
-                                 [&](const OpenStep& step) { return step.id == id; });
-  if (open == openSteps_.end()) return;
+  const std::optional<OpenSteps::Step> step = steps_.end(id);
+  if (!step) return;
+  releasing_.erase(step->threadId);
+  changeTallies([](Period& period) { period.tally.endStep(); });
   for (Period& period : periods_) {
-    if (period.id > open->lastPeriodAtBegin) continue;
+    if (period.id > step->lastPeriodAtBegin) continue;
     if (period.growth.size() == kMostSteps) {
       ++period.stepsLeftOut;
-      continue;
+    } else {
+      period.growth.push_back({step->key, step->growthOfUsedSpaces()});
     }
-    period.growth.push_back({open->step, lifetime_.tally.currentBySpace()});
-    for (auto& [space, bytes] : period.growth.back().bytes) bytes -= open->bytesAtBegin[space];
   }
-  openSteps_.erase(open);
+}
+
+StepKey Ledger::stepOf(uint32_t threadId) {
+  steps_.actAs(threadId);
+  return steps_.current();
 }
 
 void Ledger::openPeriod(PeriodId id) {
   lastPeriod_ = id;
-  periods_.push_back({id, lifetime_.tally.startingNow(), eventCount_});
+  periods_.push_back({id, lifetime_.tally.startingAt(history_.count())});
 }
 
 RawSnapshot Ledger::closePeriod(PeriodId id) {
@@ -192,39 +177,35 @@ RawSnapshot Ledger::closePeriod(PeriodId id) {
   return raw;
 }
 
-RawSnapshot Ledger::snapshotForFailure(FailedAllocation failure) {
-  failure.request.origin.step = currentStep();
-  lifetime_.tally.mention(failure.request.space);
-  RawSnapshot raw = snapshotOf(lifetime_);
-  raw.snapshot.failure = failure;
-  return raw;
+void Ledger::goOnInChild(uint32_t oldThreadId, uint32_t newThreadId) {
+  periods_.clear();
+  steps_.keepOnly(oldThreadId, newThreadId);
+}
+
+RawSnapshot Ledger::snapshotOfLifetime(Space mentioned) {
+  lifetime_.tally.mention(mentioned);
+  return snapshotOf(lifetime_);
 }
 
 RawSnapshot Ledger::snapshotOf(Period& period) const {
   RawSnapshot raw;
   MemorySnapshot& snapshot = raw.snapshot;
-  snapshot.totals = period.tally.totals();
+  snapshot.totals = period.tally.totals(history_.count());
   snapshot.growth = std::move(period.growth);
-  snapshot.live.reserve(blocks_.size());
-  for (const BlockTable::Slot& slot : blocks_.slots()) {
-    if (slot.key != 0 && !slot.isAdopted) snapshot.live.push_back(slot.block);
+  snapshot.live.reserve(blocks_.size() + pieces_.size() + merged_.size());
+  for (const BlockTable::Slot& slot : blocks_) {
+    if (slot.key != 0 && !slot.isSplit) snapshot.live.push_back(slot.block);
   }
-  const uint64_t firstKept = std::max(period.firstEvent, eventCount_ - history_.size());
-  snapshot.history.reserve(eventCount_ - firstKept);
-  for (uint64_t number = firstKept; number < eventCount_; ++number) {
-    const MemoryEvent& event = history_[placeInHistory(number)];
-    if (event.threadId != kRetracted) snapshot.history.push_back(event);
-  }
-  raw.losses.add("memory_entries_overwritten", firstKept - period.firstEvent);
+  for (const auto& [key, piece] : pieces_) snapshot.live.push_back(piece.block);
+  merged_.appendTo(snapshot.live);
+  const uint64_t firstKept = std::max(period.tally.firstEvent(), history_.firstKept());
+  snapshot.history = history_.from(firstKept);
+  raw.losses.add("memory_entries_overwritten", firstKept - period.tally.firstEvent());
   raw.losses.add("memory_frees_of_older_blocks", period.olderFrees);
+  raw.losses.add("memory_blocks_merged", period.blocksMerged);
   raw.losses.add("memory_blocks_left_out", period.blocksLeftOut);
   raw.losses.add("memory_steps_left_out", period.stepsLeftOut);
   return raw;
-}
-
-size_t Ledger::snapshotBytes() const {
-  constexpr size_t kBytesPerBlock = 256;
-  return blocks_.size() * kBytesPerBlock + history_.size() * sizeof(MemoryEvent);
 }
 
 }  // namespace autoprof::memory

@@ -2,10 +2,14 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "record/memory_queue.h"
 #include "sources/memory/block_table.h"
+#include "sources/memory/history.h"
+#include "sources/memory/merged_blocks.h"
+#include "sources/memory/open_steps.h"
 #include "sources/memory/tally.h"
 #include "trace/basics.h"
 
@@ -18,77 +22,110 @@ struct RawSnapshot {
 };
 
 /// All that is known of the program's memory. It takes changes in time order, from one thread at a
-/// time. Only the history is capped, so totals and live blocks are always exact.
+/// time. Only the history is capped, so totals and live blocks are exact while memory lasts.
 class Ledger {
  public:
   using PeriodId = uint64_t;
 
   /// A change overwrites the history so far.
-  void setHistoryCapacity(size_t entries);
+  void setHistoryCapacity(size_t entries) { history_.setCapacity(entries); }
 
   void apply(const MemoryEntry& entry, uint32_t threadId, uint64_t stream);
 
   /// For an entry that will be applied soon. With many live blocks, most of its cost is a cache
   /// miss.
-  void expect(const MemoryEntry& entry) const;
+  void expect(const MemoryEntry& entry) const {
+    blocks_.prefetch(keyOf(Layer::System, entry.space, entry.address));
+  }
   bool hasManyBlocks() const { return blocks_.size() > 1024; }
 
-  void beginStep(uint64_t id, StepKey step);
+  void beginStep(uint64_t id, StepKey step, uint32_t threadId);
   void endStep(uint64_t id);
-  StepKey currentStep() const { return openSteps_.empty() ? 0 : openSteps_.back().step; }
+  StepKey stepOf(uint32_t threadId);
 
   void openPeriod(PeriodId id);
   RawSnapshot closePeriod(PeriodId id);
-  void dropPeriods() { periods_.clear(); }
+  void goOnInChild(uint32_t oldThreadId, uint32_t newThreadId);
   /// Over all of the ledger's life.
-  RawSnapshot snapshotForFailure(FailedAllocation failure);
+  RawSnapshot snapshotOfLifetime(Space mentioned);
 
-  /// About what a snapshot takes to make and to write.
-  size_t snapshotBytes() const;
+  /// Sets aside what a snapshot takes to make and to write.
+  void keepReserve() const { setAsideFor(blocks_.capacity()); }
 
  private:
   struct Period {
     PeriodId id = 0;
     Tally tally;
-    uint64_t firstEvent = 0;
     std::vector<StepGrowth> growth{};
     uint64_t olderFrees = 0;
+    uint64_t blocksMerged = 0;
     uint64_t blocksLeftOut = 0;
     uint64_t stepsLeftOut = 0;
   };
 
-  struct OpenStep {
-    uint64_t id;
-    StepKey step;
-    std::map<Space, int64_t> bytesAtBegin;
-    PeriodId lastPeriodAtBegin;
+  /// When and on which thread a change happens.
+  struct Moment {
+    Ticks time;
+    uint32_t threadId;
+  };
+
+  /// A part of an allocation that no segment covers.
+  struct Piece {
+    MemoryBlock block;
+    uint64_t countedAt;  ///< the number of an event
+    uint64_t listedAt;   ///< later, for the second of two pieces that were one
+    bool wasSegment;
+  };
+
+  /// A part of an allocation that a segment covers.
+  struct Cover {
+    MemoryBlock part;
+    uint64_t blockKey;
+    uint64_t blockEventNumber;
   };
 
   template <class Change>
-  void changeTallies(Change change);
-  void add(uint64_t key, const MemoryBlock& block, Ticks time);
-  void remove(uint64_t key, Ticks time, uint32_t threadId);
-  void settle(BlockTable::Slot& slot, Ticks time, uint32_t threadId);
-  void adopt(const MemoryBlock& segment);
-  void setReserved(Space space, uint64_t pool, int64_t bytes);
-  void addEvent(const MemoryBlock& block, Ticks time, uint32_t threadId, bool isFree);
-  size_t placeInHistory(uint64_t number) const {
-    return (number - firstInHistory_) % historyCapacity_;
+  void changeTallies(Change change) {
+    change(lifetime_);
+    for (Period& period : periods_) change(period);
   }
+  void add(uint64_t key, const MemoryBlock& block, Moment moment);
+  void remove(uint64_t key, Space space, uint64_t address, Moment moment);
+  void settle(BlockTable::Slot& slot, Moment moment);
+  void countAllocation(const MemoryBlock& block, Moment moment);
+  void countFree(const MemoryBlock& block, Moment moment);
+  void addEvent(const MemoryBlock& block, Moment moment, bool isFree);
+  void reserve(Space space, int64_t change);
+  bool makeRoom();
+  bool setAsideFor(size_t slots) const;
   RawSnapshot snapshotOf(Period& period) const;
 
+  // Pools, in segments.cpp.
+  void addSegment(const MemoryBlock& segment, Moment moment);
+  void removeSegment(uint64_t key, Moment moment);
+  void order(BlockTable::Slot& slot);
+  std::vector<uint64_t> allocationsUnder(const MemoryBlock& segment);
+  void cover(const BlockTable::Slot& slot, const MemoryBlock& segment, Moment moment);
+  void uncover(uint64_t segmentKey, Moment moment);
+  void retract(const Piece& piece, const MemoryBlock& part, const MemoryBlock& rest);
+  void freePieces(const MemoryBlock& block, Moment moment);
+
   BlockTable blocks_;
+  size_t makeRoomAt_ = blocks_.capacity() / 2;
+  MergedBlocks merged_;
+  History history_;
+  OpenSteps steps_;
   std::map<std::pair<Space, uint64_t>, int64_t> driverPools_;
   Period lifetime_;
   std::vector<Period> periods_;
   PeriodId lastPeriod_ = 0;
-  std::vector<OpenStep> openSteps_;
 
-  size_t historyCapacity_ = 1;
-  std::vector<MemoryEvent> history_;  ///< a ring once it is full
-  size_t nextInHistory_ = 0;
-  uint64_t firstInHistory_ = 0;  ///< the number of the event that took the ring's first place
-  uint64_t eventCount_ = 0;
+  bool hasPools_ = false;
+  std::set<uint64_t> orderedKeys_;         ///< of pools' blocks and of large allocations
+  std::map<uint64_t, Piece> pieces_;       ///< by key
+  std::multimap<uint64_t, Cover> covers_;  ///< by the segment's key
+  /// The threads that have removed a segment and not allocated since, and that removal's event.
+  std::map<uint32_t, uint64_t> releasing_;
 };
 
 }  // namespace autoprof::memory

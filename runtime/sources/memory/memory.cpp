@@ -8,16 +8,14 @@
 #include "record/switches.h"
 #include "sources/heap/heap.h"
 #include "sources/memory/bookkeeper.h"
+#include "sources/memory/failures.h"
 #include "sources/memory/naming.h"
-#include "support/format.h"
 #include "support/log.h"
+#include "support/process.h"
 
 namespace autoprof {
 namespace memory {
 namespace {
-
-// Caching allocators fail and retry as a matter of course.
-constexpr int kMostFailureSnapshots = 5;
 
 std::atomic<bool> deviceMemoryIsTracked{false};
 
@@ -27,7 +25,7 @@ bool wantsMemory(const Options& options) {
 
 class Tracker final : public MemorySource {
  public:
-  explicit Tracker(FailureHandler onFailure) : onFailure_(std::move(onFailure)) {}
+  explicit Tracker(FailureHandler onFailure) : failures(bookkeeper, std::move(onFailure)) {}
 
   void trackAlways(const Options& process) override {
     // The new lease comes first, so that the ledger is kept.
@@ -42,8 +40,8 @@ class Tracker final : public MemorySource {
 
   void onStepBegun(std::string_view kind, int64_t number, uint64_t id) override {
     if (leases_ == 0) return;
-    bookkeeper.atThisMoment(
-        [id, step = stepKeyOf(kind, number)](Ledger& ledger) { ledger.beginStep(id, step); });
+    bookkeeper.atThisMoment([id, step = stepKeyOf(kind, number), thread = currentThreadId()](
+                                Ledger& ledger) { ledger.beginStep(id, step, thread); });
     bookkeeper.ensureThread();
   }
 
@@ -60,28 +58,14 @@ class Tracker final : public MemorySource {
     mutex_.unlock();
   }
   void afterForkInChild() override {
-    stopUnsafeUnwindingInChild();
+    resetQueuesInChild();
+    failures.recoverInChild();
     bookkeeper.unlockAfterFork(true);
     mutex_.unlock();
   }
 
-  void saveFailure(Space space, uint64_t size, int64_t deviceFree) {
-    if (++failures_ > kMostFailureSnapshots) {
-      sayOnce(format("more allocations have failed, but only the first {} get a snapshot",
-                     kMostFailureSnapshots));
-      return;
-    }
-    const FailedAllocation failure{{0, size, currentOrigin(), space}, 0, deviceFree};
-    bookkeeper.lendReserve([&] {
-      const auto raw = std::make_shared<RawSnapshot>();
-      bookkeeper.atThisMoment([=](Ledger& ledger) { *raw = ledger.snapshotForFailure(failure); });
-      bookkeeper.catchUp();
-      finishSnapshot(raw->snapshot, TimeBase(start_, readAllClocks()));
-      onFailure_(raw->snapshot, raw->losses);
-    });
-  }
-
   Bookkeeper bookkeeper;
+  Failures failures;
 
  private:
   /// Keeps tracking on. What any lease asked for stays on until the last is gone, as blocks would
@@ -97,7 +81,10 @@ class Tracker final : public MemorySource {
       });
       // Sets memory aside before the program can use it all up.
       if (isFirst) tracker_.bookkeeper.catchUp();
-      if (options.nativeStacks) setNativeStacks(true);
+      if (options.nativeStacks) {
+        setNativeStacks(true);
+        tracker_.failures.expectNativeStacks();
+      }
       if (options.activities.mem) deviceMemoryIsTracked = true;
       if (options.activities.heap) heapProblem = connectHeap();
       if (heapProblem) sayOnce(*heapProblem);
@@ -150,11 +137,8 @@ class Tracker final : public MemorySource {
     std::shared_ptr<RawSnapshot> raw_ = std::make_shared<RawSnapshot>();
   };
 
-  FailureHandler onFailure_;
-  ClockAnchor start_ = readAllClocks();
   std::mutex mutex_;
   std::atomic<int> leases_{0};
-  std::atomic<int> failures_{0};
   Ledger::PeriodId lastPeriod_ = 0;
   std::unique_ptr<Lease> always_;
 };
@@ -167,7 +151,7 @@ Tracker* tracker = nullptr;
 std::unique_ptr<MemorySource> makeMemorySource(FailureHandler onFailure) {
   auto source = std::make_unique<memory::Tracker>(std::move(onFailure));
   memory::tracker = source.get();
-  startMemoryQueues([] { memory::tracker->bookkeeper.catchUp(); });
+  startMemoryQueues([] { return memory::tracker->bookkeeper.catchUpUnlessForking(); });
   return source;
 }
 
@@ -176,7 +160,7 @@ bool tracksDeviceMemory() {
 }
 
 void reportFailedAllocation(Space space, uint64_t size, int64_t deviceFree) {
-  if (mayRecord()) memory::tracker->saveFailure(space, size, deviceFree);
+  if (mayRecord()) memory::tracker->failures.report(space, size, deviceFree);
 }
 
 }  // namespace autoprof

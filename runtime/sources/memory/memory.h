@@ -10,7 +10,8 @@
 
 namespace autoprof {
 
-/// Saves a snapshot, on the thread whose allocation failed.
+/// Saves a snapshot, on the thread whose allocation failed, and one at a time. From the first call
+/// on, the runtime's `new` and malloc fall back on the reserve; mmap and new threads may fail.
 using FailureHandler = std::function<void(const MemorySnapshot&, const Losses&)>;
 
 /// Tracks memory for windows whose activities include `mem` or `heap`. At most one in a process.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <vector>
 
@@ -9,96 +10,119 @@
 
 namespace autoprof::memory {
 
-/// The totals of one stretch of time. Every change takes constant time, a new peak too.
+/// The totals of one stretch of time. Every allocation and free takes constant time, a new peak
+/// too. An `event` is a number in the ledger's order of changes.
 class Tally {
  public:
   /// A tally that starts from what is live in this one.
-  Tally startingNow() const;
+  Tally startingAt(uint64_t event) const;
 
   void allocate(const MemoryBlock& block);
-  void free(const MemoryBlock& block);
-  /// Takes back an allocation that turned out to be a pool's segment.
-  void retract(const MemoryBlock& block, bool wasCountedHere);
-  void reserve(Space space, int64_t change);
+  /// Only a block that this tally, or the one it started from, has seen allocated.
+  void free(const MemoryBlock& block, uint64_t event);
+  /// Takes back a part of the allocation at `event`, or all of it, from the peaks since then too.
+  void retract(const MemoryBlock& part, uint64_t event, bool isAll);
+  void reserve(Space space, int64_t change) { account(space).reserve(change); }
   /// Lists the space in the totals even if nothing was allocated there.
   void mention(Space space) { reserve(space, 0); }
+  void endStep() { ++endedSteps_; }
 
+  uint64_t firstEvent() const { return firstEvent_; }
   int64_t current(Space space) const { return accounts_[space].totals.current; }
   int64_t reserved(Space space) const { return accounts_[space].totals.reserved; }
-  std::map<Space, int64_t> currentBySpace() const;
-  std::map<Space, SpaceTotals> totals();
+  std::map<Space, SpaceTotals> totals(uint64_t event);
 
  private:
+  /// What it held at a peak or at a step's end is noted only when it first changes afterwards, so
+  /// for an older number that is still `current`.
   struct Owner {
     OwnerTotals totals;
-    /// `atPeak` is copied only when the owner first changes after a peak, so for an older number
-    /// it is still `current`.
     uint64_t peakNumber = 0;
+    uint64_t endedSteps = 0;
+    int64_t mostAfterAStep = 0;
+
+    void noteSteps(uint64_t ended);
+  };
+
+  struct Peak {
+    uint64_t number = 0;
+    uint64_t event = 0;  ///< the first that it does not include
+    int64_t bytes = 0;
+    StepKey step = 0;
+  };
+
+  /// What an owner held at this peak, and at those since its last change.
+  struct Share {
+    uint64_t peakNumber;
+    StackId ranges;
+    int64_t bytes;
   };
 
   struct Account {
     bool isUsed = false;
-    SpaceTotals totals;         ///< without its owners
+    SpaceTotals totals;         ///< without its owners and its peak's step
     std::vector<Owner> owners;  ///< by stack
-    uint64_t peakNumber = 0;
+    uint64_t peakNumber = 1;
     StepKey stepOfLastAllocation = 0;
+    /// The latest, so that one can be brought back if a later one turns out to be false.
+    std::deque<Peak> peaks{Peak{1}};
+    std::deque<Share> shares;
 
-    void notePeak();
-    void change(const MemoryBlock& block, int64_t bytes);
+    void reserve(int64_t change);
+    void notePeak(uint64_t event);
+    void addOwnersUpTo(StackId ranges);
+    void noteShare(StackId ranges);
+    void lowerPeaksAfter(uint64_t event, StackId ranges, int64_t bytes);
   };
 
   Account& account(Space space);
+  void openAccount(Space space);
+  void change(Account& account, StackId ranges, int64_t bytes) const;
 
   std::vector<Account> accounts_;  ///< by space
+  uint64_t firstEvent_ = 0;
+  uint64_t endedSteps_ = 0;
 };
 
-// Peaks are taken just before a fall, so that an allocation can still be retracted.
-inline void Tally::Account::notePeak() {
-  if (totals.current <= totals.peak) return;
-  totals.peak = totals.current;
-  totals.peakStep = stepOfLastAllocation;
-  ++peakNumber;
-}
-
-inline void Tally::Account::change(const MemoryBlock& block, int64_t bytes) {
-  const StackId ranges = block.origin.ranges;
-  if (ranges >= owners.size()) owners.resize(ranges + 1);
-  Owner& owner = owners[ranges];
-  if (owner.peakNumber != peakNumber) {
-    owner.peakNumber = peakNumber;
-    owner.totals.atPeak = owner.totals.current;
-  }
+inline void Tally::change(Account& account, StackId ranges, int64_t bytes) const {
+  Owner& owner = account.owners[ranges];
+  if (owner.peakNumber != account.peakNumber) account.noteShare(ranges);
+  if (owner.endedSteps != endedSteps_) owner.noteSteps(endedSteps_);
   owner.totals.current += bytes;
-  totals.current += bytes;
+  account.totals.current += bytes;
 }
 
 inline Tally::Account& Tally::account(Space space) {
-  if (space >= accounts_.size()) accounts_.resize(space + 1);
-  accounts_[space].isUsed = true;
+  if (space >= accounts_.size() || !accounts_[space].isUsed) openAccount(space);
   return accounts_[space];
+}
+
+inline void Tally::Account::reserve(int64_t change) {
+  totals.reserved += change;
+  totals.peakReserved = std::max(totals.peakReserved, totals.reserved);
 }
 
 inline void Tally::allocate(const MemoryBlock& block) {
   Account& where = account(block.space);
   const auto bytes = static_cast<int64_t>(block.size);
-  where.change(block, bytes);
+  if (block.kind != MemoryBlock::Kind::Pooled) where.reserve(bytes);
+  if (block.kind == MemoryBlock::Kind::Segment) return;
+  if (block.origin.ranges >= where.owners.size()) where.addOwnersUpTo(block.origin.ranges);
+  change(where, block.origin.ranges, bytes);
   where.totals.allocated += bytes;
   ++where.totals.allocations;
   where.stepOfLastAllocation = block.origin.step;
 }
 
-inline void Tally::free(const MemoryBlock& block) {
-  Account& where = account(block.space);
+// Peaks are taken just before a fall, as there are far fewer of those than new highs.
+inline void Tally::free(const MemoryBlock& block, uint64_t event) {
+  Account& where = accounts_[block.space];
   const auto bytes = static_cast<int64_t>(block.size);
-  where.notePeak();
-  where.change(block, -bytes);
+  if (block.kind != MemoryBlock::Kind::Pooled) where.totals.reserved -= bytes;
+  if (block.kind == MemoryBlock::Kind::Segment) return;
+  if (where.totals.current > where.totals.peak) where.notePeak(event);
+  change(where, block.origin.ranges, -bytes);
   where.totals.freed += bytes;
-}
-
-inline void Tally::reserve(Space space, int64_t change) {
-  SpaceTotals& totals = account(space).totals;
-  totals.reserved += change;
-  totals.peakReserved = std::max(totals.peakReserved, totals.reserved);
 }
 
 }  // namespace autoprof::memory

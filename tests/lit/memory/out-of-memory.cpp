@@ -4,13 +4,14 @@
 // RUN: FileCheck %s --check-prefix=ERR < %t.err
 // RUN: cat %t.out/*/n-oom-0/*.memory.txt | FileCheck %s --check-prefix=TEXT
 // RUN: %show-memory %t.out | grep -v -e '^  alloc' -e '^  free' | FileCheck %s
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <new>
+
+#include "Inputs/limit.h"
 
 [[autoprof::range]] long hoard() {
   long blocks = 0;
@@ -31,18 +32,12 @@
   const long blocks = hoard();
   const bool threw = throws();
   std::printf("hoarded %s, threw %d\n", blocks > 1000 ? "many" : "few", threw);
-  std::fflush(stdout);
   _exit(0);
 }
 
 int main() {
-  long pages = 0;
-  FILE* sizes = std::fopen("/proc/self/statm", "r");
-  char text[64];
-  if (sizes && std::fgets(text, sizeof text, sizes)) pages = std::strtol(text, nullptr, 10);
-  const rlim_t bytes = pages * sysconf(_SC_PAGESIZE) + (40 << 20);
-  const rlimit limit{bytes, bytes};
-  setrlimit(RLIMIT_AS, &limit);
+  std::setbuf(stdout, nullptr);
+  allowOnly(10 << 20);
   step();
 }
 

@@ -1,0 +1,37 @@
+// The linker's --wrap sends the runtime's own calls here, and those of the standard library that is
+// linked into it, `new` among them. The C library's insides and other libraries do not come here.
+#include <algorithm>
+#include <cstring>
+
+#include "record/reserve.h"
+
+using namespace autoprof;
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker's names.
+extern "C" {
+
+void* __real_malloc(size_t bytes);
+void* __real_realloc(void* memory, size_t bytes);
+void __real_free(void* memory);
+
+void* __wrap_malloc(size_t bytes) {
+  void* memory = __real_malloc(bytes);
+  return memory ? memory : takeFromReserve(bytes);
+}
+
+void __wrap_free(void* memory) {
+  sizeInReserve(memory) > 0 ? returnToReserve(memory) : __real_free(memory);
+}
+
+void* __wrap_realloc(void* memory, size_t bytes) {
+  if (!memory) return __wrap_malloc(bytes);
+  const size_t oldBytes = sizeInReserve(memory);
+  if (oldBytes == 0) return __real_realloc(memory, bytes);
+  void* moved = __wrap_malloc(bytes);
+  if (!moved) return nullptr;
+  std::memcpy(moved, memory, std::min(bytes, oldBytes));
+  returnToReserve(memory);
+  return moved;
+}
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
