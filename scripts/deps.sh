@@ -70,6 +70,7 @@ set_up() {
   for purpose in "${@:2}"; do
     case $purpose in
       tests | lint) install_wheels tools ;;
+      bench) install_wheels consumers --no-deps ;;
       consumers)
         install_wheels consumers --no-deps
         if has_micromamba; then

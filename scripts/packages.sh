@@ -92,7 +92,7 @@ needed_packages() {
         echo git shellcheck "clang-format-$(nearest_clang 19)" "clang-tidy-$(nearest_clang 22)"
         ;;
       bench)
-        echo googletest heaptrack libunwind8 uftrace valgrind
+        echo googletest heaptrack libunwind8 time uftrace valgrind
         if_available "libclang-rt-${clangs[-1]}-dev"
         ;;
     esac

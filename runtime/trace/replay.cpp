@@ -68,7 +68,7 @@ class Replay {
   }
 
   Timeline::Row& rowOf(Feed& feed) {
-    if (feed.threadId != feed.reader.threadId()) {
+    if (!feed.row || feed.threadId != feed.reader.threadId()) {
       feed.threadId = feed.reader.threadId();
       feed.row = &timeline_.row(feed.threadId);
     }

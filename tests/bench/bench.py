@@ -16,6 +16,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import heap
+import report
 import tune
 
 IDLE_CALLS = 30_000_000
@@ -269,6 +270,9 @@ class Bench:
                 what = f"compiling {Path(file).name}, {name} selected: % more instructions"
                 self.judge(what, 100 * more, "<=", target)
 
+    def report(self):
+        report.measure(self, print_table)
+
     def gpu(self):
         scale = Path(__file__).parents[1] / "sim/scale.py"
         subprocess.run([sys.executable, scale, "--build", self.programs.parents[1]], check=True)
@@ -332,6 +336,7 @@ def describe_machine():
 
 def main():
     parts = ["idle", "recording", "export", "gpu", "heap", "patterns", "shapes", "compiling"]
+    parts += ["report"]
     parts += ["tune"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build tree")

@@ -186,8 +186,8 @@ TEST(Read, PairsMayBeUnsortedUnnamedOrUnfinished) {
       read(R"([{"ph":"E","ts":0.003}, {"ph":"B","name":"b","ts":0.002}, {"ph":"E","ts":0},
     {"ph":"B","name":"a","ts":0.001}, {"ph":"B","name":"c","ts":0.004}, {"ph":"E","name":"c","ts":0.005}])");
   EXPECT_EQ(got.text, "a(0 b(1 )b@2 c(3 )c@4 !a@4");
-  EXPECT_THAT(got.losses.counts, testing::ElementsAre(testing::Pair("ends_without_begin", 1),
-                                                      testing::Pair("ranges_cut", 1)));
+  EXPECT_THAT(got.losses.counts, testing::ElementsAre(testing::Pair("ranges_cut", 1),
+                                                      testing::Pair("unmatched_ends", 1)));
 }
 
 TEST(Read, WhatPyTorchWritesThatIsNotJsonIsMended) {

@@ -348,7 +348,7 @@ void Collector::cutUnendedPairs() {
 }
 
 void Collector::finish() {
-  trace_.losses.add("ends_without_begin", pairing_.finish());
+  trace_.losses.add("unmatched_ends", pairing_.finish());
   cutUnendedPairs();
   trace_.gpu.overheads.assign(overheads_.begin(), overheads_.end());
 

@@ -15,7 +15,7 @@ bool holdsDump(Input& input) {
 }
 
 void readDumpFile(Input& input, EventSink& sink) {
-  constexpr size_t kBlockSize = size_t{64} * 1024;
+  constexpr size_t kBlockSize = 8192;
   std::string bytes;
   while (!input.hasEnded()) {
     const size_t size = bytes.size();

@@ -13,6 +13,7 @@
 #include "support/format.h"
 #include "support/log.h"
 #include "support/text.h"
+#include "trace/dump_format.h"
 
 namespace autoprof {
 namespace fs = std::filesystem;
@@ -41,25 +42,41 @@ bool isFolder(const std::string& path) {
   return fs::is_directory(path, absent);
 }
 
-/// A merged trace is not one, as it would repeat the traces beside it.
-bool isTrace(const std::string& path) {
+/// `Other` files are named like traces, but are none. A merged trace is `Unrelated`, as it would
+/// repeat the traces beside it.
+enum class FileKind : uint8_t { Trace, Other, Unrelated };
+
+FileKind kindOf(const std::string& path) {
   constexpr size_t kHeadSize = size_t{1} << 20U;
   std::string name = lowerCase(fs::path(path).filename().native());
   if (endsWith(name, ".gz")) name.resize(name.size() - 3);
   std::error_code absent;
-  const bool isDump = endsWith(name, ".dump");
-  if ((!isDump && !endsWith(name, ".json")) || !fs::is_regular_file(path, absent)) return false;
+  const bool isNamedSo = endsWith(name, ".json") || endsWith(name, dump::kEnding);
+  if (!isNamedSo || !fs::is_regular_file(path, absent)) return FileKind::Unrelated;
   try {
-    if (isMergedTrace(path)) return false;
-    if (endsWith(name, ".pt.trace.json")) return true;
+    if (isMergedTrace(path)) return FileKind::Unrelated;
     Input input(path);
-    if (isDump) return holdsDump(input);
-    const std::string_view head = input.peek(kHeadSize);
-    return head.find(R"("traceEvents")") != std::string_view::npos ||
-           head.find(R"("ph")") != std::string_view::npos;
+    const auto has = [&](std::string_view text) {
+      return input.peek(kHeadSize).find(text) != std::string_view::npos;
+    };
+    const bool isTrace = endsWith(name, ".pt.trace.json") || holdsDump(input) ||
+                         has(R"("traceEvents")") || has(R"("ph")");
+    return isTrace ? FileKind::Trace : FileKind::Other;
   } catch (const std::system_error&) {
     // Reading it will say what is wrong.
-    return true;
+    return FileKind::Trace;
+  }
+}
+
+void nameOthersBeside(const Paths& traces) {
+  const std::set<std::string> taken(traces.begin(), traces.end());
+  std::set<fs::path> folders;
+  for (const std::string& trace : traces) folders.insert(fs::path(trace).parent_path());
+  for (const fs::path& folder : folders) {
+    for (const std::string& entry : entriesOf(folder)) {
+      if (taken.count(entry) || kindOf(entry) != FileKind::Other) continue;
+      sayOnce(printable(entry) + " is no trace, and is left out");
+    }
   }
 }
 
@@ -67,7 +84,7 @@ Paths tracesIn(const std::string& folder) {
   Paths traces;
   for (const std::string& entry : entriesOf(folder)) {
     const bool isCopy = !traces.empty() && entry == traces.back() + ".gz";
-    if (!isCopy && isTrace(entry)) traces.push_back(entry);
+    if (!isCopy && kindOf(entry) == FileKind::Trace) traces.push_back(entry);
   }
   return traces;
 }
@@ -129,6 +146,7 @@ Paths tracesOf(const std::string& path) {
         format("the folder {} holds no trace (*.json, *.json.gz or *.dump); {}", printable(path),
                kHowToRecord));
   }
+  nameOthersBeside(traces);
   return traces;
 }
 
@@ -146,6 +164,7 @@ std::vector<std::string> findTraces(const std::vector<std::string>& paths) {
                                       printable(folder), kHowToRecord));
     }
     Paths traces = tracesOfNewestRun(folder);
+    nameOthersBeside(traces);
     return traces.empty() ? tracesOf(folder) : traces;
   }
   Paths traces;

@@ -19,9 +19,11 @@ namespace autoprof {
 namespace {
 
 constexpr size_t kPadding = 32;
+// The window grows with what has been read, so a small file costs little.
+constexpr size_t kFirstWindow = 512;
 constexpr size_t kWindow = size_t{256} * 1024;
-// With this much text ahead, nearly every value is whole at the first try.
-constexpr size_t kLookAhead = size_t{16} * 1024;
+// With this share of the window ahead, nearly every value is whole at the first try.
+constexpr size_t kLookAheadShare = 16;
 
 }  // namespace
 
@@ -97,14 +99,19 @@ JsonStream::~JsonStream() = default;
 
 /// Returns whether there was more.
 bool JsonStream::refill() {
+  if (hasEnded_) return false;
   const size_t kept = end_ - next_;
-  const size_t room = std::max(kWindow, kept);
+  const size_t room = std::max(std::clamp<size_t>(position(), kFirstWindow, kWindow), kept);
   if (text_.size() < kept + room + kPadding) {
     text_.resize(kept + room + kPadding);
     scratch_.resize(text_.size());
   }
   std::memmove(text_.data(), text_.data() + next_, kept);
-  const size_t count = input_.read(text_.data() + kept, room);
+  size_t count = input_.read(text_.data() + kept, room);
+  // After a crash, a file system may give zeros for what was never written.
+  constexpr std::string_view kZeros("\0\0\0\0\0\0\0\0", 8);
+  count = std::min(count, std::string_view(text_.data() + kept, count).find(kZeros));
+  hasEnded_ = count < room;
   discarded_ += next_;
   next_ = 0;
   end_ = kept + count;
@@ -131,7 +138,7 @@ bool JsonStream::take(char wanted) {
 
 const Json* JsonStream::value() {
   if (peek() == kEnd) return nullptr;
-  if (end_ - next_ < kLookAhead && !input_.hasEnded()) refill();
+  if (end_ - next_ < std::min(end_, kWindow) / kLookAheadShare) refill();
   const size_t length = parser_->parse(scratch_.data() + next_);
   if (length == 0 || next_ + length == end_ || length > kLargestValue) return repairedValue();
   next_ += length;

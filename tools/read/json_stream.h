@@ -50,6 +50,7 @@ class JsonStream {
   size_t next_ = 0;
   size_t end_ = 0;
   uint64_t discarded_ = 0;
+  bool hasEnded_ = false;
 };
 
 }  // namespace autoprof

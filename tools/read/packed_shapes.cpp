@@ -66,6 +66,7 @@ PackedShapes::Id PackedShapes::add(const Json& dimsList, const Json& arguments) 
     appendField(draft_, types.take().text);
     appendDimsAndValue(draft_, dims.take(), values.take().text);
   }
+  recentlyAdded_.resize(kRecent);
   Id& recent = recentlyAdded_[std::hash<std::string>{}(draft_) % kRecent];
   if (packed_[recent] != draft_) {
     recent = static_cast<Id>(packed_.size());
@@ -85,6 +86,7 @@ std::string_view PackedShapes::keep(std::string_view packed) {
 
 std::shared_ptr<const Shapes> PackedShapes::unpack(Id id) {
   if (id == kNone) return nullptr;
+  recentlyUnpacked_.resize(std::min(packed_.size(), kRecent));
   auto& [recentId, recent] = recentlyUnpacked_[id % kRecent];
   if (recentId == id) return recent;
 

@@ -32,8 +32,8 @@ class PackedShapes {
   std::deque<std::string> blocks_;
   std::deque<std::string_view> packed_{std::string_view()};  ///< by id
   std::string draft_;
-  std::vector<Id> recentlyAdded_ = std::vector<Id>(kRecent);
-  std::vector<std::pair<Id, std::shared_ptr<const Shapes>>> recentlyUnpacked_{kRecent};
+  std::vector<Id> recentlyAdded_;
+  std::vector<std::pair<Id, std::shared_ptr<const Shapes>>> recentlyUnpacked_;
 };
 
 }  // namespace autoprof

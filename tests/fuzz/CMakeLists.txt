@@ -1,0 +1,32 @@
+# A project of its own, as it needs Clang. tests/lit/command/fuzz.test shows how to build and run it.
+cmake_minimum_required(VERSION 3.22)
+project(autoprof_fuzzers LANGUAGES CXX)
+
+set(AUTOPROF_BUILD "" CACHE PATH "autoprof's build tree, for the code that parses nothing")
+cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
+find_package(ZLIB REQUIRED)
+
+set(CMAKE_CXX_STANDARD 17)
+add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+                    -gline-tables-only -Wno-deprecated-declarations)
+# These would make each run several times as slow. Comparisons of text still guide the search.
+add_compile_options(-fno-sanitize-coverage=trace-cmp,indirect-calls,stack-depth)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_link_options(-fsanitize=fuzzer,address,undefined)
+include_directories(${root}/runtime ${root}/runtime/include ${root}/tools)
+
+# Most of the time goes into the standard library's templates, so each group is one unit.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+link_libraries(${AUTOPROF_BUILD}/runtime/libautoprof_base.a)
+
+set(trace dump profile replay shape_packer timeline)
+list(TRANSFORM trace REPLACE ".+" "${root}/runtime/trace/\\0.cpp")
+add_library(trace OBJECT ${trace})
+file(GLOB reader CONFIGURE_DEPENDS ${root}/tools/read/*.cpp)
+list(FILTER reader EXCLUDE REGEX "/find.cpp$")
+add_executable(read_fuzzer read_fuzzer.cpp ${reader})
+target_link_libraries(read_fuzzer trace ZLIB::ZLIB)
+
+file(GLOB options CONFIGURE_DEPENDS ${root}/runtime/options/*.cpp)
+add_executable(options_fuzzer options_fuzzer.cpp ${options} ${root}/runtime/support/text.cpp)

@@ -1,0 +1,101 @@
+"""Writes the fuzzers' first inputs into FOLDER/json, FOLDER/dump and FOLDER/options."""
+
+import gzip
+import json
+import struct
+import sys
+from pathlib import Path
+
+
+def event(phase, category, name, ts, dur=None, **args):
+    times = {"ts": ts} if dur is None else {"ts": ts, "dur": dur}
+    return {"ph": phase, "cat": category, "name": name, "pid": 1, "tid": 1, **times, "args": args}
+
+
+SHAPES = {"Input Dims": [[2, 3], [[1]], []], "Input type": ["f"], "Concrete Inputs": ["", "", "1"]}
+MEMORY = {"Device Type": 1, "Device Id": 0, "Bytes": 8, "Total Allocated": 8, "Total Reserved": 9}
+EVENTS = {
+    "gpu": [
+        event("X", "user_annotation", "ProfilerStep#1", 1, 9),
+        event("X", "cuda_runtime", "launch", 2, 2, correlation=5),
+        event("X", "cuda_driver", "inner", 3, 0.5, correlation=6),
+        event("X", "kernel", "nccl", 4, 1.5, correlation=5, stream=7, grid=[1, 2, 3]),
+        event("X", "gpu_memcpy", "copy", 5, 1, correlation=6, bytes=4),
+        event("X", "overhead", "cupti", 5, 1),
+    ],
+    "pieces": [
+        event("X", "user_annotation", "eval#2", 1, 2, step=True, split=True),
+        event("X", "cpu_op", "f", 2, 1, split=True, file="a", line=1),
+        event("X", "user_annotation", "eval#2", 4, 3, step=True, continued=True, cut=True),
+        event("X", "cpu_op", "f", 5, 1, continued=True, file="a", line=1),
+        event("X", "python_function", "g", 0, 2),
+    ],
+    "pairs": [
+        event("B", "cpu_op", "f", 1, **SHAPES),
+        event("B", "kernel", "k", 2),
+        event("E", "kernel", "k", 3),
+        event("i", "", "[memory]", 2, **MEMORY),
+        event("C", "memory", "memory cuda:0", 3, allocated=1, cached=2),
+        event("C", "counter", "loss", 3, value=0.5),
+        event("M", "", "thread_name", 0),
+    ],
+}
+HEADER = {
+    "baseTimeNanoseconds": 1700000000000000000,
+    "distributedInfo": {"rank": 1, "world_size": 2},
+    "deviceProperties": [{"id": 0, "name": "GPU", "numSms": 2}],
+    "autoprof": {"version": 1, "window": {"ts": 0, "dur": 9}, "lost": {"a": 1}, "notes": ["n"]},
+}
+
+
+def json_seeds():
+    texts = [json.dumps(events, separators=(",", ":")).encode() for events in EVENTS.values()]
+    whole = json.dumps({"traceEvents": EVENTS["gpu"][:2], **HEADER}).encode()
+    mended = (
+        b'\xef\xbb\xbf[{"ph":"X","ts":1e3,"dur":"2","name":"\\ud83d\t"q"\\U","args":{"a":N/A}},'
+    )
+    members = gzip.compress(whole[:50], 0, mtime=0) + gzip.compress(whole[50:], mtime=0)
+    return [*texts, whole, mended, members]
+
+
+def dump_seeds():
+    """As runtime/trace/dump_format.h and log_entries.h describe it."""
+
+    def record(kind, numbers=(0, 0, 0), text=b"", more=b""):
+        return struct.pack("<4I3Q", kind, 0, len(text), len(more), *numbers) + text + more
+
+    def entry(tag, subject, ticks, value=0, extra=0, text=b""):
+        head = struct.pack("<Q", ticks << 26 | subject << 4 | tag)
+        body = struct.pack("<QIHH", value, extra, len(text), 0) + text + bytes(-len(text) % 8)
+        return head if tag < 2 else head + body
+
+    chunk = entry(2, 0, 0, 100, 7) + entry(10, 1, 1, 3, 1, b"train") + entry(0, 1, 2)
+    chunk += b"".join(entry(tag, 0, tag, 1, 2, b"name") for tag in (3, 4, 5, 6, 7, 8, 9, 11, 12))
+    records = [
+        record(1, (0, 1, 7), b"host", b"worker"),
+        record(4, (100, 100, 1000), b"train"),
+        record(5, (900, 900, 1800)),
+        record(6, (7, 0, 0), b"SIGSEGV"),
+        record(8, (1, 3, 0), b"f", b"a.cpp"),
+        record(9, (0, 7, 0), b"main"),
+        record(10, (0, 1, 1)),
+        record(11, (0, 5, 0), b"push"),
+        record(12, (0, 1, 0), chunk + entry(1, 2, 20)),
+        record(13),
+    ]
+    return [b"autoprof dump\n\x1a\n" + struct.pack("<Q", 1) + b"".join(records)]
+
+
+OPTIONS = [
+    b"steps=5:10,5-9,7,5:,decode=100:104,all,default\nfirst_step=1",
+    b"schedule=wait=1,warmup=1,active=3,repeat=2,skip_first=10,skip_first_wait=1,kind=train",
+    b"only_ranks=0,4-7\nonly_workers=a*,b?\nactivities=cpu,gpu,heap\noutputs=trace,folded",
+    b"sort_by=self_cuda_time_total\nrow_limit=-1\nname_width=40\nmetadata=a=b,c=d\nshapes=on",
+    b"dir='out'\nbuffer_mb=256\nmem_entries=9223372036854775807\nfolded_metric=self_gpu_time",
+]
+
+for kind, seeds in {"json": json_seeds(), "dump": dump_seeds(), "options": OPTIONS}.items():
+    folder = Path(sys.argv[1], kind)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds):
+        (folder / f"seed{number}").write_bytes(seed)
