@@ -184,7 +184,10 @@ void recordMemory(const MemoryChange& change) {
   if (!lane) return;
   if (!lane->memoryQueue) lane->memoryQueue = makeQueue();
   MemoryQueue* queue = lane->memoryQueue;
-  if (!queue) return appendToSharedQueue(*lane, change);
+  if (!queue) {
+    appendToSharedQueue(*lane, change);
+    return;
+  }
   const bool isNew = makesBlock(change.op);
   const StackId ranges = isNew ? rangeStack(*lane, queue->ranges) : 0;
   const StackId native = isNew ? nativeStack(queue->native) : 0;

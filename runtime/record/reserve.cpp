@@ -20,7 +20,9 @@ struct alignas(std::max_align_t) Header {
   size_t bytes;  ///< with the header
   Header* nextFree;
 
-  Header* at(size_t offset) { return this + offset / sizeof(Header); }
+  Header* at(size_t offset) {
+    return reinterpret_cast<Header*>(reinterpret_cast<char*>(this) + offset);
+  }
   Header* end() { return at(bytes); }
 };
 

@@ -43,7 +43,8 @@ TEST(Tally, RetractedBytesWereNeverInAPeak) {
       const unsigned choice = live.empty() ? 0 : random() % 5;
       if (choice < 2) {
         live.push_back(changes.size());
-        changes.push_back({{0, 1 + random() % 1'000'000, {StackId(random() % kOwners)}}, false});
+        changes.push_back(
+            {{0, 1 + random() % 1'000'000, {static_cast<StackId>(random() % kOwners)}}, false});
         tally.allocate(changes.back().block);
         continue;
       }

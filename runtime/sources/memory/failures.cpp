@@ -53,7 +53,7 @@ void Failures::report(Space space, uint64_t size, int64_t deviceFree) {
   } else if (deservesLine(failure.request)) {
     const MemorySnapshot named = snapshotOf(failure, false).snapshot;
     say(format("out of memory: {}; this is failure {}, and {}",
-               describeFailure(named, *named.failure), count_,
+               describeFailure(named, named.failure.value_or(failure)), count_,
                hasWaited ? "it came during the last snapshot"
                          : format("only {} get a snapshot", kMostSnapshots)));
   }

@@ -39,7 +39,7 @@ void* text;
 }
 
 [[autoprof::range]] void extend(int number) {
-  text = realloc(text, 1000000 + 100 * number);
+  if (void* longer = realloc(text, 1000000 + 100 * number)) text = longer;
 }
 
 [[autoprof::step]] void step(int number, std::string_view leak) {

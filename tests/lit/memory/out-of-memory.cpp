@@ -36,7 +36,7 @@
 }
 
 int main() {
-  std::setbuf(stdout, nullptr);
+  std::setvbuf(stdout, nullptr, _IONBF, 0);
   allowOnly(10 << 20);
   step();
 }
