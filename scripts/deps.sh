@@ -3,6 +3,7 @@
 
 readonly nsight_package=nsight-compute=2026.1.0
 readonly pytorch_package='pytorch=2.13.0=cpu_generic*'
+readonly web_packages=(biome=2.4.10 typescript=5.9.3)
 
 # install_wheels NAME: the virtual environment .deps/NAME, as scripts/requirements/NAME.txt pins it.
 install_wheels() {
@@ -25,11 +26,12 @@ install_cuda_headers() {
   ln -sfnr .deps/cuda/lib/python3*/site-packages/nvidia/cu13 .deps/cuda/toolkit
 }
 
+# has_micromamba WHAT-NEEDS-IT
 has_micromamba() {
   if command -v micromamba >/dev/null; then return; fi
   local how="https://mamba.readthedocs.io says how to install it"
-  if in_ci; then die "the tests with the real nsys and PyTorch need micromamba; $how"; fi
-  say "without micromamba, the tests with PyTorch are skipped, and those with nsys need one on PATH; $how"
+  if in_ci; then die "$1 need micromamba; $how"; fi
+  say "without micromamba, $1 are skipped; $how"
   return 1
 }
 
@@ -56,6 +58,24 @@ install_pytorch() {
   echo "$pytorch_package" >.deps/pytorch/package
 }
 
+install_web_linters() {
+  if [[ $(cat .deps/web/packages 2>/dev/null) == "${web_packages[*]}" ]]; then return; fi
+  if ! has_micromamba "the linters of the HTML report"; then return; fi
+  install_from_conda_forge web "300 MB" "${web_packages[@]}"
+  echo "${web_packages[*]}" >.deps/web/packages
+}
+
+# Playwright drives the distribution's browser, and downloads none.
+install_browser_driver() {
+  if command -v chromium >/dev/null; then
+    install_wheels browser
+  elif in_ci; then
+    die "the test of the HTML report needs chromium on PATH"
+  else
+    say "without chromium on PATH, the HTML report is not tested in a browser"
+  fi
+}
+
 # set_up "CLANG MAJORS" PURPOSE...
 set_up() {
   local wanted packages purpose
@@ -69,11 +89,16 @@ set_up() {
   install_cuda_headers
   for purpose in "${@:2}"; do
     case $purpose in
-      tests | lint) install_wheels tools ;;
       bench) install_wheels consumers --no-deps ;;
+      tests) install_wheels tools ;;
+      lint)
+        install_wheels tools
+        install_web_linters
+        ;;
+      browser) install_browser_driver ;;
       consumers)
         install_wheels consumers --no-deps
-        if has_micromamba; then
+        if has_micromamba "the tests with PyTorch, and with nsys if none is on PATH,"; then
           install_nsys
           install_pytorch
         fi

@@ -13,6 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 TOOLS = ROOT / ".deps/tools/bin"
+WEB_TOOLS = ROOT / ".deps/web"
 SOURCES = {".c", ".cpp", ".cu"}
 HEADERS = {".h", ".hpp", ".cuh"}
 
@@ -85,6 +86,20 @@ def tidy_commands(files: list[Path], llvm: str) -> list[Command]:
     return [[f"clang-tidy-{llvm}", "--quiet", *unit] for unit in distinct]
 
 
+def web_commands(files: list[Path]) -> list[Command]:
+    """For the HTML report's scripts and styles."""
+    if not files:
+        return []
+    if not WEB_TOOLS.exists():
+        print(f"lint: Biome and TypeScript are skipped, as {WEB_TOOLS} is missing")
+        return []
+    # The `tsc` in bin/ works only in an activated environment.
+    tsc: Command = [WEB_TOOLS / "bin/node", WEB_TOOLS / "lib/node_modules/typescript/bin/tsc"]
+    projects = {file.parent for file in files if file.suffix == ".js"}
+    biome: Command = [WEB_TOOLS / "bin/biome", "check", "--error-on-warnings", *files]
+    return [biome, *([*tsc, "--project", project] for project in projects)]
+
+
 def commands_for(files: list[Path], llvm: str, tidy: str) -> list[Command]:
     python = [file for file in files if file.suffix == ".py"]
     linters: list[tuple[Command, list[Path]]] = [
@@ -98,6 +113,7 @@ def commands_for(files: list[Path], llvm: str, tidy: str) -> list[Command]:
         ([TOOLS / "mypy", "--strict"], [file for file in python if file.parts[0] != "tests"]),
     ]
     commands = [[*linter, *chosen] for linter, chosen in linters if chosen]
+    commands += web_commands([file for file in files if file.suffix in {".js", ".css"}])
     return commands + tidy_commands([file for file in files if file.suffix in SOURCES], tidy)
 
 

@@ -86,6 +86,10 @@ needed_packages() {
         # The versions of libomp conflict with each other, and any of them will do.
         if [[ $(/sbin/ldconfig -p) != *libomp.so.5* ]]; then echo libomp-dev; fi
         ;;
+      browser)
+        # Ubuntu has it only as a snap. Charts need some font.
+        if is_available chromium; then echo chromium fonts-dejavu-core; fi
+        ;;
       consumers) echo heaptrack libunwind8 ;;
       lint)
         # From 21 on, clang-tidy skips system headers and is five times as fast.

@@ -15,5 +15,6 @@ target_link_libraries(autoprof_command PRIVATE autoprof_launch autoprof_report C
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_target_properties(autoprof_command PROPERTIES
   OUTPUT_NAME autoprof RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_subdirectory(html)
 add_subdirectory(tune)
 install(TARGETS autoprof_command RUNTIME DESTINATION bin)

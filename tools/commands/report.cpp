@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "commands/commands.h"
+#include "html/html_report.h"
 #include "option_flags.h"
 #include "options/bad_value.h"
 #include "options/values.h"
@@ -40,7 +41,7 @@ ReportSettings settingsFor(const ReportArguments& arguments, const Options& opti
 
 int runReport(const ReportArguments& arguments) {
   const std::string format = chooseFormat(arguments.format, arguments.output, arguments.paths,
-                                          {"text", "json", "csv", "folded"});
+                                          {"text", "json", "csv", "html", "folded"});
   const Options options = arguments.table.resolve();
   ReportSettings settings = settingsFor(arguments, options);
   Output output(arguments.output);
@@ -56,6 +57,8 @@ int runReport(const ReportArguments& arguments) {
       write(std::exchange(heads, {}) + csvRows(process, options.table.sortBy));
     };
     readReport(arguments.paths, settings);
+  } else if (format == "html") {
+    write(renderHtmlReport(arguments.paths, settings));
   } else if (format == "folded") {
     settings.onProcess = [&](const Process& process) {
       if (options.foldedMetric == Metric::GpuSelf && process.gpu.span == 0)
@@ -81,11 +84,11 @@ Command reportCommand() {
       {"autoprof report                               # the newest capture",
        "autoprof report --sort-by self_cpu_time_total --row-limit 40 trace.json.gz",
        "autoprof report autoprof-out/1234 --rank 3    # one rank of a job",
-       "autoprof report -o report.json"},
+       "autoprof report -o report.html"},
       {{"paths", "PATH", "Traces, or folders of them. By default, the newest capture.",
         &arguments->paths},
        {"--format", "FORMAT",
-        "text, json, csv or folded. By default, as the ending of -o says, or text.",
+        "text, json, csv, html or folded. By default, as the ending of -o says, or text.",
         &arguments->format},
        {"-o,--output", "FILE", "Write to this file rather than to stdout.", &arguments->output},
        {"--rank", "LIST", "Report on these ranks only, as in 3 or 0,4-7.", &arguments->ranks}},

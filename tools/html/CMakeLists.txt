@@ -1,0 +1,23 @@
+set(styles page/theme.css page/page.css)
+# Each script comes after those that it imports.
+set(scripts data.js units.js dom.js canvas.js box_chart.js flame_graph.js timeline.js step_chart.js
+            memory_chart.js heat_map.js table.js tables.js overview.js main.js)
+list(TRANSFORM scripts PREPEND page/)
+set(page ${CMAKE_CURRENT_BINARY_DIR}/page)
+set(write_bytes ${PROJECT_SOURCE_DIR}/plugin/cmake/WriteBytes.cmake)
+
+add_custom_command(
+  OUTPUT ${page}.inc
+  COMMAND ${CMAKE_COMMAND} "-DSTYLES=${styles}" "-DSCRIPTS=${scripts}" -DOUTPUT=${page}.html
+          -P JoinPage.cmake
+  COMMAND ${CMAKE_COMMAND} -DINPUT=${page}.html -DOUTPUT=${page}.inc -P ${write_bytes}
+  DEPENDS page/page.html ${styles} ${scripts} JoinPage.cmake ${write_bytes}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  VERBATIM)
+
+add_library(autoprof_html OBJECT
+  heat_maps.cpp html_report.cpp page_data.cpp rank_view.cpp timeline_sketch.cpp ${page}.inc)
+target_include_directories(autoprof_html SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(autoprof_html PRIVATE AUTOPROF_VERSION="${PROJECT_VERSION}")
+target_link_libraries(autoprof_html PRIVATE autoprof_report)
+target_link_libraries(autoprof_command PRIVATE autoprof_html)

@@ -1,0 +1,120 @@
+#include "html/html_report.h"
+
+#include <algorithm>
+#include <deque>
+#include <iterator>
+#include <set>
+
+#include "html/heat_maps.h"
+#include "html/page_data.h"
+#include "html/rank_view.h"
+#include "report/phrases.h"
+#include "support/format.h"
+
+namespace autoprof {
+namespace {
+
+constexpr unsigned char kPage[] = {
+#include "page.inc"
+};
+constexpr std::string_view kPlaceOfData = "\"@data@\"";
+constexpr size_t kLargestPage = 4'900'000;
+constexpr size_t kMostViews = 8;
+
+/// The shown process, other stragglers, and other ranks to compare them with.
+std::vector<const Process*> ranksToView(const Job& job, size_t most) {
+  std::vector<const Process*> ranks{&job.processes[job.shown]};
+  const auto add = [&](const Process& process, size_t limit) {
+    const bool isNew = std::find(ranks.begin(), ranks.end(), &process) == ranks.end();
+    if (isNew && ranks.size() < limit) ranks.push_back(&process);
+  };
+  for (const Straggler& slow : job.stragglers) {
+    for (const Process& process : job.processes) {
+      if (process.info.rank == slow.rank) add(process, most / 2);
+    }
+  }
+  const size_t limit = job.processes.size() <= most ? most : std::min(most, ranks.size() + 1);
+  for (const Process& process : job.processes) add(process, limit);
+  return ranks;
+}
+
+class HtmlReport {
+ public:
+  HtmlReport(const Report& report, const HeatMaps& heat, bool groupByShape)
+      : report_(report), heat_(heat), views_(std::min(report.jobs.size(), Report::kMostShownJobs)) {
+    for (size_t i = 0; i < views_.size(); ++i) {
+      const auto ranks = ranksToView(report.jobs[i], kMostViews / views_.size());
+      const double share = 1 / static_cast<double>(views_.size() * ranks.size());
+      for (const Process* rank : ranks) views_[i].emplace_back(*rank, groupByShape, share);
+    }
+  }
+
+  std::string data(double share) {
+    PageData page;
+    page.write(R"({"version":)", Quoted{AUTOPROF_VERSION});
+    size_t index = 0;
+    page.writeList("jobs", views_, [&](const auto& /*views*/) {
+      writeJob(page, index++, share / static_cast<double>(views_.size()));
+    });
+    std::vector<std::string> notes;
+    if (views_.size() < report_.jobs.size()) {
+      notes.push_back(format("Left out: {} more, each of another run, role or kind of step.",
+                             report_.jobs.size() - views_.size()));
+    }
+    if (!report_.unread.empty()) {
+      notes.push_back(format("Left out: {} that could not be read. The first: {}",
+                             counted(report_.unread.size(), "file"), report_.unread.front()));
+    }
+    page.writeTexts("notes", notes);
+    return page.finish();
+  }
+
+ private:
+  void writeJob(PageData& page, size_t index, double share) {
+    const Job& job = report_.jobs[index];
+    const TraceInfo& info = job.processes[job.shown].info;
+    page.write(R"({"worker":)", page.indexOf(info.worker), R"(,"window":)",
+               page.indexOf(info.options.empty() ? std::string_view() : info.title),
+               R"(,"rankCount":)", job.processes.size(), R"(,"worldSize":)", info.worldSize);
+    page.writeList("findings", job.findings, [&](const Finding& finding) {
+      const bool namesRanks = job.processes.size() > 1 && finding.kind != "straggler";
+      page.write(R"({"title":)", page.indexOf(finding.title), R"(,"text":)",
+                 page.indexOf(finding.text), R"(,"ranks":)",
+                 Quoted{namesRanks ? describeRanks(finding.ranks) : ""}, "}");
+    });
+    std::set<int> stragglers;
+    for (const Straggler& slow : job.stragglers) stragglers.insert(slow.rank);
+    page.writeList("stragglers", stragglers, [&](int rank) { page.write(rank); });
+    heat_.write(page, job, share);
+
+    std::deque<RankView>& views = views_[index];
+    size_t view = 0;
+    page.writeList("views", views, [&](const RankView& /*view*/) {
+      views[view++].write(page, share / static_cast<double>(views.size()));
+    });
+    page.write("}");
+  }
+
+  const Report& report_;
+  const HeatMaps& heat_;
+  std::deque<std::deque<RankView>> views_;  ///< by job
+};
+
+}  // namespace
+
+std::string renderHtmlReport(const std::vector<std::string>& paths, ReportSettings settings) {
+  HeatMaps heat;
+  settings.onProcess = [&](const Process& process) { heat.add(process); };
+  const Report report = readReport(paths, settings);
+  HtmlReport html(report, heat, settings.groupByShape);
+
+  // The limits on counts suit names of the usual length.
+  std::string data = html.data(1);
+  for (int attempt = 1; attempt <= 12 && data.size() + sizeof kPage > kLargestPage; ++attempt) {
+    data = html.data(1 / static_cast<double>(1U << attempt));
+  }
+  std::string page(std::begin(kPage), std::end(kPage));
+  return page.replace(page.find(kPlaceOfData), kPlaceOfData.size(), data);
+}
+
+}  // namespace autoprof

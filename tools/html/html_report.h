@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/report.h"
+
+namespace autoprof {
+
+/// Reads the traces, and gives one page that needs no other file and is under 5 MB.
+std::string renderHtmlReport(const std::vector<std::string>& paths, ReportSettings settings);
+
+}  // namespace autoprof

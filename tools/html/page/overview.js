@@ -1,0 +1,81 @@
+import { nameOf, report } from "./data.js";
+import { element, section } from "./dom.js";
+import { formatBytes, formatCount, formatShare, formatTime } from "./units.js";
+
+/** @import {Job, View} from "./data.js" */
+
+/** @param {Job} job */
+export function jobTitle({ worker, window, views }) {
+  const name = nameOf(worker) || nameOf(views[0].file).replace(/^.*\//s, "");
+  return [name, views[0].windows > 1 ? `${views[0].windows} windows` : nameOf(window)];
+}
+
+/**
+ * @param {Job} job
+ * @param {View} view
+ */
+function keyFigures({ rankCount, worldSize }, { stepCount, medianStep, recorded, gpu, memory }) {
+  const figures = [];
+  if (stepCount > 0) figures.push(["Median step", formatTime(medianStep)]);
+  if (stepCount > 0) figures.push(["Steps", formatCount(stepCount)]);
+  figures.push(["Recorded", formatTime(recorded)]);
+  if (worldSize > rankCount) figures.push(["Ranks", `${rankCount} of ${worldSize}`]);
+  else if (rankCount > 1) figures.push(["Ranks", formatCount(rankCount)]);
+  if (gpu.span > 0) figures.push(["GPU busy", formatShare(gpu.span - gpu.idle, gpu.span)]);
+  if (gpu.communication > 0) {
+    figures.push(["Communication", formatTime(gpu.communication)]);
+    figures.push(["Of that, overlapped", formatShare(gpu.overlapped, gpu.communication)]);
+  }
+  for (const { name, peak } of memory) figures.push([`Peak on ${name}`, formatBytes(peak)]);
+  return figures;
+}
+
+/**
+ * @param {Job} job
+ * @param {View} view
+ */
+export function heading(job, view) {
+  const [name, window] = jobTitle(job);
+  const rank = Math.max(job.rankCount, job.worldSize) > 1 && `rank ${view.rank}`;
+  const places = [rank, nameOf(view.host), nameOf(view.device), nameOf(view.file)];
+  return element(
+    "header",
+    {},
+    element("h1", {}, name, " ", element("span", {}, window)),
+    element("p", { class: "faint" }, places.filter(Boolean).join(" · ")),
+    element(
+      "dl",
+      { class: "figures" },
+      ...keyFigures(job, view).map(([label, figure]) =>
+        element("div", {}, element("dt", {}, label), element("dd", {}, figure)),
+      ),
+    ),
+  );
+}
+
+/** @param {Job} job */
+export function findingsSection({ findings }) {
+  if (findings.length === 0) return undefined;
+  const items = findings.map(({ title, text, ranks }) =>
+    element(
+      "li",
+      {},
+      element("h3", {}, nameOf(title), ranks && ` on ${ranks}`),
+      element("p", {}, nameOf(text)),
+    ),
+  );
+  return section("findings", { title: "Findings" }, element("ul", { class: "findings" }, ...items));
+}
+
+/**
+ * @param {Job} job
+ * @param {View} view
+ */
+export function notesSection({ views, rankCount }, view) {
+  const notes = [...view.notes, ...report.notes];
+  if (views.length < rankCount) {
+    notes.push(`This page has the details of ${views.length} ranks; --rank N gives another's.`);
+  }
+  if (notes.length === 0) return undefined;
+  return section("notes", { title: "Notes" }, ...notes.map((note) => element("p", {}, note)));
+}

@@ -1,0 +1,44 @@
+import { nameOf } from "./data.js";
+import { section } from "./dom.js";
+import { sortableTable } from "./table.js";
+import { formatBytes, formatCount, formatTime } from "./units.js";
+
+/** @import {View} from "./data.js" */
+
+/** @param {View} view */
+export function rangesSection({ ranges, thinned }) {
+  if (ranges.length === 0) return undefined;
+  const { filter, content } = sortableTable(
+    ranges,
+    (range) => `${nameOf(range.name)} ${nameOf(range.shapes)}`.trimEnd(),
+    [
+      { title: "Calls", value: (range) => range.count, format: formatCount },
+      { title: "Self", value: (range) => range.self, format: formatTime, hasShare: true },
+      { title: "Total", value: (range) => range.total, format: formatTime },
+      { title: "Mean", value: (range) => range.mean, format: formatTime },
+      { title: "p99", value: (range) => range.p99, format: formatTime },
+      { title: "GPU self", value: (range) => range.gpuSelf, format: formatTime, hasShare: true },
+      { title: "GPU total", value: (range) => range.gpuTotal, format: formatTime },
+      { title: "CPU mem", value: (range) => range.hostBytes, format: formatBytes },
+      { title: "GPU mem", value: (range) => range.gpuBytes, format: formatBytes },
+    ],
+  );
+  const about = "Self is the time outside the ranges inside";
+  const parts = { title: "Ranges", about, controls: [filter], thinned: thinned.ranges };
+  return section("ranges", parts, ...content);
+}
+
+/** @param {View} view */
+export function kernelsSection({ kernels, thinned }) {
+  if (kernels.length === 0) return undefined;
+  const { filter, content } = sortableTable(kernels, (kernel) => nameOf(kernel.name), [
+    { title: "Calls", value: (kernel) => kernel.count, format: formatCount },
+    { title: "Total", value: (kernel) => kernel.total, format: formatTime, hasShare: true },
+    { title: "Mean", value: (kernel) => kernel.mean, format: formatTime },
+    { title: "p99", value: (kernel) => kernel.p99, format: formatTime },
+    { title: "Bytes", value: (kernel) => kernel.bytes, format: formatBytes },
+  ]);
+  const about = "With copies and fills";
+  const parts = { title: "Kernels", about, controls: [filter], thinned: thinned.kernels };
+  return section("kernels", parts, ...content);
+}
