@@ -142,8 +142,8 @@ std::string renderGpuWork(const Profile& profile, std::optional<Metric> sortBy,
   TextTable table({"Kernel", "Count", "Total", "Total %", "Mean", "p50", "p99", "Max"});
   for (size_t i = 0; i < layout.shownOf(rows.size()); ++i) {
     const Profile::Work& work = *rows[i];
-    Cells cells{work.name, std::to_string(work.durations.count()), formatDuration(work.total),
-                formatPercent(work.total, allWork)};
+    Cells cells{briefName(work.name, layout.longName()), std::to_string(work.durations.count()),
+                formatDuration(work.total), formatPercent(work.total, allWork)};
     append(cells, distributionCells(work.durations));
     table.addRow(cells);
   }

@@ -1,6 +1,7 @@
 #include "trace/text_table.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include "support/format.h"
@@ -69,6 +70,33 @@ std::string formatBytes(int64_t bytes) {
 std::string formatPercent(Nanos part, Nanos whole) {
   const double share = whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
   return format("{:.1f}%", 100 * share);
+}
+
+std::string briefName(std::string_view name, size_t width) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  constexpr std::string_view kReturnType = "void ";
+  if (name.size() <= width || name.back() != ')') return std::string(name);
+  if (startsWith(name, kReturnType)) name.remove_prefix(kReturnType.size());
+  std::string brief;
+  size_t wordStart = 0;
+  int depth = 0;
+  while (!name.empty()) {
+    if (startsWith(name, kAnonymous)) {
+      name.remove_prefix(kAnonymous.size());
+    } else if (startsWith(name, "::") && wordStart < brief.size()) {
+      brief.resize(wordStart);
+      name.remove_prefix(2);
+    } else if (name[0] == '(' && depth == 0 && !brief.empty() && brief.back() != ' ') {
+      break;
+    } else {
+      depth += (name[0] == '<') - (name[0] == '>');
+      brief += name[0];
+      if (!std::isalnum(static_cast<unsigned char>(name[0])) && name[0] != '_')
+        wordStart = brief.size();
+      name.remove_prefix(1);
+    }
+  }
+  return brief;
 }
 
 TextTable::Layout TextTable::layoutFor(const TableOptions& options, size_t lineWidth) {

@@ -16,9 +16,15 @@ std::string formatDuration(Nanos duration);
 std::string formatBytes(int64_t bytes);
 std::string formatPercent(Nanos part, Nanos whole);
 
+/// A demangled name that is longer than `width`, without its return type, parameters and
+/// namespaces.
+std::string briefName(std::string_view name, size_t width);
+
 /// Aligned text: a column of names, then columns of figures.
 class TextTable {
  public:
+  static constexpr size_t kLongName = 60;
+
   struct Layout {
     size_t nameWidth = 0;  ///< at most; 0 for what `lineWidth` leaves
     size_t lineWidth = 0;  ///< 0 for no limit
@@ -26,6 +32,8 @@ class TextTable {
     std::string_view allRowsOption = "row_limit=-1";
     bool boldHeads = false;
 
+    /// For `briefName`.
+    size_t longName() const { return nameWidth > 0 ? nameWidth : kLongName; }
     size_t shownOf(size_t rows) const { return std::min(rows, rowLimit); }
   };
 

@@ -96,6 +96,33 @@ TEST(Distribution, PercentilesOfManyAreWithinOnePercent) {
   EXPECT_EQ(distribution.max(), all.back());
 }
 
+TEST(Distribution, AddingOneToAnotherIsAsAddingEachDuration) {
+  for (const auto& [first, second] :
+       {std::pair(3, 4), {200, 200}, {3, 1000}, {1000, 3}, {900, 700}}) {
+    Distribution early;
+    Distribution late;
+    Distribution all;
+    for (Nanos i = 0; i < first + second; ++i) {
+      const Nanos duration = 1000 + i * 7919 % 5003 * (i < first ? 10 : 1);
+      (i < first ? early : late).add(duration);
+      all.add(duration);
+    }
+    early.add(late);
+    EXPECT_EQ(early.count(), all.count());
+    EXPECT_EQ(early.mean(), all.mean());
+    for (const unsigned percent : {1, 50, 100})
+      EXPECT_EQ(early.percentile(percent), all.percentile(percent));
+  }
+}
+
+TEST(TextTable, LongKernelNamesLoseParametersAndNamespaces) {
+  const std::string name =
+      "void at::(anonymous namespace)::fill<4, ops::Add<float>::Tag>(int, at::Ptr)";
+  EXPECT_EQ(briefName(name, 20), "fill<4, Add<float>::Tag>");
+  EXPECT_EQ(briefName(name, 200), name);
+  EXPECT_EQ(briefName("Memcpy HtoD (Pageable -> Device)", 20), "Memcpy HtoD (Pageable -> Device)");
+}
+
 TEST(TextTable, DurationsHaveThreeDigitsAcrossUnitBoundaries) {
   EXPECT_EQ(formatDuration(999), "999 ns");
   EXPECT_EQ(formatDuration(9'996), "10.0 us");
