@@ -6,7 +6,7 @@ add_subdirectory(report)
 
 add_executable(autoprof_command main.cpp command_line.cpp option_flags.cpp
   commands/doctor.cpp commands/flags.cpp commands/run.cpp)
-target_sources(autoprof_command PRIVATE output.cpp commands/report.cpp)
+target_sources(autoprof_command PRIVATE output.cpp percent.cpp commands/report.cpp commands/diff.cpp)
 target_sources(autoprof_command PRIVATE commands/merge.cpp merge/merge.cpp merge/survey.cpp)
 target_include_directories(autoprof_command PRIVATE .)
 target_compile_definitions(autoprof_command PRIVATE AUTOPROF_VERSION="${PROJECT_VERSION}")

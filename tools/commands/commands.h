@@ -8,13 +8,15 @@ namespace autoprof {
 
 Command runProgramCommand();
 Command reportCommand();
+Command diffCommand();
 Command mergeCommand();
 Command tuneCommand();
 Command doctorCommand();
 Command flagsCommand();
 
 inline std::vector<Command> allCommands() {
-  return {runProgramCommand(), reportCommand(), mergeCommand(), tuneCommand(), doctorCommand(), flagsCommand()};
+  return {runProgramCommand(), reportCommand(), diffCommand(), mergeCommand(),
+          tuneCommand(),       doctorCommand(), flagsCommand()};
 }
 
 }  // namespace autoprof

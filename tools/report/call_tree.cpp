@@ -16,15 +16,18 @@ constexpr double kPassedOn = 0.95;
 
 class CallTree {
  public:
-  CallTree(const Profile& profile, size_t stepCount)
+  CallTree(const Profile& profile, size_t stepCount, Nanos wall)
       : nodes_(profile.callTree()),
         branches_(branchesOf(profile)),
         stepCount_(stepCount),
-        hasGpuWork_(branches_[0].gpuTotal > 0),
-        isShown_(nodes_.size()) {}
+        wall_(wall),
+        hasGpuWork_(branches_[0].gpuTotal > 0) {}
 
   std::string render(const TextTable::Layout& layout) {
-    choose(layout.rowLimit);
+    if (!choose(layout.rowLimit)) {
+      skipsChains_ = true;
+      choose(layout.rowLimit);
+    }
     std::vector<std::string> heads{stepCount_ > 0 ? "Call tree, per step" : "Call tree", "Calls",
                                    "Total", "Total %", "Self"};
     if (hasGpuWork_) heads.insert(heads.end(), {"GPU total", "GPU %"});
@@ -37,7 +40,7 @@ class CallTree {
 
  private:
   double weightOf(uint32_t node) const {
-    return std::max(ratio(branches_[node].cpuTotal, branches_[0].cpuTotal),
+    return std::max(ratio(branches_[node].cpuTotal, wall_),
                     ratio(branches_[node].gpuTotal, branches_[0].gpuTotal));
   }
 
@@ -53,27 +56,31 @@ class CallTree {
     return 0;
   }
 
-  /// A long chain of ranges that pass the call on is shown by its first and its last.
+  /// Where rows are scarce, a chain of ranges that pass the call on is shown by its first and its
+  /// last.
   std::vector<uint32_t> below(uint32_t node, size_t& skipped) const {
     skipped = 0;
-    if (showsAll_ || node == 0) return branches_[node].children;
+    if (!skipsChains_ || node == 0) return branches_[node].children;
     uint32_t last = node;
     size_t length = 0;
     for (uint32_t next = soleCallee(last); next != 0; next = soleCallee(last), ++length)
       last = next;
-    if (length < 4) return branches_[node].children;
+    if (length < 2) return branches_[node].children;
     skipped = length - 1;
     return {last};
   }
 
-  void choose(size_t rowLimit) {
-    showsAll_ = rowLimit == SIZE_MAX;
+  /// Returns whether all that matters has found room.
+  bool choose(size_t rowLimit) {
+    const bool showsAll = rowLimit == SIZE_MAX;
+    isShown_.assign(nodes_.size(), false);
     std::priority_queue<std::pair<double, uint32_t>> candidates;
     uint32_t node = 0;
-    for (size_t rows = 0; rows < rowLimit; ++rows) {
+    for (size_t rows = 0;; ++rows) {
       size_t skipped = 0;
       for (const uint32_t child : below(node, skipped)) candidates.emplace(weightOf(child), child);
-      if (candidates.empty() || (!showsAll_ && candidates.top().first < kSmallestShare)) return;
+      if (candidates.empty() || (!showsAll && candidates.top().first < kSmallestShare)) return true;
+      if (rows == rowLimit) return false;
       node = candidates.top().second;
       candidates.pop();
       isShown_[node] = true;
@@ -99,10 +106,10 @@ class CallTree {
       const Branch& branch = branches_[node];
       const Profile::Range& range = *nodes_[node].range;
       std::string name(2 * depth, ' ');
-      if (skipped > 0) name += format("({} levels) ", skipped);
+      if (skipped > 0) name += "... > ";
       name += range.shapes.empty() ? range.name : range.name + '(' + range.shapes + ')';
       std::vector<std::string> cells{name, calls(nodes_[node].count), perStep(branch.cpuTotal),
-                                     formatPercent(branch.cpuTotal, branches_[0].cpuTotal),
+                                     formatPercent(branch.cpuTotal, wall_),
                                      perStep(nodes_[node].cpuSelf)};
       if (hasGpuWork_ && branch.gpuTotal > 0) {
         cells.push_back(perStep(branch.gpuTotal));
@@ -119,8 +126,9 @@ class CallTree {
   const std::vector<Profile::Node>& nodes_;
   std::vector<Branch> branches_;
   size_t stepCount_;
+  Nanos wall_;
   bool hasGpuWork_;
-  bool showsAll_ = false;
+  bool skipsChains_ = false;
   std::vector<bool> isShown_;
 };
 
@@ -142,9 +150,9 @@ std::vector<Branch> branchesOf(const Profile& profile) {
   return branches;
 }
 
-std::string renderCallTree(const Profile& profile, size_t stepCount,
+std::string renderCallTree(const Profile& profile, size_t stepCount, Nanos wall,
                            const TextTable::Layout& layout) {
-  return CallTree(profile, stepCount).render(layout);
+  return CallTree(profile, stepCount, wall).render(layout);
 }
 
 }  // namespace autoprof

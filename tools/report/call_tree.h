@@ -19,8 +19,9 @@ struct Branch {
 /// Beside `profile.callTree()`.
 std::vector<Branch> branchesOf(const Profile& profile);
 
-/// The branches that hold the most time, as a table. Times are per step if there are steps.
-std::string renderCallTree(const Profile& profile, size_t stepCount,
+/// The branches that hold the most time, as a table. Times are per step if there are steps, and
+/// shares are of `wall`.
+std::string renderCallTree(const Profile& profile, size_t stepCount, Nanos wall,
                            const TextTable::Layout& layout);
 
 }  // namespace autoprof

@@ -18,6 +18,11 @@ namespace {
 constexpr double kNotable = 0.2;
 constexpr double kNotableWait = 0.1;
 
+std::string portion(Nanos part, Nanos whole) {
+  if (part == 0) return "none";
+  return ratio(part, whole) >= 0.995 ? "all" : percent(ratio(part, whole));
+}
+
 template <class Map>
 auto largestOf(const Map& amounts) {
   return std::max_element(amounts.begin(), amounts.end(),
@@ -47,15 +52,15 @@ class Examination {
  private:
   /// As in "3.20 ms a step (41% of the time)".
   std::string cost(Nanos time, Nanos whole) const {
-    const auto steps = static_cast<Nanos>(process_.steps.size());
+    const auto steps = static_cast<Nanos>(process_.loopSteps);
     return format("{} ({} of the time)",
                   steps > 0 ? formatDuration(time / steps) + " a step" : formatDuration(time),
                   percent(ratio(time, whole)));
   }
 
   std::string countPerStep(uint64_t count, std::string_view one, std::string_view many) const {
-    const size_t steps = std::max<size_t>(process_.steps.size(), 1);
-    const bool isPerStep = !process_.steps.empty() && count >= steps;
+    const size_t steps = process_.loopSteps;
+    const bool isPerStep = steps > 0 && count >= steps;
     const uint64_t shown = isPerStep ? (count + steps / 2) / steps : count;
     return format("{} {}{}", shown, shown == 1 ? one : many, isPerStep ? " a step" : "");
   }
@@ -100,7 +105,8 @@ class Examination {
     // A wait that the GPU's queue bridges costs nothing.
     const Nanos starved = clues_.of(name).gpuStarved;
     const bool isBridged = clues_.launches > 0 && ratio(starved, time) < kNotable;
-    if (ratio(time, clues_.loop) < kNotableWait || isBridged) return;
+    const bool costsGpuTime = ratio(starved, clues_.loop) >= kNotableWait / 2;
+    if (!costsGpuTime && (ratio(time, clues_.loop) < kNotableWait || isBridged)) return;
     starvedByInput_ = starved;
     findings_.push_back(
         {"input_wait", "Waiting for input",
@@ -156,8 +162,7 @@ class Examination {
     std::string name;
     if (const Clues::Range* range = starver(name)) {
       text += format(" The host spends {} of them in {}.",
-                     percent(std::min(ratio(range->gpuStarved, clues_.longGaps), 1.0)),
-                     quoteName(name));
+                     portion(range->gpuStarved, clues_.longGaps), quoteName(name));
     }
     findings_.push_back({"host_bound", "Host-bound", text, name, share});
   }
@@ -169,13 +174,16 @@ class Examination {
     if (ratio(time, clues_.loop) < kNotable) return;
     const auto& [place, most] = *largestOf(clues_.syncs);
     const Profile::GpuTimeline& gpu = process_.gpu;
-    std::string text =
-        format("The host waits for the GPU for {}, in {}; {} of that in {}.",
-               cost(time, clues_.loop), countPerStep(clues_.syncCount, "call", "calls"),
-               percent(std::min(ratio(most, time), 1.0)), quote(place));
+    std::string text = format(
+        "The host waits for the GPU for {}, in {}; {} of that in {}.", cost(time, clues_.loop),
+        countPerStep(clues_.syncCount, "call", "calls"), portion(most, time), quote(place));
     if (gpu.span > 0 && ratio(gpu.idle, gpu.span) < kNotableWait) {
       text += format(" The GPU is busy for {} of the time, so its work sets the pace.",
                      percent(1 - ratio(gpu.idle, gpu.span)));
+    } else if (ratio(time, clues_.loop) + ratio(gpu.idle, gpu.span) > 1 + kNotable &&
+               time > Clues::kLongestLaunchGap * static_cast<Nanos>(clues_.syncCount)) {
+      text +=
+          " The GPU seems idle for much of the wait, so it may run work that is not in the trace.";
     } else if (gpu.span > 0) {
       text += format(" Each wait drains the GPU, which is idle for {} of the time.",
                      percent(ratio(gpu.idle, gpu.span)));
@@ -189,9 +197,9 @@ class Examination {
     Finding finding{"exposed_communication", "Exposed communication", {}, {}};
     if (ratio(exposed, gpu.span) >= kNotableWait) {
       finding.share = ratio(exposed, gpu.span);
-      finding.text = format(
-          "The GPU runs only collectives for {}; computation hides just {} of them.",
-          cost(exposed, gpu.span), percent(ratio(gpu.communicationOverlapped, gpu.communication)));
+      finding.text =
+          format("The GPU runs only collectives for {}; computation hides {} of them.",
+                 cost(exposed, gpu.span), portion(gpu.communicationOverlapped, gpu.communication));
     } else if (gpu.communication == 0 && ratio(clues_.collectives, clues_.loop) >= kNotable) {
       finding.share = ratio(clues_.collectives, clues_.loop);
       finding.text = format("Collectives take {}, with the wait for other ranks.",
@@ -205,12 +213,13 @@ class Examination {
   void betweenSteps() {
     const double share = ratio(clues_.betweenSteps, clues_.loop);
     if (share < kNotable) return;
-    findings_.push_back({"between_steps",
-                         "Time between steps",
-                         format("The loop spends {} outside any step, which step times leave out.",
-                                cost(clues_.betweenSteps, clues_.loop)),
-                         {},
-                         share});
+    findings_.push_back(
+        {"between_steps",
+         "Time between steps",
+         format("{} of the time ({} in all) passes outside any step, so step times leave it out.",
+                percent(share), formatDuration(clues_.betweenSteps)),
+         {},
+         share});
   }
 
   void outlierStep() {
@@ -278,15 +287,25 @@ class Examination {
 
   void memoryGrowth(Space space, const SpaceUse& use) {
     constexpr int64_t kSmallestGrowth = 1024;
-    const Spread growth = spreadOf(use.growth);
     int64_t net = 0;
-    for (const int64_t bytes : use.growth) net += bytes;
-    if (use.growth.size() < 2 || growth.low <= 0 || net < kSmallestGrowth) return;
-    Finding finding{"memory_growth",
-                    "Memory growth",
-                    format("Memory on {} grows by {} a step, to {}.", spaceName(space),
-                           formatBytes(growth.median), formatBytes(use.atEnd)),
-                    {}};
+    int64_t gained = 0;
+    int64_t largest = 0;
+    size_t rises = 0;
+    for (const int64_t bytes : use.growth) {
+      net += bytes;
+      gained += std::max<int64_t>(bytes, 0);
+      largest = std::max(largest, bytes);
+      rises += bytes > 0;
+    }
+    // One rise may be a cache that has filled, and rises that are undone a queue.
+    const bool recurs = rises >= std::max<size_t>(2, use.growth.size() / 5);
+    if (!recurs || net - largest < kSmallestGrowth || 2 * net < gained) return;
+    Finding finding{
+        "memory_growth",
+        "Memory growth",
+        format("Memory on {} grows by {} a step, to {}.", spaceName(space),
+               formatBytes(net / static_cast<int64_t>(use.growth.size())), formatBytes(use.atEnd)),
+        {}};
     if (!use.kept.empty()) {
       const auto& [range, bytes] = *largestOf(use.kept);
       finding.range = range;

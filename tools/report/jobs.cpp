@@ -6,6 +6,7 @@
 
 #include "report/phrases.h"
 #include "support/format.h"
+#include "support/text.h"
 #include "trace/text_table.h"
 
 namespace autoprof {
@@ -35,7 +36,9 @@ std::vector<Ranks> groupRanks(std::vector<MeasuredProcess>& processes) {
 Finding describe(const Straggler& straggler) {
   std::string text =
       format("Rank {} spends {} a step in {}{}, where the others spend {}.", straggler.rank,
-             formatDuration(straggler.usual + straggler.excess), quoteName(straggler.range),
+             formatDuration(straggler.usual + straggler.excess),
+             startsWith(straggler.range, kOwnStepName) ? "the step's own code"
+                                                       : quoteName(straggler.range),
              straggler.kernel.empty() ? "" : " on the GPU", formatDuration(straggler.usual));
   if (!straggler.kernel.empty() && straggler.kernel != straggler.range)
     text += format(" The kernel that differs most is {}.", quoteName(straggler.kernel));
@@ -124,7 +127,7 @@ std::vector<Job> formJobs(std::vector<MeasuredProcess> processes) {
       job.processes.push_back(std::move(measured->process));
       costs.push_back(&measured->costs);
     }
-    job.stragglers = findStragglers(costs);
+    compareRanks(costs, job);
     if (!job.stragglers.empty())
       job.shown = std::distance(ranks.begin(), ranks.find(job.stragglers.front().rank));
     job.findings = gatherFindings(job);

@@ -53,12 +53,18 @@ void SpaceUse::add(const SpaceUse& later) {
   for (const auto& [range, bytes] : later.kept) kept[range] += bytes;
 }
 
+void MemoryUseCollector::beginSlice(const SliceStack& stack) {
+  const Slice& slice = stack.back();
+  if (slice.type->category != Category::Step || slice.type->name != kOwnStepName) return;
+  openStep_ = slice.type;
+  openStepNumber_ = slice.number;
+}
+
 void MemoryUseCollector::endSlice(const SliceStack& stack, const SliceEnd& end) {
   const RangeType& type = *stack.back().type;
-  if (type.category != Category::Step || type.name != kOwnStepName ||
-      end.cause != SliceEnd::Cause::Finished) {
-    return;
-  }
+  if (type.category != Category::Step || type.name != kOwnStepName) return;
+  openStep_ = nullptr;
+  if (end.cause != SliceEnd::Cause::Finished) return;
   for (auto& [space, state] : spaces_) state.atStepEnds.push_back(use_[space].atEnd);
 }
 
@@ -86,12 +92,8 @@ void MemoryUseCollector::memory(const Thread& /*thread*/, const SliceStack& stac
   if (event.allocatedAfter <= use.peak) return;
   use.peak = event.allocatedAfter;
   state.peakOwner = ownerIn(stack);
-  state.peakStep = nullptr;
-  for (const Slice& slice : stack) {
-    if (slice.type->category != Category::Step) continue;
-    state.peakStep = slice.type;
-    state.peakStepNumber = slice.number;
-  }
+  state.peakStep = openStep_;
+  state.peakStepNumber = openStepNumber_;
 }
 
 void MemoryUseCollector::endTrace(const std::vector<const Thread*>& /*threads*/,
@@ -99,7 +101,7 @@ void MemoryUseCollector::endTrace(const std::vector<const Thread*>& /*threads*/,
   for (const auto& [space, state] : spaces_) {
     SpaceUse& use = use_[space];
     if (state.peakStep) use.peakIn = format("{}#{}", state.peakStep->name, state.peakStepNumber);
-    if (state.peakOwner != state.peakStep)
+    if (state.peakOwner && state.peakOwner != state.peakStep)
       use.peakIn.append(state.peakStep ? " > " : "").append(state.peakOwner->name);
     for (size_t i = 1; i < state.atStepEnds.size(); ++i)
       use.growth.push_back(state.atStepEnds[i] - state.atStepEnds[i - 1]);

@@ -43,7 +43,7 @@ class MemoryUseCollector final : public EventSink {
   explicit MemoryUseCollector(MemoryUse& use) : use_(use) {}
 
   void beginTrace(const TraceInfo& /*info*/) override {}
-  void beginSlice(const SliceStack& /*stack*/) override {}
+  void beginSlice(const SliceStack& stack) override;
   void endSlice(const SliceStack& stack, const SliceEnd& end) override;
   void gpuWork(const SliceStack& /*launchStack*/, const GpuWork& /*work*/) override {}
   void memory(const Thread& thread, const SliceStack& stack, const MemoryEvent& event) override;
@@ -62,6 +62,8 @@ class MemoryUseCollector final : public EventSink {
     int64_t peakStepNumber = 0;
   };
 
+  const RangeType* openStep_ = nullptr;
+  int64_t openStepNumber_ = 0;
   MemoryUse& use_;
   std::map<Space, OfSpace> spaces_;
 };

@@ -4,6 +4,7 @@
 
 #include "support/format.h"
 #include "support/text.h"
+#include "trace/text_table.h"
 
 namespace autoprof {
 
@@ -16,19 +17,13 @@ std::string counted(uint64_t count, std::string_view noun) {
 }
 
 std::string quoteName(std::string_view name) {
-  constexpr size_t kLongName = 60;
-  constexpr std::string_view kReturnType = "void ";
-  if (name.size() <= kLongName) return quote(name);
-  if (startsWith(name, kReturnType)) name.remove_prefix(kReturnType.size());
-  std::string plain;
-  int depth = 0;
-  for (const char letter : name) {
-    const bool closes = (letter == '>' || letter == ')') && depth > 0;
-    if (closes && --depth == 0) plain += "...";
-    if (depth == 0) plain += letter;
-    depth += letter == '<' || letter == '(';
-  }
-  return quote(plain);
+  constexpr size_t kLongest = 100;
+  const std::string brief = briefName(name, TextTable::kLongName);
+  if (brief.size() <= kLongest) return quote(brief);
+  size_t length = 0;
+  while (length < kLongest - 3)
+    length += std::max<size_t>(utf8Length(std::string_view(brief).substr(length)), 1);
+  return quote(brief.substr(0, length) + "...");
 }
 
 std::string describeRanks(std::vector<int> ranks) {

@@ -14,7 +14,7 @@ std::string percent(double share);
 /// As in "1 step" or "3 steps".
 std::string counted(uint64_t count, std::string_view noun);
 
-/// In quotes, and without its parameters and template arguments if it is long.
+/// In quotes, and shortened if it is long.
 std::string quoteName(std::string_view name);
 
 /// As in "rank 3" or "ranks 0-2, 7"; "40 ranks" if the list would be long.

@@ -121,15 +121,19 @@ class Assembly {
     process.info = profile.info();
     for (const auto& [start, end] : open.windows) process.recorded += end - start;
     std::vector<Nanos> times;
+    Nanos inSteps = 0;
     for (const uint32_t index : ownSteps(profile)) {
       const Profile::Step& step = process.steps.emplace_back(profile.steps()[index]);
       if (!step.cut) times.push_back(step.duration);
+      inSteps += step.duration;
     }
+    const Clues& clues = open.detail->clues;
+    if (2 * (inSteps + clues.betweenSteps) >= clues.loop) process.loopSteps = process.steps.size();
     if (times.empty()) times.push_back(process.recorded);
     process.stepTime = spreadOf(std::move(times));
     process.gpu = profile.gpuTimeline();
     process.communication =
-        process.gpu.communication > 0 ? process.gpu.communication : open.detail->clues.collectives;
+        process.gpu.communication > 0 ? process.gpu.communication : clues.collectives;
     process.losses = profile.losses();
     process.detail = open.detail;
     process.findings = findingsOf(process);

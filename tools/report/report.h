@@ -50,13 +50,25 @@ struct Straggler {
   std::string othersWaitIn;  ///< may be empty
 };
 
+/// How the ranks differ in the self time per step of one range or kernel.
+struct Imbalance {
+  std::string name;
+  Nanos least = 0;
+  Nanos median = 0;
+  Nanos most = 0;
+  int leastRank = 0;
+  int mostRank = 0;
+};
+
 /// What is kept of every process, which is little, as a job may have thousands.
 struct Process {
   std::vector<std::string> files;  ///< one for each window
   TraceInfo info;                  ///< of the first window
   Nanos recorded = 0;
   std::vector<Profile::Step> steps;  ///< the windows' own, without those of other kinds
-  Spread stepTime;                   ///< the whole recording counts as a step if there is none
+  /// What figures are divided by to be per step: 0 if steps of other kinds take most of the time.
+  size_t loopSteps = 0;
+  Spread stepTime;  ///< the whole recording counts as a step if there is none
   Profile::GpuTimeline gpu;
   Nanos communication = 0;  ///< in collectives, on the GPU or else on the thread that steps
   Losses losses;
@@ -69,6 +81,7 @@ struct Process {
 struct Job {
   std::vector<Process> processes;     ///< by rank
   std::vector<Straggler> stragglers;  ///< worst first
+  std::vector<Imbalance> imbalances;  ///< those of 1% of a step or more, widest first
   std::vector<Finding> findings;      ///< of the job and its processes, gravest first
   size_t shown = 0;                   ///< the worst straggler, or else the first process
 };

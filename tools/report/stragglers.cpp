@@ -16,15 +16,12 @@ using Kind = RankCosts::Kind;
 
 // Shares of a step.
 constexpr double kNegligible = 0.001;
+constexpr double kSmallestImbalance = 0.01;
 constexpr double kClearExcess = 0.10;
 constexpr double kSmallestExcess = 0.05;
 // Shares of a range's usual time. Kernels are steadier than threads, which share cores and caches.
 constexpr double kSmallestCpuRise = 0.15;
 constexpr double kSmallestGpuRise = 0.05;
-
-Nanos partOf(Nanos whole, double share) {
-  return static_cast<Nanos>(static_cast<double>(whole) * share);
-}
 
 /// One figure of all ranks, in order, so that the median of all but one takes no search.
 class Ranking {
@@ -36,6 +33,7 @@ class Ranking {
     for (size_t place = 0; place < ranks; ++place) places_[sorted_[place].second] = place;
   }
 
+  size_t rankAt(size_t place) const { return sorted_[place].second; }
   size_t typicalOther(size_t rank) const { return middleWithout(rank).second; }
   Nanos ofOthers(size_t rank) const { return middleWithout(rank).first; }
   Nanos excessOf(size_t rank) const { return sorted_[places_[rank]].first - ofOthers(rank); }
@@ -73,7 +71,9 @@ struct Excess {
 
 struct Evidence {
   Excess cpu;
-  /// Self time in a range whose total is as elsewhere: it may be the wait itself, with no range.
+  /// What may be a wait, and is not one if the rank waits less elsewhere: self time in a range
+  /// whose total is as on other ranks, or a range that ends together with theirs by another host's
+  /// clock.
   Excess cpuOrWait;
   Excess launched;
   Excess kernels;
@@ -81,9 +81,9 @@ struct Evidence {
   Excess shorterKernels;
 };
 
-class Comparison {
+class RankComparison {
  public:
-  explicit Comparison(const std::vector<const RankCosts*>& ranks)
+  explicit RankComparison(const std::vector<const RankCosts*>& ranks)
       : ranks_(ranks),
         steps_(ranks.size(), [&](size_t rank) { return ranks[rank]->step; }),
         communication_(ranks.size(), [&](size_t rank) { return ranks[rank]->gpuCommunication; }),
@@ -100,6 +100,8 @@ class Comparison {
       compare(row);
     }
   }
+
+  std::vector<Imbalance> takeImbalances() { return std::move(imbalances_); }
 
   std::optional<Straggler> judge(size_t rank) const {
     const Evidence& evidence = evidence_[rank];
@@ -146,19 +148,32 @@ class Comparison {
     const Ranking highs(row.size(), [&](size_t rank) { return row[rank]->self.high; });
     for (size_t rank = 0; rank < row.size(); ++rank) {
       const Nanos high = std::max(highs.ofOthers(rank), partOf(ranks_[rank]->step, kNegligible));
-      weigh(*row[rank], *row[medians.typicalOther(rank)], high, evidence_[rank]);
+      const size_t other = medians.typicalOther(rank);
+      weigh(*row[rank], *row[other], high, ranks_[rank]->host == ranks_[other]->host,
+            evidence_[rank]);
     }
+
+    const auto timeAt = [&](size_t place) { return row[medians.rankAt(place)]->self.median; };
+    const size_t last = row.size() - 1;
+    if (row[0]->kind == Kind::Launched ||
+        ratio(timeAt(last) - timeAt(0), steps_.ofOthers(0)) < kSmallestImbalance)
+      return;
+    imbalances_.push_back({std::string(row[0]->name), timeAt(0),
+                           (timeAt(last / 2) + timeAt((last + 1) / 2)) / 2, timeAt(last),
+                           ranks_[medians.rankAt(0)]->rank, ranks_[medians.rankAt(last)]->rank});
   }
 
-  void weigh(const Cost& own, const Cost& other, Nanos othersHigh, Evidence& evidence) const {
+  void weigh(const Cost& own, const Cost& other, Nanos othersHigh, bool sharesClock,
+             Evidence& evidence) const {
     const Nanos usual = other.self.median;
     const Nanos excess = own.self.median - usual;
     const bool isCpu = own.kind == Kind::Cpu;
     const bool movesTotal = 2 * std::abs(own.total - other.total) >= std::abs(excess);
+    const bool looksLikeWait = isCpu && movesTotal && endTogether(own, other);
     // Of two ranks, either may be the odd one, so a hint in the name must decide.
     const bool isWait = waitsForOthers(own.purpose) ||
                         (own.purpose == Purpose::Wait && ranks_.size() == 2) ||
-                        (isCpu && movesTotal && endTogether(own, other));
+                        (looksLikeWait && (sharesClock || excess < 0));
     if (isWait) {
       if (excess < 0) evidence.shorterWaits.add(own.name, -excess, usual, 0);
       return;
@@ -170,7 +185,7 @@ class Comparison {
     if (excess <= partOf(usual, isCpu ? kSmallestCpuRise : kSmallestGpuRise) ||
         2 * certain < excess)
       return;
-    Excess& onCpu = movesTotal ? evidence.cpu : evidence.cpuOrWait;
+    Excess& onCpu = movesTotal && !looksLikeWait ? evidence.cpu : evidence.cpuOrWait;
     Excess& onGpu = own.kind == Kind::Kernel ? evidence.kernels : evidence.launched;
     (isCpu ? onCpu : onGpu).add(own.name, excess, usual, std::min(certain, excess));
   }
@@ -179,6 +194,7 @@ class Comparison {
   Ranking steps_;
   Ranking communication_;
   std::vector<Evidence> evidence_;
+  std::vector<Imbalance> imbalances_;
 };
 
 }  // namespace
@@ -189,6 +205,7 @@ RankCosts measureCosts(const Process& process, StringPool& names) {
   const auto gaps = std::max<Nanos>(steps - static_cast<Nanos>(process.files.size()), 1);
   RankCosts rank;
   rank.rank = process.info.rank;
+  rank.host = names.keep(process.info.host);
   rank.step = process.stepTime.median + clues.betweenSteps / gaps;
   rank.gpuCommunication = process.gpu.communication / steps;
   rank.gpuWaitsForHost = (clues.shortGaps + clues.longGaps) / steps;
@@ -218,17 +235,20 @@ RankCosts measureCosts(const Process& process, StringPool& names) {
   return rank;
 }
 
-std::vector<Straggler> findStragglers(const std::vector<const RankCosts*>& ranks) {
-  std::vector<Straggler> stragglers;
-  if (ranks.size() < 2) return stragglers;
-  const Comparison comparison(ranks);
+void compareRanks(const std::vector<const RankCosts*>& ranks, Job& job) {
+  if (ranks.size() < 2) return;
+  RankComparison comparison(ranks);
+  std::vector<Straggler>& stragglers = job.stragglers;
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
     if (auto straggler = comparison.judge(rank)) stragglers.push_back(std::move(*straggler));
   }
   std::stable_sort(stragglers.begin(), stragglers.end(), [](const auto& a, const auto& b) {
     return a.excessOfAllRanges > b.excessOfAllRanges;
   });
-  return stragglers;
+  job.imbalances = comparison.takeImbalances();
+  std::stable_sort(job.imbalances.begin(), job.imbalances.end(), [](const auto& a, const auto& b) {
+    return a.most - a.least > b.most - b.least;
+  });
 }
 
 }  // namespace autoprof

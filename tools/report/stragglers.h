@@ -30,6 +30,7 @@ struct RankCosts {
   };
 
   int rank = 0;
+  std::string_view host;
   Nanos step = 0;  ///< with the time until the next
   Nanos gpuCommunication = 0;
   Nanos gpuWaitsForHost = 0;
@@ -40,7 +41,7 @@ struct RankCosts {
 /// The names go into the pool, as all ranks have the same.
 RankCosts measureCosts(const Process& process, StringPool& names);
 
-/// Worst first.
-std::vector<Straggler> findStragglers(const std::vector<const RankCosts*>& ranks);
+/// Fills in the job's stragglers and imbalances.
+void compareRanks(const std::vector<const RankCosts*>& ranks, Job& job);
 
 }  // namespace autoprof

@@ -46,11 +46,11 @@ class JobText {
     std::string text = headline() + findings();
     if (hasRanks_) {
       text +=
-          stragglers() + ranks() +
+          stragglers() + imbalances() + ranks() +
           format("\nThe tables below are of rank {}; --rank N shows another.\n", shown_.info.rank);
     }
     return text + openRanges() + renderSteps(profile_, layout_) +
-           renderCallTree(profile_, shown_.steps.size(), layout_) +
+           renderCallTree(profile_, shown_.loopSteps, shown_.detail->clues.loop, layout_) +
            renderRanges(profile_, options_.sortBy, layout_) +
            renderGpuWork(profile_, options_.sortBy, layout_) + memory() +
            renderLosses(shown_.losses) + renderNotes(shown_.losses);
@@ -102,7 +102,8 @@ class JobText {
   std::string findings() const {
     constexpr size_t kWidestLine = 100;
     if (job_.findings.empty())
-      return hasRanks_ ? "\nNo findings: no rank holds up the others.\n" : "\nNo findings.\n";
+      return hasRanks_ ? "\nNo findings: no rank is clearly slower than most.\n"
+                       : "\nNo findings.\n";
     const size_t width =
         std::min(style_.terminalWidth > 0 ? style_.terminalWidth : SIZE_MAX, kWidestLine);
     std::string text = '\n' + style_.paint(Colour::Bold, "Findings") + '\n';
@@ -110,7 +111,8 @@ class JobText {
       std::string lead = "- " + finding.title;
       if (hasRanks_ && finding.kind != "straggler") {
         lead += " on " + describeRanks(finding.ranks);
-        if (finding.ranks.size() > 1) lead += format(", as on {}", finding.ranks.front());
+        if (finding.ranks.size() > 1)
+          lead += format(" (figures of rank {})", finding.ranks.front());
       }
       std::string line = lead + ": " + finding.text;
       // In a file, a finding stays on one line, for grep.
@@ -132,6 +134,18 @@ class JobText {
                     formatDuration(slow.excess), formatDuration(slow.excessOfAllRanges)});
     }
     return table.renderSection(layout_, job_.stragglers.size());
+  }
+
+  std::string imbalances() const {
+    TextTable table(
+        {"Uneven self time, per step", "Least", "on rank", "Median", "Most", "on rank"});
+    for (size_t i = 0; i < layout_.shownOf(job_.imbalances.size()); ++i) {
+      const Imbalance& row = job_.imbalances[i];
+      table.addRow({briefName(row.name, layout_.longName()), formatDuration(row.least),
+                    std::to_string(row.leastRank), formatDuration(row.median),
+                    formatDuration(row.most), std::to_string(row.mostRank)});
+    }
+    return table.renderSection(layout_, job_.imbalances.size());
   }
 
   /// All, or else the stragglers and then those that wait least.

@@ -1,0 +1,286 @@
+"""Writes traces whose faults are known exactly: planted.py GROUP makes a folder for each case."""
+
+import json
+import random
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class Trace:
+    """One process with one GPU stream. Times are microseconds."""
+
+    def __init__(self, rank=0, host="node", clock=0):
+        self.rank, self.host, self.clock = rank, host, clock
+        self.now = self.gpu_free = 1000
+        self.allocated = 0
+        self.events = []
+        self.extra = {"lost": {}, "notes": []}
+
+    def add(self, cat, name, start, duration, tid=1, pid=None, **args):
+        pid = 100 + self.rank if pid is None else pid
+        place = {"pid": pid, "tid": tid, "ts": start + self.clock, "dur": duration}
+        self.events.append({"ph": "X", "cat": cat, "name": name, **place, "args": args})
+
+    @contextmanager
+    def range(self, name, cat="cpu_op", **args):
+        start, first = self.now, len(self.events)
+        yield
+        self.add(cat, name, start, self.now - start, **args)
+        self.events.insert(first, self.events.pop())
+
+    def step(self, number, **args):
+        return self.range(f"ProfilerStep#{number}", "user_annotation", **args)
+
+    def work(self, name, duration, cat="cpu_op", **args):
+        self.add(cat, name, self.now, duration, **args)
+        self.now += duration
+
+    def launch(self, kernel, duration, stream=7):
+        correlation = len(self.events) + 1
+        self.work("cudaLaunchKernel", 5, "cuda_runtime", correlation=correlation)
+        start = max(self.now, self.gpu_free)
+        if stream == 7:
+            self.gpu_free = start + duration
+        where = {"device": 0, "stream": stream, "correlation": correlation}
+        self.add("kernel", kernel, start, duration, stream, 0, **where)
+
+    def sync(self):
+        self.work("cudaStreamSynchronize", max(self.gpu_free - self.now, 0) + 2, "cuda_runtime")
+
+    def allocate(self, address, size):
+        self.allocated += size
+        self.now += 1
+        where = {"Device Type": 1, "Device Id": 0, "Addr": address}
+        args = {**where, "Bytes": size, "Total Allocated": self.allocated}
+        place = {"pid": 100 + self.rank, "tid": 1, "ts": self.now}
+        self.events.append({"ph": "i", "name": "[memory]", **place, "args": args})
+        self.now += 1
+
+    def save(self, folder, kind="train"):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        start = min(event["ts"] for event in self.events)
+        end = max(event["ts"] + event.get("dur", 0) for event in self.events)
+        window = {"title": "planted", "step_kind": kind, "ts": start, "dur": end - start}
+        about = {"version": 1, "host": self.host, "worker": "planted", "window": window}
+        trace = {
+            "distributedInfo": {"rank": self.rank, "world_size": 1},
+            "traceEvents": self.events,
+            "autoprof": {**about, "options": {"run_id": "1"}, **self.extra},
+        }
+        Path(folder, f"rank{self.rank}.pt.trace.json").write_text(json.dumps(trace))
+
+
+def loop(folder, body, steps=8, gap=0, **extra):
+    trace = Trace()
+    for number in range(steps):
+        with trace.step(number):
+            body(trace, number)
+        trace.now += gap
+    trace.extra.update(extra)
+    trace.save(folder)
+
+
+def on_cpu(trace, number, data=100, forward=4000):
+    trace.work("wait for data", data)
+    with trace.range("forward"):
+        trace.allocate(4096, 1 << 20)
+        trace.work("gemm", forward - 2 + 10 * (number % 3))
+    with trace.range("backward"):
+        trace.allocate(4096, -(1 << 20))
+        trace.now += 5898
+
+
+def on_gpu(trace, _number, kernels=10, kernel=1000, host=900):
+    with trace.range("forward"):
+        for _ in range(kernels):
+            trace.launch("gemm", kernel)
+            trace.now += host
+
+
+def findings():
+    def leak(trace, number):
+        on_cpu(trace, number)
+        with trace.range("remember"):
+            trace.allocate(8192 + number, 64 << 10)
+
+    def fill_cache(trace, number):
+        (leak if number == 1 else on_cpu)(trace, number)
+
+    def leak_at_times(trace, number):
+        (leak if number % 3 == 1 else on_cpu)(trace, number)
+
+    def read_loss(trace, _):
+        with trace.range("loss"):
+            trace.launch("reduce", 5000)
+            trace.sync()
+            trace.now += 300
+        for _ in range(10):
+            trace.work("log", 100)
+
+    def plan(trace, number):
+        with trace.range("prepare"):
+            trace.work("plan", 10000)
+        on_gpu(trace, number, host=995)
+
+    def reduce(trace, number, stream):
+        trace.launch("ncclDevKernel_AllReduce", 5000, stream)
+        on_gpu(trace, number)
+
+    def bridged(trace, number):
+        on_gpu(trace, number, host=500)
+        trace.work("wait for data", 4000)
+
+    loop("clean-cpu", on_cpu)
+    loop("clean-gpu", on_gpu)
+    loop("clean-cache", fill_cache)
+    loop("clean-overlap", lambda t, n: reduce(t, n, stream=8))
+    loop("clean-bridged", bridged)
+    loop("launch", lambda t, n: on_gpu(t, n, kernels=100, kernel=2, host=5))
+    loop("host", plan)
+    loop("sync", read_loss)
+    loop("input", lambda t, n: on_cpu(t, n, data=9900))
+    loop("outlier", lambda t, n: on_cpu(t, n, forward=34000 if n == 6 else 4000))
+    loop("outlier-of-3", lambda t, n: on_cpu(t, n, forward=34000 if n == 0 else 4000), steps=3)
+    loop("leak", leak)
+    loop("leak-at-times", leak_at_times)
+    loop("lost", on_cpu, lost={"buffer_full": 1234})
+    loop("exposed", lambda t, n: reduce(t, n, stream=7))
+    loop("between", on_cpu, gap=10000)
+
+    trace = Trace()
+    trace.add("cpu_op", "decode", trace.now + 500, 2500, tid=2, cut=True)
+    with trace.step(7, cut=True), trace.range("forward", cut=True):
+        trace.now += 1000
+        trace.work("attention", 2000, cut=True)
+    trace.extra = {"lost": {"ranges_cut": 4}, "notes": ["the program ended with SIGSEGV"]}
+    trace.save("crash")
+
+
+def job(folder, ranks, slow, wait="combine", where="backward", layout="inside", apart=0):
+    """Ranks meet in `wait` once a step. With `apart`, their clocks differ by that much."""
+    traces = [Trace(rank, f"node{rank}", rank * apart) for rank in range(ranks)]
+    noise = random.Random(1)
+
+    def meet():
+        end = max(trace.now for trace in traces) + 200
+        for trace in traces:
+            if wait:
+                trace.work(wait, end - trace.now)
+            trace.now = end
+
+    def compute(name, duration):
+        for trace in traces:
+            extra = slow.get(trace.rank, 0) if name == where else 0
+            if name:
+                trace.work(name, duration + noise.randint(-20, 20) + extra)
+            else:
+                trace.now += duration + extra
+
+    for number in range(9):
+        if layout == "between":
+            compute("decode", 1000)
+        starts = [trace.now for trace in traces]
+        if layout == "wait-first":
+            meet()
+        for name, duration in [("forward", 3000), (None, 500), ("backward", 6000)]:
+            compute(name, duration)
+        if layout not in ("wait-first", "alone"):
+            meet()
+        for trace, start in zip(traces, starts, strict=True):
+            trace.add("user_annotation", f"ProfilerStep#{number}", start, trace.now - start)
+    for trace in traces:
+        trace.save(folder)
+
+
+def gpu_job(folder, ranks, slow, collective):
+    traces = [Trace(rank) for rank in range(ranks)]
+    for number in range(5):
+        start = traces[0].now
+        for trace in traces:
+            with trace.range("forward"):
+                trace.launch("gemm", 3000)
+            with trace.range("backward"):
+                trace.launch("gemm", 6000 + slow.get(trace.rank, 0))
+        end = max(trace.gpu_free for trace in traces) + 300
+        for trace in traces:
+            with trace.range("combine"):
+                trace.launch(collective, end - trace.gpu_free)
+                trace.sync()
+            trace.add("user_annotation", f"ProfilerStep#{number}", start, trace.now - start)
+    for trace in traces:
+        trace.save(folder)
+
+
+def jobs():
+    job("even", 4, {})
+    job("even-pair", 2, {})
+    job("one", 4, {2: 5000})
+    job("two", 4, {1: 3000, 3: 5000})
+    job("most", 4, {0: 5000, 1: 5000, 2: 5000})
+    job("pair", 2, {1: 5000})
+    job("pair-wait-first", 2, {0: 5000}, layout="wait-first")
+    job("pair-bare-wait", 2, {0: 5000}, wait=None)
+    job("pair-bare-work", 2, {1: 5000}, where=None)
+    job("pair-clocks", 2, {1: 5000}, wait="MPI_Allreduce", apart=-5000)
+    job("clocks", 4, {2: 5000}, apart=70000)
+    job("between", 4, {3: 5000}, where="decode", layout="between")
+    job("alone", 4, {1: 5000}, layout="alone")
+    job("large", 256, {200: 5000})
+    gpu_job("gpu-even", 4, {}, "ncclDevKernel_AllReduce")
+    gpu_job("gpu-pair", 2, {1: 1000}, "ncclDevKernel_AllReduce")
+    gpu_job("gpu-rccl", 4, {0: 3000}, "rccl_main_kernel")
+
+
+def diffs():
+    def run(
+        folder, seed, forward=4000, kernel=2000, jitter=0.02, pause=0, extra=None, kind="train"
+    ):
+        noise = random.Random(seed)
+        trace = Trace()
+        for number in range(21):
+            with trace.step(number):
+                with trace.range("forward"):
+                    trace.work("gemm", round(forward * (1 + noise.uniform(-jitter, jitter))))
+                    trace.launch("softmax", kernel)
+                trace.work("backward", 12000 + (pause if number % 7 == 0 else 0))
+                if extra:
+                    trace.work(extra, 500)
+        trace.save(folder, kind)
+
+    run("base", 1)
+    run("again", 2)
+    run("disturbed", 3, pause=50000)
+    run("slower", 1, forward=4800)
+    run("slower-kernel", 1, kernel=2400)
+    run("noisy", 4, jitter=0.8)
+    run("noisy-slower", 5, forward=4800, jitter=0.8)
+    run("more", 1, extra="clip")
+    run("kinds-a/train", 1)
+    run("kinds-a/validate", 1, kind="validate")
+    run("kinds-b/train", 1)
+    run("kinds-b/validate", 1, forward=8000, kind="validate")
+    trace = Trace()
+    trace.work("forward", 100)
+    trace.save("no-steps")
+
+
+def formats():
+    def awkward(trace, _):
+        for name in ["=cmd()", " @sum", 'a,"b"', "</script>\x1b[31m\n"]:
+            trace.work(name, 100)
+
+    def shaped(trace, number):
+        with trace.range("forward"):
+            trace.work("gemm", 1000, **{"Input Dims": [[2 + number % 2, 8]]})
+            trace.launch(
+                "void at::native::(anonymous namespace)::fill<4, ops::One<float> >(int)", 30
+            )
+        for _ in range(3):
+            trace.work("log", 100)
+
+    loop("awkward", awkward)
+    loop("plain", shaped, steps=4)
+
+
+{"findings": findings, "jobs": jobs, "diffs": diffs, "formats": formats}[sys.argv[1]]()

@@ -1,0 +1,80 @@
+#include "report/diff.h"
+
+#include <memory>
+#include <stdexcept>
+
+#include "commands/commands.h"
+#include "option_flags.h"
+#include "output.h"
+#include "percent.h"
+#include "report/diff_output.h"
+#include "report/formats.h"
+#include "support/format.h"
+#include "support/log.h"
+#include "support/text.h"
+
+namespace autoprof {
+namespace {
+
+constexpr int kSlower = 1;
+
+struct DiffArguments {
+  std::vector<std::string> paths;
+  std::vector<std::string> failOver;
+  std::string format;
+  std::string output;
+  OptionFlags table{"row_limit", "name_width"};
+};
+
+int runDiff(const DiffArguments& arguments) {
+  const std::vector<std::string>& paths = arguments.paths;
+  if (paths.size() != 2) {
+    throw std::runtime_error(
+        format("diff takes two traces or folders, not {}, as in: autoprof diff before/ after/",
+               paths.size()));
+  }
+  const std::string format =
+      chooseFormat(arguments.format, arguments.output, paths, {"text", "json"});
+  const Options options = arguments.table.resolve();
+  // An empty value, as from an unset variable, is refused: it must not open the gate.
+  std::optional<double> failOver;
+  if (!arguments.failOver.empty())
+    failOver = parsePercent("--fail-over", arguments.failOver.back());
+
+  Output output(arguments.output);
+  const Diff diff = compareTraces(paths[0], paths[1], failOver);
+  if (format == "json") {
+    writeDiffJson(diff, [&](std::string_view bytes) { output.write(bytes); });
+  } else {
+    output.write(renderDiff(diff, options.table, {output.terminalWidth(), output.takesColour()}));
+  }
+  output.finish();
+  const std::string failures = describeFailures(diff);
+  if (failures.empty()) return 0;
+  say(failures);
+  return kSlower;
+}
+
+}  // namespace
+
+Command diffCommand() {
+  const auto arguments = std::make_shared<DiffArguments>();
+  Command command{
+      "diff",
+      "Say what got slower or faster, step for step, from one recording to another",
+      {"autoprof diff before/ after/",
+       "autoprof diff main/ branch/ --fail-over 10%    # in CI: exits 1 on a regression"},
+      {{"paths", "A B", "The earlier and the later recording: each a trace, or a folder of them.",
+        &arguments->paths},
+       {"--fail-over", "PERCENT",
+        "Exit 1 if the step, a range or a kernel is slower by more than this and than its noise.",
+        &arguments->failOver},
+       {"--format", "FORMAT", "text or json. By default, as the ending of -o says, or text.",
+        &arguments->format},
+       {"-o,--output", "FILE", "Write to this file rather than to stdout.", &arguments->output}},
+      [arguments] { return runDiff(*arguments); }};
+  arguments->table.addTo(command.arguments);
+  return command;
+}
+
+}  // namespace autoprof

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "options/options.h"
+#include "report/diff.h"
+#include "report/text_style.h"
+#include "trace/gzip.h"
+
+namespace autoprof {
+
+/// Only the rows that changed, unless all rows are asked for.
+std::string renderDiff(const Diff& diff, const TableOptions& options, const TextStyle& style);
+
+void writeDiffJson(const Diff& diff, const ByteWriter& output);
+
+/// One line on why `--fail-over` fails; empty if it does not.
+std::string describeFailures(const Diff& diff);
+
+}  // namespace autoprof
