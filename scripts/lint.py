@@ -61,6 +61,8 @@ def loose_unit(file: Path, stubs: Path) -> Command | None:
     flags += ["-w", f"-I{ROOT}/runtime", f"-I{ROOT}/runtime/include", "-isystem/usr/include/eigen3"]
     flags += [f"-I{ROOT}/tools"]
     flags += [f"-isystem{path}" for path in re.findall(r"AUTOPROF_\w+_H_DIR:PATH=(/.*)", cache)]
+    if "<mpi.h>" in text:
+        flags += [f"-isystem{path}" for path in re.findall(r"MPI_C_HEADER_DIR:PATH=(/.*)", cache)]
     if file.suffix == ".cu":
         if "AUTOPROF_NVCC-NOTFOUND" in cache:
             return None

@@ -88,6 +88,7 @@ if major:
     features.update(f"clang-ge-{older}" for older in range(14, major + 1))
 offer("shared", "shared", (source.parent / "shared").resolve())
 offer("nvcc", "nvcc", config.nvcc and shutil.which(config.nvcc))
+offer("mpi", "mpirun", (build / "examples/mpi").is_file() and shutil.which("mpirun"))
 offer("jemalloc", "jemalloc", next(Path("/usr/lib").glob("*/libjemalloc.so.2"), None))
 
 # The slow tests and the real consumers belong to `./dev check-all`, which installs the latter.
