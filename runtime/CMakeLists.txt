@@ -11,15 +11,15 @@ add_compile_options(-ffunction-sections -fdata-sections)
 
 # The layers that know nothing of a live process.
 add_library(autoprof_base STATIC
-  support/files.cpp support/format.cpp support/launcher.cpp support/log.cpp support/process.cpp
-  support/source_lines.cpp support/symbols.cpp support/text.cpp
+  support/address.cpp support/control.cpp support/descriptor.cpp support/files.cpp
+  support/format.cpp support/launcher.cpp support/log.cpp support/process.cpp
+  support/source_lines.cpp support/symbols.cpp support/text.cpp support/token.cpp
   options/resolve.cpp options/schedule.cpp options/table.cpp options/values.cpp
-  trace/dump.cpp trace/replay.cpp trace/shape_packer.cpp
-  trace/distribution.cpp trace/folded.cpp trace/gpu_join.cpp trace/gpu_rows.cpp trace/gzip.cpp
-  trace/json_output.cpp trace/memory_leaks.cpp
-  trace/memory_pickle.cpp trace/memory_summary.cpp trace/pickle.cpp
-  trace/profile.cpp trace/shapes.cpp trace/summary.cpp trace/text_table.cpp trace/timeline.cpp
-  trace/trace_writer.cpp)
+  trace/distribution.cpp trace/dump.cpp trace/folded.cpp trace/gpu_join.cpp trace/gpu_rows.cpp
+  trace/gzip.cpp trace/json_output.cpp trace/memory_leaks.cpp trace/memory_pickle.cpp
+  trace/memory_summary.cpp trace/pickle.cpp trace/profile.cpp trace/replay.cpp
+  trace/shape_packer.cpp trace/shapes.cpp trace/slow_step.cpp trace/summary.cpp trace/text_table.cpp
+  trace/timeline.cpp trace/trace_writer.cpp)
 target_include_directories(autoprof_base PUBLIC .)
 get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
 target_include_directories(autoprof_base SYSTEM PUBLIC ${fmt_headers})
@@ -51,26 +51,28 @@ else()
 endif()
 
 add_library(autoprof_record OBJECT
-  record/arena.cpp record/chunk_log.cpp record/clock.cpp record/describer.cpp record/lane.cpp
-  record/loss_counts.cpp record/memory_queue.cpp record/page_supply.cpp record/ranges.cpp
-  record/recorder.cpp record/reserve.cpp record/scope.cpp record/sites.cpp
-  record/stack_table.cpp record/switches.cpp record/threads.cpp)
+  record/arena.cpp record/chunk_log.cpp record/clock.cpp record/describer.cpp record/dump_writer.cpp
+  record/lane.cpp record/loss_counts.cpp record/memory_queue.cpp record/page_supply.cpp
+  record/ranges.cpp record/recorder.cpp record/reserve.cpp record/scope.cpp record/signal_stack.cpp
+  record/sites.cpp record/stack_table.cpp record/switches.cpp record/threads.cpp)
 target_link_libraries(autoprof_record PUBLIC autoprof_base)
 
 add_subdirectory(sources/cuda)
 add_subdirectory(sources/nvtx)
 
 add_library(autoprof_rt SHARED
-  sources/outside_tool.cpp sources/heap/heap.cpp
+  sources/outside_tool.cpp
+  sources/heap/heap.cpp
   sources/memory/bookkeeper.cpp sources/memory/failures.cpp sources/memory/history.cpp
   sources/memory/ledger.cpp sources/memory/memory.cpp sources/memory/merged_blocks.cpp
   sources/memory/naming.cpp sources/memory/open_steps.cpp sources/memory/own_malloc.cpp
   sources/memory/pool_api.cpp sources/memory/segments.cpp sources/memory/tally.cpp
-  capture/api.cpp capture/coordinator.cpp capture/explain.cpp capture/finisher.cpp
-  capture/hooks.cpp capture/lifecycle.cpp capture/profiler.cpp capture/request.cpp capture/rules.cpp
-  capture/save.cpp capture/settings.cpp capture/source_setup.cpp capture/steps.cpp
+  capture/announce.cpp capture/api.cpp capture/connection.cpp capture/control_server.cpp
+  capture/coordinator.cpp capture/explain.cpp capture/finisher.cpp capture/flight_recorder.cpp
+  capture/hooks.cpp capture/lifecycle.cpp capture/listeners.cpp capture/profiler.cpp
+  capture/remote_capture.cpp capture/request.cpp capture/rules.cpp capture/save.cpp
+  capture/settings.cpp capture/signal_handlers.cpp capture/source_setup.cpp capture/steps.cpp
   capture/window.cpp capture/worker.cpp)
-target_sources(autoprof_rt PRIVATE capture/announce.cpp)
 target_link_libraries(autoprof_rt PUBLIC autoprof_headers
                                   PRIVATE autoprof_record autoprof_cuda autoprof_nvtx)
 # nodelete: threads, exit handlers and CUPTI all hold pointers into the library.

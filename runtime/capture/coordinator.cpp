@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "capture/signal_handlers.h"
 #include "record/forwarder.h"
 #include "record/loss_counts.h"
 #include "record/scope.h"
@@ -21,11 +22,19 @@ std::string announcement(const Window::Identity& window, const Request& request)
                 request.name);
 }
 
+std::shared_ptr<const Settings> withoutCallback(Settings settings) {
+  settings.traceReady = nullptr;
+  return std::make_shared<const Settings>(std::move(settings));
+}
+
 }  // namespace
 
 void Coordinator::configure(std::shared_ptr<const Settings> settings) {
   const std::lock_guard lock(mutex_);
   settings_ = std::move(settings);
+  const Options& options = settings_->options;
+  const bool records = !forwarder && !settings_->whyLeftOut();
+  catchSignalsFor(records ? options.triggers : Triggers(), options.maxTriggers);
 }
 
 void Coordinator::addSource(std::unique_ptr<Source> source) {
@@ -43,20 +52,45 @@ Coordinator::RequestId Coordinator::submit(Request request) {
   return id;
 }
 
+bool Coordinator::hasSaved(RequestId id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = requests_.find(id);
+  return found != requests_.end() && found->second.saved.valid();
+}
+
 std::future<SavedPaths> Coordinator::withdraw(RequestId id, Fate fate) {
   lookForLibraries();
   const std::lock_guard lock(mutex_);
-  std::future<SavedPaths> saved;
   for (Live& live : windows_) {
     if (live.request != id) continue;
     const bool saves =
         fate == Fate::Save || (fate == Fate::SaveIfItHasSteps && live.window->hasSteps());
-    if (saves) saved = live.window->saved.get_future();
     end(live, saves ? Fate::Save : Fate::Discard);
   }
   sweep();
-  requests_.erase(id);
-  return saved;
+  const auto standing = requests_.extract(id);
+  return standing ? std::move(standing.mapped().saved) : std::future<SavedPaths>();
+}
+
+bool Coordinator::admitTrigger() {
+  const int64_t most = settings_->options.maxTriggers;
+  if (outcome_.triggers++ == most) {
+    say(format("max_triggers={} is reached, so later triggers are only counted", most));
+  }
+  return outcome_.triggers <= most && !hasStoodDown();
+}
+
+void Coordinator::saveLastSteps(std::string title, std::string pathStem) {
+  std::unique_lock lock(mutex_);
+  const auto live = std::find_if(windows_.begin(), windows_.end(),
+                                 [](const Live& live) { return live.recorder != nullptr; });
+  if (live == windows_.end() || !admitTrigger()) return;
+  auto window = live->recorder->lastSteps(std::move(title), std::move(pathStem));
+  window->close(false);
+  const std::shared_ptr<const Settings> settings = settings_;
+  const std::shared_ptr<const Options> options = orProcessOptions(nullptr);
+  lock.unlock();
+  finisher_->saveUrgently(std::move(window), options, settings);
 }
 
 void Coordinator::lookForLibraries() {
@@ -76,6 +110,7 @@ bool Coordinator::beginStep(const StepPosition& position, StepId step) {
     if (requests_.count(id)) openUnscheduled(id);
   }
   for (const auto& source : sources_) source->onStep();
+  renewSignalHandlers();
 
   // By id, not by iterator: requests may come and go while the lock is open.
   for (auto next = requests_.begin(); next != requests_.end();) {
@@ -97,6 +132,9 @@ bool Coordinator::beginStep(const StepPosition& position, StepId step) {
   for (Live& live : windows_) {
     if (hasStoodDown()) {
       end(live, Fate::Discard);
+    } else if (live.recorder) {
+      live.recorder->beginStep(position, step);
+      anyOpen = true;
     } else if (live.window->isOpen()) {
       live.window->noteStep(position.kind);
       anyOpen = true;
@@ -122,7 +160,7 @@ void Coordinator::apply(RequestId id, StepAction action, const StepPosition& pos
 
   if (live && records) {
     if (!live->window->isOpen()) {
-      dropFallbacks();
+      dropFallbacks(live->options.get());
       open(*live, {position.kind, position.number, true});
     }
     live->window->takeStep(position.number);
@@ -139,6 +177,12 @@ void Coordinator::endStep(StepId step) {
   const std::lock_guard lock(mutex_);
   for (const auto& source : sources_) source->onStepEnded(step);
   for (Live& live : windows_) {
+    const auto slow = live.recorder ? live.recorder->endStep(step) : std::nullopt;
+    if (slow && admitTrigger()) {
+      auto window = live.recorder->windowFor(*slow);
+      window->close(false);
+      finisher_->save(std::move(window), orProcessOptions(nullptr), settings_);
+    }
     auto& steps = live.openSteps;
     steps.erase(std::remove(steps.begin(), steps.end(), step), steps.end());
     if (live.hasAllSteps && steps.empty()) end(live, Fate::Save);
@@ -155,15 +199,25 @@ void Coordinator::counterWentBack(const std::string& kind) {
 }
 
 Coordinator::Live* Coordinator::prepare(RequestId id, const std::string* kind) {
-  const std::shared_ptr<const Options>& own = requests_.at(id).request.options;
+  const Request& request = requests_.at(id).request;
+  const std::shared_ptr<const Options>& own = request.options;
   // After exit has saved the windows, only a Capture, which waits for its files, can have any.
   if ((isFinished_ && !own) || hasStoodDown() || finisher_->isSwamped()) return nullptr;
-  auto window = std::make_shared<Window>(orProcessOptions(own), sources_);
+  auto window = std::make_shared<Window>(
+      request.rolls ? std::make_shared<const Options>(flightRecorderOptions(settings_->options))
+                    : orProcessOptions(own),
+      sources_);
   return &windows_.emplace_back(Live{std::move(window), id, own, kind, {}, false});
 }
 
 void Coordinator::open(Live& live, Window::Identity identity) {
   Standing& standing = requests_.at(live.request);
+  if (standing.request.rolls) {
+    live.window->open(std::move(identity), LogHold::Form::Rolling);
+    live.recorder = std::make_unique<FlightRecorder>(*live.window, settings_->options);
+    return;
+  }
+  if (!forwarder) catchTermination();
   standing.gotWindow = outcome_.anyWindowOpened = true;
   if (!standing.request.isFallback && !orProcessOptions(live.options)->quiet) {
     say(announcement(identity, standing.request));
@@ -192,17 +246,21 @@ void Coordinator::takeNoMoreSteps(Live& live) {
 }
 
 void Coordinator::end(Live& live, Fate fate) {
-  if (fate == Fate::Save && live.window->isOpen()) {
+  if (fate == Fate::Save && live.window->isOpen() && !live.recorder) {
+    Standing& standing = requests_.at(live.request);
+    standing.saved = live.window->saved.get_future();
     live.window->close(isFinished_ && live.window->identity().followsSteps);
-    finisher_->save(std::move(live.window), orProcessOptions(live.options), settings_);
+    finisher_->save(std::move(live.window), orProcessOptions(live.options),
+                    standing.request.isRemote ? withoutCallback(*settings_) : settings_);
   } else {
     finisher_->discard(std::move(live.window));
   }
 }
 
-void Coordinator::dropFallbacks() {
+void Coordinator::dropFallbacks(const Options* options) {
   for (Live& live : windows_) {
-    if (!live.window || !requests_.at(live.request).request.isFallback) continue;
+    if (!live.window || live.options.get() != options) continue;
+    if (!requests_.at(live.request).request.isFallback) continue;
     end(live, Fate::Discard);
     requests_.erase(live.request);
   }
@@ -231,7 +289,7 @@ Coordinator::Outcome Coordinator::finish() {
   for (const auto& [id, standing] : requests_) {
     const Request& request = standing.request;
     const bool fellBack = request.hasFallback && outcome_.anyWindowOpened;
-    if (request.schedule && !standing.gotWindow && !fellBack) {
+    if (request.schedule && !standing.gotWindow && !fellBack && !request.isRemote) {
       outcome_.unreached.push_back(request.name);
     }
   }
@@ -256,9 +314,13 @@ void Coordinator::unlockInChild() {
   for (Live& live : windows_) {
     live.window->stopRecordingRanges();
     // Not at once, as most children only go on to exec.
-    if (requests_.at(live.request).request.isWholeRun) {
-      reopenAtNextStep_.push_back(live.request);
-    }
+    const Request& request = requests_.at(live.request).request;
+    if (request.isWholeRun || request.rolls) reopenAtNextStep_.push_back(live.request);
+  }
+  for (auto next = requests_.begin(); next != requests_.end();) {
+    // The parent's writer would never make it ready.
+    next->second.saved = {};
+    next = next->second.request.isRemote ? requests_.erase(next) : std::next(next);
   }
   std::move(windows_.begin(), windows_.end(), std::back_inserter(parentsWindows_));
   windows_.clear();

@@ -10,13 +10,12 @@
 #include <vector>
 
 #include "capture/finisher.h"
+#include "capture/flight_recorder.h"
 #include "capture/request.h"
 #include "capture/settings.h"
 #include "capture/window.h"
 
 namespace autoprof {
-
-using StepId = uint64_t;  ///< 0 for a step that does not count
 
 /// Opens and closes the windows that requests ask for.
 /// Every call needs a RuntimeScope. None waits for a device or the disk, but `flush` and `finish`.
@@ -31,8 +30,13 @@ class Coordinator {
   void addSource(std::unique_ptr<Source> source);
 
   RequestId submit(Request request);
-  /// Ends the request's windows. Returns the future of one that it saves, if it saves any.
+  /// Whether one of the request's windows has ended and is being saved.
+  bool hasSaved(RequestId id);
+  /// Ends the request's windows. Returns the future of the last that was saved, if any was.
   std::future<SavedPaths> withdraw(RequestId id, Fate fate);
+
+  /// Saves what the flight recorder has, and waits for that, as the program may not live long.
+  void saveLastSteps(std::string title, std::string pathStem);
 
   /// Call it before `beginStep` and `endStep`, with no lock held.
   void lookForLibraries();
@@ -50,6 +54,7 @@ class Coordinator {
     bool anyWindowOpened = false;
     std::vector<std::string> unreached;  ///< the names of requests that got no window
     uint64_t skippedWindows = 0;
+    int64_t triggers = 0;  ///< saved or not
   };
   /// For exit: saves what is open and waits for it. Only a Capture opens afterwards.
   Outcome finish();
@@ -63,6 +68,7 @@ class Coordinator {
   struct Standing {
     Request request;
     bool gotWindow = false;
+    std::future<SavedPaths> saved;
   };
 
   /// A window that is warming up or open. It is swept away once `window` is null.
@@ -73,6 +79,7 @@ class Coordinator {
     const std::string* kind = nullptr;       ///< whose steps it follows
     std::vector<StepId> openSteps;
     bool hasAllSteps = false;  ///< and so closes when they have ended
+    std::unique_ptr<FlightRecorder> recorder{};
   };
 
   void apply(RequestId id, StepAction action, const StepPosition& position, StepId step);
@@ -81,7 +88,8 @@ class Coordinator {
   void openUnscheduled(RequestId id);
   void takeNoMoreSteps(Live& live);
   void end(Live& live, Fate fate);
-  void dropFallbacks();
+  void dropFallbacks(const Options* options);
+  bool admitTrigger();
   void sweep();
   std::shared_ptr<const Options> orProcessOptions(const std::shared_ptr<const Options>& own) const;
 

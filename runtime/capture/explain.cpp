@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "capture/signal_handlers.h"
 #include "options/resolve.h"
 #include "record/forwarder.h"
 #include "support/format.h"
@@ -63,11 +64,25 @@ void explainCaptures(const Options& options, const RunRecord& run) {
                           : "those that ran are " + names));
 }
 
+void explainTriggers(const Options& options, const RunRecord& run) {
+  const int64_t fired = run.outcome.triggers;
+  const std::string trigger = quote(options.texts.at("trigger"));
+  if (fired > options.maxTriggers) {
+    say(format("trigger={} fired {} times, and max_triggers={} of them were saved", trigger, fired,
+               options.maxTriggers));
+  }
+  if (!options.triggers.any() || fired > 0 || hasWrittenDump() || options.quiet || forwarder)
+    return;
+  say(format("trigger={} never fired: the run had {}", trigger,
+             run.stepsSeen.empty() ? "no steps" : run.stepsSeen));
+}
+
 }  // namespace
 
 void explainMissingWindows(const Settings& settings, const RunRecord& run) {
-  if (!run.wasAskedToRecord) {
-    if (!run.outcome.anyWindowOpened) explainIdleOptions(settings.options);
+  const Options& options = settings.options;
+  if (!run.wasAskedToRecord && !options.triggers.any() && !options.listens) {
+    if (!run.outcome.anyWindowOpened) explainIdleOptions(options);
     return;
   }
   if (const auto reason = settings.whyLeftOut()) {
@@ -76,6 +91,7 @@ void explainMissingWindows(const Settings& settings, const RunRecord& run) {
   }
   explainUnreached(settings.options, run);
   explainCaptures(settings.options, run);
+  explainTriggers(settings.options, run);
   if (const uint64_t skipped = run.outcome.skippedWindows) {
     say(format("{} windows were skipped, as they came faster than they were saved; ask for fewer",
                skipped));

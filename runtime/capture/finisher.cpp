@@ -14,6 +14,14 @@
 namespace autoprof {
 namespace {
 
+void sayRecorded(const Window& window) {
+  std::string why = window.cutShort() ? ", cut short by exit" : "";
+  if (const auto& slow = window.identity().slowStep) {
+    why = ", as " + describeSlowStep(*slow, window.ownStepKind());
+  }
+  say(format("recorded {}{}", window.title(), why));
+}
+
 void announceTrace(const std::string& path, const Options& options, const Settings& settings) {
   if (settings.traceReady) settings.traceReady(path);
   if (options.onTraceReady.empty()) return;
@@ -29,10 +37,7 @@ void Finisher::save(std::shared_ptr<Window> window, std::shared_ptr<const Option
   ++waiting_;
   collector_.post([this, window = std::move(window), options = std::move(options),
                    settings = std::move(settings)]() mutable {
-    if (!options->quiet) {
-      say(format("recorded {}{}", window->title(),
-                 window->cutShort() ? ", cut short by exit" : ""));
-    }
+    if (!options->quiet) sayRecorded(*window);
     window->collect();
     writer_.post([this, window = std::move(window), options, settings]() mutable {
       const SavedPaths paths = forwarder ? SavedPaths() : write(*window, *options, *settings);
@@ -44,6 +49,23 @@ void Finisher::save(std::shared_ptr<Window> window, std::shared_ptr<const Option
       saved.set_value(paths);
     });
   });
+}
+
+void Finisher::saveUrgently(std::shared_ptr<Window> window, std::shared_ptr<const Options> options,
+                            std::shared_ptr<const Settings> settings) {
+  if (window->usesSources()) {
+    // This thread may be inside the CUDA driver or CUPTI, and so must call neither.
+    constexpr std::chrono::seconds kPatience{15};
+    const std::future<SavedPaths> saved = window->saved.get_future();
+    save(std::move(window), std::move(options), std::move(settings));
+    saved.wait_for(kPatience);
+    return;
+  }
+  const SavedPaths paths = write(*window, *options, *settings);
+  if (!paths.empty()) {
+    const Muted muted;
+    announceTrace(paths.front(), *options, *settings);
+  }
 }
 
 void Finisher::discard(std::shared_ptr<Window> window) {

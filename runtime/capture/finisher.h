@@ -18,6 +18,10 @@ class Finisher {
 
   void save(std::shared_ptr<Window> window, std::shared_ptr<const Options> options,
             std::shared_ptr<const Settings> settings);
+  /// For a failed allocation, after which no thread may start. Returns when the files are written,
+  /// or a device has held them up for too long.
+  void saveUrgently(std::shared_ptr<Window> window, std::shared_ptr<const Options> options,
+                    std::shared_ptr<const Settings> settings);
   void discard(std::shared_ptr<Window> window);
 
   /// Whether so many windows wait that another should not be opened.

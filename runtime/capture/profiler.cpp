@@ -8,6 +8,7 @@
 
 #include "capture/explain.h"
 #include "capture/save.h"
+#include "capture/signal_handlers.h"
 #include "options/bad_value.h"
 #include "options/values.h"
 #include "record/chunk_log.h"
@@ -49,10 +50,14 @@ bool asksForStrict(const OptionLayer& layer) {
   }
 }
 
+bool agreeOn(std::initializer_list<const char*> names, const Options& a, const Options& b) {
+  return std::all_of(names.begin(), names.end(),
+                     [&](const char* name) { return a.texts.at(name) == b.texts.at(name); });
+}
+
 bool choosesSameWindows(const Options& a, const Options& b) {
-  const auto same = [&](const char* name) { return a.texts.at(name) == b.texts.at(name); };
-  return same("steps") && same("schedule") && same("first_step") &&
-         (!forwarder || (same("captures") && same("activities") && same("shapes")));
+  return agreeOn({"steps", "schedule", "first_step"}, a, b) &&
+         (!forwarder || agreeOn({"captures", "activities", "shapes"}, a, b));
 }
 
 }  // namespace
@@ -66,6 +71,7 @@ Profiler::Profiler() {
   checkStandardError();
   chooseClock();
   startThreadTracking();
+  prepareSignalHandlers();
   sources_.connectOutsideTool();
 
   processDefaults_.set(requireOption("worker"), programName());
@@ -96,17 +102,64 @@ Options Profiler::resolve(const OptionLayer& api, const OptionLayer& overrides) 
 
 void Profiler::install(Settings settings) {
   const bool isLeftOut = isUnprofiled_ || settings.whyLeftOut();
-  const bool keepsRequests = settings_ && isLeftOut == isLeftOut_ &&
-                             choosesSameWindows(settings_->options, settings.options);
+  const std::shared_ptr<const Settings> old = isLeftOut == isLeftOut_ ? settings_ : nullptr;
   isLeftOut_ = isLeftOut;
   settings_ = std::make_shared<const Settings>(std::move(settings));
   const Options& options = settings_->options;
   setLogCapacity(static_cast<size_t>(options.bufferMb) << 20U);
   steps_.setFirstNumber(options.firstStep);
+  setDumpPlan(planDumps(*settings_));
   coordinator_.configure(settings_);
   if (!isLeftOut_ && hasSomethingToRecord()) sources_.provideFor(options);
+  // A client that wants the GPU attaches CUPTI then, but NVTX cannot be joined later.
+  if (!isLeftOut_ && (options.triggers.any() || options.listens)) {
+    sources_.provideFor(flightRecorderOptions(options));
+  }
   sources_.trackMemoryFor(isLeftOut_ ? Options() : options);
-  if (!keepsRequests) replaceRequests();
+
+  if (!old || !choosesSameWindows(old->options, options)) replaceRequests();
+  if (!old ||
+      !agreeOn({"trigger", "keep_steps", "activities", "shapes", "group_by_shape", "native_stacks"},
+               old->options, options)) {
+    replaceFlightRecorder();
+  }
+  if (!old || !agreeOn({"listen", "token_file"}, old->options, options)) listen();
+}
+
+void Profiler::replaceFlightRecorder() {
+  if (flightRecorder_ != 0) {
+    coordinator_.withdraw(std::exchange(flightRecorder_, 0), Coordinator::Fate::Discard);
+  }
+  if (isLeftOut_ || !settings_->options.triggers.any()) return;
+  if (forwarder) {
+    sayOnce("trigger is ignored under an outside tool, as autoprof writes no files there");
+  } else {
+    flightRecorder_ = coordinator_.submit(flightRecorderRequest());
+  }
+}
+
+void Profiler::listen() {
+  if (!isLeftOut_ && !hasFinished_ && settings_->options.listens) {
+    if (!server_) server_ = new ControlServer(forClients());
+    server_->listen(settings_->options);
+  } else if (server_) {
+    server_->stopListening();
+  }
+}
+
+ControlledProcess Profiler::forClients() {
+  const auto settings = [this] {
+    const std::lock_guard lock(mutex_);
+    return settings_;
+  };
+  const auto optionsForWindow = [this](const OptionLayer& overrides) {
+    coordinator_.lookForLibraries();
+    const std::lock_guard lock(mutex_);
+    Options options = resolve(api_, overrides);
+    sources_.provideFor(options);
+    return options;
+  };
+  return {coordinator_, steps_, settings, optionsForWindow};
 }
 
 void Profiler::saveFailure(const MemorySnapshot& snapshot, const Losses& losses) {
@@ -114,7 +167,10 @@ void Profiler::saveFailure(const MemorySnapshot& snapshot, const Losses& losses)
   const std::shared_ptr<const Settings> settings = settings_;
   const int64_t number = failureCount_++;
   lock.unlock();
-  saveFailureSnapshot(snapshot, losses, number, *settings);
+  std::string stem = saveFailureSnapshot(snapshot, losses, number, *settings);
+  if (settings->options.triggers.oom) {
+    coordinator_.saveLastSteps("the time before an allocation failed", std::move(stem));
+  }
 }
 
 bool Profiler::hasSomethingToRecord() const {
@@ -222,6 +278,8 @@ void Profiler::finishAtExit() {
   }
   // Without the lock, which a trace-ready callback may need.
   const Coordinator::Outcome outcome = coordinator_.finish();
+  if (server_) server_->finish();
+  if (!hasStoodDown()) removeNeedlessDump();
   const std::lock_guard lock(mutex_);
   // A forked child was asked for nothing itself, and a failure has been told already.
   if (isForkedChild_ || isUnprofiled_ || hasStoodDown()) return;
@@ -231,6 +289,7 @@ void Profiler::finishAtExit() {
 
 void Profiler::lockForFork() {
   mutex_.lock();
+  if (server_) server_->lockForFork();
   steps_.lockForFork();
   coordinator_.lockForFork();
   rules_.mutexForFork().lock();
@@ -248,6 +307,16 @@ void Profiler::unlockAfterFork(bool inChild) {
   rules_.mutexForFork().unlock();
   inChild ? coordinator_.unlockInChild() : coordinator_.unlockInParent();
   steps_.unlockAfterFork();
+  if (server_ && inChild) {
+    server_->abandonInChild();
+    server_ = nullptr;
+    // Not at once, as most children only go on to exec.
+    steps_.beforeNextStep([this] {
+      const std::lock_guard lock(mutex_);
+      listen();
+    });
+  }
+  if (server_) server_->unlockInParent();
   isForkedChild_ |= inChild;
   mutex_.unlock();
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "capture/control_server.h"
 #include "capture/coordinator.h"
 #include "capture/rules.h"
 #include "capture/source_setup.h"
@@ -53,6 +54,9 @@ class Profiler {
   Options resolve(const OptionLayer& api, const OptionLayer& overrides = {}) const;
   void install(Settings settings);
   void replaceRequests();
+  void replaceFlightRecorder();
+  void listen();
+  ControlledProcess forClients();
   bool hasSomethingToRecord() const;
   void saveFailure(const MemorySnapshot& snapshot, const Losses& losses);
 
@@ -70,6 +74,8 @@ class Profiler {
   std::shared_ptr<const Settings> settings_;
   Schedule userSchedule_;
   std::map<Coordinator::RequestId, Request> standingRequests_;
+  Coordinator::RequestId flightRecorder_ = 0;
+  ControlServer* server_ = nullptr;  ///< never destroyed
   std::deque<Demand> forwardingAlways_;
   std::set<std::string, std::less<>> capturesSeen_;
   int64_t failureCount_ = 0;

@@ -45,6 +45,13 @@ Request fromCycle(const Cycle& cycle, const Options& options) {
 
 }  // namespace
 
+Request flightRecorderRequest() {
+  Request request;
+  request.name = "trigger";
+  request.rolls = true;
+  return request;
+}
+
 std::vector<Request> requestsFrom(const Options& options) {
   const auto hasForm = [&](StepSpan::Form form) {
     return std::any_of(options.steps.begin(), options.steps.end(),

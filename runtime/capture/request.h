@@ -16,6 +16,8 @@ struct StepPosition {
   int64_t firstNumber;  ///< of this kind in this run
 };
 
+using StepId = uint64_t;  ///< 0 for a step that does not count
+
 using Schedule = std::function<StepAction(const StepPosition&)>;
 
 struct Request {
@@ -30,11 +32,17 @@ struct Request {
   /// The schedule is the user's code, so it is called without any lock.
   bool callsUser = false;
   bool isWholeRun = false;
-  /// The window is dropped as soon as a scheduled one opens.
+  /// The window is dropped as soon as a scheduled one with the same `options` opens.
   bool isFallback = false;
   /// A run too short for the schedule is no surprise, as a fallback saves it.
   bool hasFallback = false;
+  /// The window is the flight recorder's: its start follows the steps, and only copies are saved.
+  bool rolls = false;
+  /// The files are for a client, and none of the process's own business.
+  bool isRemote = false;
 };
+
+Request flightRecorderRequest();
 
 /// What the options `steps` and `schedule` ask for.
 std::vector<Request> requestsFrom(const Options& options);

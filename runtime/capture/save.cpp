@@ -24,6 +24,10 @@ namespace autoprof {
 namespace fs = std::filesystem;
 namespace {
 
+std::string folderStem(const Options& options) {
+  return format("{}/{}/{}", options.dir, fileNamePart(options.runId), fileNamePart(options.name));
+}
+
 bool holdsFileOf(const fs::path& folder, const std::string& rankPrefix) {
   std::error_code absent;
   const fs::directory_iterator files(folder, absent);
@@ -35,17 +39,30 @@ bool holdsFileOf(const fs::path& folder, const std::string& rankPrefix) {
 /// The path of the window's files, without their endings. Ranks share a folder, but tools read one
 /// trace for each rank from it, so a window that recurs gets the next folder.
 std::string makePathStem(const Window::Identity& identity, const Options& options, int rank) {
+  if (!identity.pathStem.empty()) return identity.pathStem;
   const std::string first =
-      fs::path(options.dir) / fileNamePart(options.runId) /
-      format("{}-{}-{}", fileNamePart(options.name), fileNamePart(identity.kind), identity.number);
+      format("{}-{}-{}", folderStem(options), fileNamePart(identity.kind), identity.number);
   const std::string rankPrefix = format("rank{}.", rank);
   std::string folder = first;
   for (int use = 2; holdsFileOf(folder, rankPrefix); ++use) folder = format("{}.{}", first, use);
 
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) throw std::system_error(error, "cannot make the folder " + quote(folder));
+  if (!makeFolders(folder)) {
+    const int error = errno;
+    throw std::system_error(error, std::generic_category(),
+                            "cannot make the folder " + quote(folder));
+  }
   return format("{}/{}{}", folder, rankPrefix, getpid());
+}
+
+/// autoprof_set_metadata wins over the process's option, and a capture's own over both.
+std::map<std::string, std::string> metadataOf(const Options& options, const Settings& settings) {
+  auto metadata = settings.metadata;
+  for (const auto& [key, value] : options.metadata) {
+    const auto ofProcess = settings.options.metadata.find(key);
+    const bool isOwn = ofProcess == settings.options.metadata.end() || ofProcess->second != value;
+    if (isOwn || !metadata.count(key)) metadata[key] = value;
+  }
+  return metadata;
 }
 
 TraceInfo describeTrace(Window& window, const TimeBase& timeBase, const Options& options,
@@ -61,13 +78,7 @@ TraceInfo describeTrace(Window& window, const TimeBase& timeBase, const Options&
   info.worldSize = settings.rank.worldSize;
   info.processId = getpid();
   info.options = options.texts;
-  // autoprof_set_metadata wins over the process's option, and a capture's own over both.
-  info.metadata = settings.metadata;
-  for (const auto& [key, value] : options.metadata) {
-    const auto ofProcess = settings.options.metadata.find(key);
-    const bool isOwn = ofProcess == settings.options.metadata.end() || ofProcess->second != value;
-    if (isOwn || !info.metadata.count(key)) info.metadata[key] = value;
-  }
+  info.metadata = metadataOf(options, settings);
   info.devices = window.collected().gpu.devices;
   info.hasCudaCalls = !window.collected().gpu.calls.empty();
   return info;
@@ -116,19 +127,31 @@ void writeMemoryFiles(const std::string& stem, const MemorySnapshot& snapshot, c
 
 }  // namespace
 
-void saveFailureSnapshot(const MemorySnapshot& snapshot, const Losses& losses, int64_t number,
-                         const Settings& settings) {
+std::string saveFailureSnapshot(const MemorySnapshot& snapshot, const Losses& losses,
+                                int64_t number, const Settings& settings) {
   if (snapshot.failure) say("out of memory: " + describeFailure(snapshot, *snapshot.failure));
-  const std::string stem = makePathStem({"oom", number}, settings.options, settings.rank.index);
+  std::string stem = makePathStem({"oom", number}, settings.options, settings.rank.index);
   SavedPaths paths;
   writeMemoryFiles(stem, snapshot, losses, settings.options, paths);
   for (const std::string& path : paths) say("saved " + printable(path));
+  return stem;
+}
+
+DumpPlan planDumps(const Settings& settings) {
+  const Options& options = settings.options;
+  return {folderStem(options), settings.rank, hostName(),
+          options.worker,      options.texts, metadataOf(options, settings)};
 }
 
 SavedPaths saveWindow(Window& window, const Options& options, const Settings& settings) {
   const std::string stem = makePathStem(window.identity(), options, settings.rank.index);
   SinkGroup sinks;
-  Profile profile({options.table.groupByShape, options.writeFolded});
+  const std::optional<SlowStep>& slowStep = window.identity().slowStep;
+  Profile profile({options.table.groupByShape, options.writeFolded, slowStep.has_value()});
+  const auto summary = [&](size_t width) {
+    return (slowStep ? renderExcess(profile, *slowStep, options.table, width) : "") +
+           renderSummary(profile, options.table, width);
+  };
   sinks.add(profile);
   std::optional<TraceFile> trace;
   if (options.writeTrace) sinks.add(trace.emplace(stem + ".pt.trace.json.gz").sink());
@@ -142,13 +165,13 @@ SavedPaths saveWindow(Window& window, const Options& options, const Settings& se
   Losses losses = window.collected().losses;
   const std::string& wait = window.collected().waitNote;
   if (!wait.empty()) losses.notes.push_back(wait);
+  if (slowStep) losses.notes.push_back(describeSlowStep(*slowStep, window.ownStepKind()));
   timeline.finish(std::move(losses), nameOfThread);
 
   SavedPaths paths;
   if (trace) paths.push_back(trace->publish());
   if (options.writeSummary) {
-    paths.push_back(writeText(stem + ".summary.txt", renderSummary(profile, options.table, 0) +
-                                                         renderNotes(profile.losses())));
+    paths.push_back(writeText(stem + ".summary.txt", summary(0) + renderNotes(profile.losses())));
   }
   if (options.writeFolded) {
     paths.push_back(writeFile(stem + ".folded", [&](const ByteWriter& output) {
@@ -162,7 +185,7 @@ SavedPaths saveWindow(Window& window, const Options& options, const Settings& se
 
   if (!options.quiet && options.writeSummary && settings.rank.index == 0) {
     const size_t width = terminalWidth();
-    printText('\n' + renderSummary(profile, options.table, width) + '\n' +
+    printText('\n' + summary(width) + '\n' +
               (memory ? renderMemorySummary(*memory, options.table, width) + '\n' : ""));
   }
   for (const std::string& note : window.collected().losses.notes) sayOnce(printable(note));

@@ -2,6 +2,7 @@
 
 #include "capture/settings.h"
 #include "capture/window.h"
+#include "record/dump_writer.h"
 
 namespace autoprof {
 
@@ -9,8 +10,11 @@ namespace autoprof {
 /// Throws if a file cannot be written.
 SavedPaths saveWindow(Window& window, const Options& options, const Settings& settings);
 
+DumpPlan planDumps(const Settings& settings);
+
 /// Says which allocation failed, and writes the memory files into a folder of their own.
-void saveFailureSnapshot(const MemorySnapshot& snapshot, const Losses& losses, int64_t number,
-                         const Settings& settings);
+/// Returns their path, without the endings.
+std::string saveFailureSnapshot(const MemorySnapshot& snapshot, const Losses& losses,
+                                int64_t number, const Settings& settings);
 
 }  // namespace autoprof

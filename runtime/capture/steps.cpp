@@ -33,11 +33,18 @@ void Steps::moveCounter(Kind& kind, int64_t next) {
 int64_t Steps::count(Kind& kind) const {
   kind.lastNumber = kind.next.value_or(firstNumber_);
   kind.next = kind.lastNumber + 1;
+  kind.lastBegin = readSystemClock();
   if (kind.seen++ == 0) kind.firstNumber = kind.lastNumber;
   return kind.lastNumber;
 }
 
+void Steps::beforeNextStep(std::function<void()> action) {
+  beforeNextStep_ = std::move(action);
+  hasActionBeforeStep_ = true;
+}
+
 StepId Steps::begin(Lane& lane, const Step& step) {
+  if (hasActionBeforeStep_ && hasActionBeforeStep_.exchange(false)) beforeNextStep_();
   coordinator_.lookForLibraries();
   std::unique_lock lock(mutex_);
   Kind& kind = kindNamed(step.kind);
@@ -49,7 +56,7 @@ StepId Steps::begin(Lane& lane, const Step& step) {
   if (step.number) moveCounter(kind, *step.number);
   const int64_t number = count(kind);
   const StepPosition position{kind.name, number, kind.firstNumber};
-  OpenStep open{++lastId_, &kind, lane.threadId, step.isLoose};
+  OpenStep open{++lastId_, &kind, lane.threadId, step.isLoose, number, kind.lastBegin};
 
   // Otherwise the lock is kept, so that the steps of several threads arrive in order.
   if (coordinator_.callsUser()) lock.unlock();
@@ -141,6 +148,30 @@ void Steps::pause() {
 void Steps::resume() {
   const std::lock_guard lock(mutex_);
   pauseDepth_ = std::max(pauseDepth_ - 1, 0);
+}
+
+std::vector<control::KindStatus> Steps::status() {
+  const std::lock_guard lock(mutex_);
+  const auto millisecondsSince = [now = readSystemClock()](Ticks time) {
+    return static_cast<int64_t>(now - time) / 1'000'000;
+  };
+  std::vector<control::KindStatus> all;
+  for (const auto& [name, kind] : kinds_) {
+    if (kind.seen == 0) continue;
+    all.push_back({name,
+                   kind.next.value_or(firstNumber_),
+                   static_cast<int64_t>(kind.seen),
+                   millisecondsSince(kind.lastBegin),
+                   {},
+                   0});
+    const auto open =
+        std::find_if(openSteps_.begin(), openSteps_.end(),
+                     [&kind = kind](const OpenStep& step) { return step.kind == &kind; });
+    if (open == openSteps_.end()) continue;
+    all.back().openStep = open->number;
+    all.back().openForMs = millisecondsSince(open->begin);
+  }
+  return all;
 }
 
 std::string Steps::describe() {

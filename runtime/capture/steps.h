@@ -10,6 +10,7 @@
 
 #include "capture/coordinator.h"
 #include "record/lane.h"
+#include "support/control.h"
 
 namespace autoprof {
 
@@ -46,6 +47,12 @@ class Steps {
   /// As in `3 steps of "train" (0-2)`; empty if there were none.
   std::string describe();
 
+  /// Of the kinds that have had a step.
+  std::vector<control::KindStatus> status();
+
+  /// For a forked child, which has no other thread. The action runs with no lock held.
+  void beforeNextStep(std::function<void()> action);
+
   void lockForFork() { mutex_.lock(); }
   void unlockAfterFork() { mutex_.unlock(); }
 
@@ -56,6 +63,7 @@ class Steps {
     uint64_t seen = 0;
     int64_t firstNumber = 0;
     int64_t lastNumber = 0;
+    Ticks lastBegin = 0;  ///< on the system clock
     StepId openLooseStep = 0;
   };
 
@@ -64,6 +72,8 @@ class Steps {
     const Kind* kind = nullptr;
     uint32_t threadId = 0;
     bool isLoose = false;
+    int64_t number = 0;
+    Ticks begin = 0;
     bool isRecorded = false;
     uint64_t forwarded = 0;
   };
@@ -77,6 +87,8 @@ class Steps {
   std::mutex mutex_;
   std::map<std::string, Kind, std::less<>> kinds_;
   std::vector<OpenStep> openSteps_;
+  std::function<void()> beforeNextStep_;
+  std::atomic<bool> hasActionBeforeStep_{false};
   StepId lastId_ = 0;
   int64_t firstNumber_ = 0;
   int pauseDepth_ = 0;

@@ -30,19 +30,40 @@ void Window::demandRanges() {
   if (options_->activities.nvtx && !forwarder) demands_.emplace_back(Switch::ForeignRanges);
 }
 
-void Window::open(Identity identity) {
+void Window::open(Identity identity, LogHold::Form form) {
   identity_ = std::move(identity);
   lastStep_ = identity_.number;
   isOpen_ = true;
   for (const auto& recording : recordings_) recording->open();
   if (forwarder) demandRanges();
-  hold_ = std::make_unique<LogHold>();
-  lossesAtStart_ = LossCounts::take();
-  start_ = readAllClocks();
+  hold_ = std::make_unique<LogHold>(kindForDump(), form);
+}
+
+Window::Window(const Window& rolling, const LogMark& since, Identity identity)
+    : options_(rolling.options_), identity_(std::move(identity)), isOpen_(true) {
+  lastStep_ = identity_.number;
+  hold_ = std::make_unique<LogHold>(*rolling.hold_, since, kindForDump());
+  for (const auto& recording : rolling.recordings_) {
+    auto copy = recording->copy();
+    if (copy) recordings_.emplace_back(std::move(copy))->forgetBefore(since.time.ticks);
+  }
+}
+
+std::string_view Window::kindForDump() const {
+  return identity_.followsSteps ? siteNamed(identity_.kind).name : "";
+}
+
+void Window::moveStart(const LogMark& mark, const std::string& stepKind) {
+  hold_->moveStart(mark, stepKind);
+  for (const auto& recording : recordings_) recording->forgetBefore(mark.time.ticks);
 }
 
 void Window::noteStep(std::string_view kind) {
   if (!forwarder) startPageSupply();
+  countStep(kind);
+}
+
+void Window::countStep(std::string_view kind) {
   auto entry = std::find_if(stepCounts_.begin(), stepCounts_.end(),
                             [&](const auto& known) { return known.first == kind; });
   if (entry == stepCounts_.end()) entry = stepCounts_.emplace(entry, kind, 0);
@@ -52,7 +73,12 @@ void Window::noteStep(std::string_view kind) {
 void Window::close(bool cutShort) {
   end_ = readAllClocks();
   hold_->close();
-  LossCounts::take().reportSince(lossesAtStart_, collected_.losses);
+  Losses& losses = collected_.losses;
+  LossCounts::take().reportSince(hold_->start().losses, losses);
+  if (hold_->overwrittenChunks() > 0) {
+    losses.add(kChunksOverwritten, hold_->overwrittenChunks());
+    losses.notes.emplace_back("the buffer held only the end of the kept steps; raise buffer_mb");
+  }
   cutShort_ = cutShort;
   stop();
 }
@@ -71,12 +97,13 @@ void Window::stop() {
 }
 
 void Window::collect() {
-  const TimeBase timeBase(start_, end_);
+  const TimeBase timeBase(hold_->start().time, end_);
   for (const auto& recording : recordings_) recording->collect(timeBase, collected_);
   recordings_.clear();
 }
 
 std::string Window::title() const {
+  if (!identity_.title.empty()) return identity_.title;
   if (identity_.isWholeRun) return "the whole run";
   if (!identity_.followsSteps) return "capture " + quote(identity_.kind);
   const std::string kind = quote(identity_.kind);
@@ -96,7 +123,7 @@ std::string_view Window::ownStepKind() const {
 LogExcerpt Window::excerpt() const {
   return {hold_->view(),
           textOfSite,
-          TimeBase(start_, end_),
+          TimeBase(hold_->start().time, end_),
           options_->activities,
           options_->shapes,
           ownStepKind(),

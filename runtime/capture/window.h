@@ -13,6 +13,7 @@
 #include "record/switches.h"
 #include "sources/source.h"
 #include "trace/replay.h"
+#include "trace/slow_step.h"
 
 namespace autoprof {
 
@@ -28,15 +29,24 @@ class Window {
     int64_t number = 0;
     bool followsSteps = false;
     bool isWholeRun = false;
+    std::optional<SlowStep> slowStep{};
+    /// Each stands in for what the fields above would give.
+    std::string title{};
+    std::string pathStem{};
   };
 
   Window(std::shared_ptr<const Options> options,
          const std::vector<std::unique_ptr<Source>>& sources);
+  /// An open window with what a rolling one has kept since the mark.
+  Window(const Window& rolling, const LogMark& since, Identity identity);
 
-  void open(Identity identity);
+  void open(Identity identity, LogHold::Form form = LogHold::Form::Fixed);
+  /// For a rolling window. The kind must live as long as the process.
+  void moveStart(const LogMark& mark, const std::string& stepKind);
   bool isOpen() const { return isOpen_; }
   /// Notes a step of any kind that begins while it is open.
   void noteStep(std::string_view kind);
+  void countStep(std::string_view kind);
   /// Notes a step that its schedule chose. Other threads may begin later ones before it closes.
   void takeStep(int64_t number) { lastStep_ = std::max(lastStep_, number); }
   bool hasSteps() const { return !stepCounts_.empty(); }
@@ -45,6 +55,7 @@ class Window {
   void abandon();
   void stopRecordingRanges() { demands_.clear(); }
 
+  bool usesSources() const { return !recordings_.empty(); }
   /// Takes what the sources have, and lets them go. May wait for a device.
   void collect();
 
@@ -63,6 +74,7 @@ class Window {
 
  private:
   void demandRanges();
+  std::string_view kindForDump() const;
   void stop();
 
   std::shared_ptr<const Options> options_;
@@ -74,9 +86,7 @@ class Window {
   bool cutShort_ = false;
   int64_t lastStep_ = 0;
   std::vector<std::pair<std::string, uint64_t>> stepCounts_;  ///< by kind, in the order first seen
-  ClockAnchor start_;
   ClockAnchor end_;
-  LossCounts lossesAtStart_;
   Collected collected_;
 };
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "options/schedule.h"
+#include "support/address.h"
 
 namespace autoprof {
 
@@ -22,6 +23,17 @@ struct Activities {
   bool gpuAskedByName = false;
   bool mem = false;
   bool heap = false;
+};
+
+/// What makes the flight recorder save its steps.
+struct Triggers {
+  double slowRatio = 0;  ///< 0 for none
+  int64_t slowTime = 0;  ///< in nanoseconds; 0 for none
+  bool oom = false;
+  bool crash = false;
+  bool term = false;
+
+  bool any() const { return slowRatio > 0 || slowTime > 0 || oom || crash || term; }
 };
 
 /// A column of the summary.
@@ -70,6 +82,13 @@ struct Options {
   Metric foldedMetric = Metric::CpuSelf;
   std::map<std::string, std::string> metadata;
   std::string onTraceReady;
+
+  bool listens = false;
+  std::optional<Address> listenAddress;
+  std::string tokenFile;
+  Triggers triggers;
+  int64_t keepSteps = 0;
+  int64_t maxTriggers = 0;
 
   int64_t bufferMb = 0;
   int64_t memEntries = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "options/values.h"
+#include "support/files.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -99,6 +100,25 @@ std::vector<OptionSpec> makeTable() {
       {"on_trace_ready", kWindow, "",
        "A shell command, run with the trace's path as its last argument.",
        [](Text text, Options& o) { o.onTraceReady = parseCommand(text); }},
+      {"listen", kProcess, "off",
+       "Serve `autoprof capture`: `unix` for a private socket, or `[host:]port` for TCP too. The "
+       "host is loopback unless it is named, and the local rank is added to the port.",
+       parseListen},
+      {"token_file", kProcess, "",
+       "The secret that TCP clients must show. By default `~/.config/autoprof/token`, which is "
+       "made on first use.",
+       [](Text text, Options& o) { o.tokenFile = absolutePath(text); }},
+      {"trigger", kProcess, "",
+       "Keep the last steps, and save them on any of `slow:3x` (against the median), `slow:250ms`, "
+       "`oom`, `crash` and `term`. `oom` adds the activity `mem`, unless `heap` is on.",
+       parseTriggers},
+      {"keep_steps", kProcess, "3",
+       "The steps that a trigger saves, with the one that set it off, as far as `buffer_mb` "
+       "allows.",
+       [](Text text, Options& o) { o.keepSteps = parseNumber(text, 1, 100'000, 3); }},
+      {"max_triggers", kProcess, "5",
+       "The most times that triggers save steps. `crash` and `term` each count by themselves.",
+       [](Text text, Options& o) { o.maxTriggers = parseNumber(text, 1, kHuge, 5); }},
       {"buffer_mb", kProcess, "256",
        "The cap on buffered events, in MiB. Events past it are dropped and counted.",
        [](Text text, Options& o) { o.bufferMb = parseNumber(text, 1, 1 << 20, 256); }},

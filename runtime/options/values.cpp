@@ -1,5 +1,8 @@
 #include "options/values.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "options/bad_value.h"
 #include "support/format.h"
 #include "support/text.h"
@@ -32,12 +35,64 @@ std::vector<std::string> keywords(std::string_view text, std::string_view exampl
   return words;
 }
 
-}  // namespace
-
-bool parseFlag(std::string_view text) {
+std::optional<bool> findFlag(std::string_view text) {
   const std::string word = lowerCase(text);
   if (word == "1" || word == "true" || word == "on" || word == "yes") return true;
   if (word == "0" || word == "false" || word == "off" || word == "no") return false;
+  return std::nullopt;
+}
+
+/// Splits `2.5 ms`. The number is 0 if there is none. No locale has a say, as it would in strtod.
+std::pair<double, std::string> numberAndUnit(std::string_view text) {
+  text = trim(text);
+  double digits = 0;
+  double divisor = 0;  // until the point
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (text[0] >= '0' && text[0] <= '9') {
+      digits = 10 * digits + (text[0] - '0');
+      divisor *= 10;
+    } else if (text[0] == '.' && divisor == 0) {
+      divisor = 1;
+    } else {
+      break;
+    }
+  }
+  return {digits / std::max(divisor, 1.0), lowerCase(trim(text))};
+}
+
+std::optional<int64_t> findDuration(std::string_view text) {
+  constexpr double kDay = 86400e9;
+  constexpr std::pair<std::string_view, double> kUnits[] = {
+      {"us", 1e3},  {"µs", 1e3}, {"μs", 1e3},   {"ms", 1e6},  {"s", 1e9},
+      {"sec", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
+  const auto [number, unit] = numberAndUnit(text);
+  for (const auto& [name, nanos] : kUnits) {
+    const double duration = number * nanos;
+    if (name == unit && duration >= 1 && duration <= kDay) return std::llround(duration);
+  }
+  return std::nullopt;
+}
+
+void addSlowTrigger(std::string_view limit, Triggers& triggers) {
+  const auto keepLeast = [](auto& kept, auto value) {
+    kept = kept > 0 ? std::min(kept, value) : value;
+  };
+  const auto [ratio, unit] = numberAndUnit(limit);
+  if ((unit == "x" || unit == "×") && ratio > 1 && std::isfinite(ratio)) {
+    keepLeast(triggers.slowRatio, ratio);
+  } else if (const auto time = findDuration(limit)) {
+    keepLeast(triggers.slowTime, *time);
+  } else {
+    throw BadValue(format(
+        R"({} is neither a ratio above 1 nor a time with its unit; write "slow:3x" or "slow:250ms")",
+        quote(limit)));
+  }
+}
+
+}  // namespace
+
+bool parseFlag(std::string_view text) {
+  if (const auto flag = findFlag(text)) return *flag;
   throw BadValue("it is neither on nor off; write 1, true, on or yes, or 0, false, off or no");
 }
 
@@ -123,6 +178,45 @@ void parseOutputs(std::string_view text, Options& options) {
           format(R"({} is not trace, summary or folded; write "trace,summary")", quote(word)));
     }
   }
+}
+
+int64_t parseDuration(std::string_view text) {
+  if (const auto duration = findDuration(text)) return *duration;
+  throw BadValue(R"(it must be a time of up to 24h with its unit, as in "500ms", "2s" or "5min")");
+}
+
+void parseListen(std::string_view text, Options& options) {
+  const auto flag = lowerCase(text) == "unix" ? true : findFlag(text);
+  options.listens = flag.value_or(true);
+  if (flag) return;
+  options.listenAddress = Address::parse(text);
+  if (!options.listenAddress) {
+    throw BadValue(
+        R"(it is neither unix nor a port up to 65535; write "unix", "9012" or "0.0.0.0:9012")");
+  }
+}
+
+void parseTriggers(std::string_view text, Options& options) {
+  Triggers& triggers = options.triggers;
+  if (findFlag(text) == false) return;
+  for (const std::string& word : keywords(text, "slow:3x,crash")) {
+    const size_t colon = word.find_first_of(":=");
+    if (trim(std::string_view(word).substr(0, colon)) == "slow") {
+      addSlowTrigger(colon == std::string::npos ? "3x" : word.substr(colon + 1), triggers);
+    } else if (word == "oom") {
+      triggers.oom = true;
+    } else if (word == "crash") {
+      triggers.crash = true;
+    } else if (word == "term") {
+      triggers.term = true;
+    } else {
+      throw BadValue(
+          format(R"({} is not slow:3x, slow:250ms, oom, crash or term; write "slow:3x,crash")",
+                 quote(word)));
+    }
+  }
+  // No failure could be seen otherwise.
+  if (triggers.oom && !options.activities.heap) options.activities.mem = true;
 }
 
 Metric parseMetric(std::string_view text) {

@@ -14,6 +14,10 @@ std::vector<std::string> parseGlobs(std::string_view text);
 std::vector<std::pair<int64_t, int64_t>> parseRanks(std::string_view text);
 Activities parseActivities(std::string_view text);
 void parseOutputs(std::string_view text, Options& options);
+/// As in `250ms` or `1.5 s`, in nanoseconds. At least one, and at most a day.
+int64_t parseDuration(std::string_view text);
+void parseListen(std::string_view text, Options& options);
+void parseTriggers(std::string_view text, Options& options);
 Metric parseMetric(std::string_view text);
 Metric parseSelfTimeMetric(std::string_view text);
 std::string parseCommand(std::string_view text);

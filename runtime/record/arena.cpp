@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <memory>
+
+#include "record/reserve.h"
 
 namespace autoprof {
 
@@ -34,6 +37,8 @@ void* Arena::allocate(size_t bytes, size_t alignment) {
   if (!std::align(alignment, bytes, free_, freeBytes_)) {
     const size_t blockBytes = std::max(bytes, size_t{256} * 1024);
     void* block = mapMemory(blockBytes);
+    // A thread's first range may come after the program has used up its memory.
+    if (!block && (block = takeFromReserve(blockBytes))) std::memset(block, 0, blockBytes);
     if (!block) return nullptr;
     free_ = block;
     freeBytes_ = blockBytes;

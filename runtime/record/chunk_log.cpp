@@ -11,32 +11,18 @@
 namespace autoprof {
 
 namespace {
-constexpr uint64_t kStillOpen = UINT64_MAX;
-}
 
-/// Its life is measured in moments: the log counts one for each change made under its lock.
-struct Chunk {
-  Word* words = nullptr;
-  Word* end = nullptr;   ///< of what was written, once sealed
-  Lane* lane = nullptr;  ///< null while it is free
-  uint64_t born = 0;
-  uint64_t sealed = kStillOpen;
-  uint32_t holds = 0;
-  Chunk* next = nullptr;  ///< of all chunks
-  Chunk* nextFree = nullptr;
-};
+constexpr uint64_t kStillOpen = Chunk::kStillOpen;
+constexpr size_t kChunksPerPage = kHugePageBytes / Chunk::kBytes;
 
-namespace {
-
-// Small enough for a thousand threads to have one each, and large enough for 4,000 ranges.
-constexpr size_t kChunkBytes = size_t{64} * 1024;
-constexpr size_t kChunkWords = kChunkBytes / sizeof(Word);
-constexpr size_t kChunksPerPage = kHugePageBytes / kChunkBytes;
+}  // namespace
 
 struct Log {
-  std::mutex mutex;
+  FreezableMutex mutex;
   Arena arena;
-  uint64_t moment = 0;
+  std::atomic<uint64_t> moment{0};
+  LogHold* holds = nullptr;
+  LogHold* rollingHold = nullptr;
   uint32_t openHolds = 0;
 
   Chunk* chunks = nullptr;
@@ -57,7 +43,7 @@ struct Log {
     for (size_t i = kChunksPerPage; i-- > 0;) {
       auto* chunk = arena.make<Chunk>();
       if (!chunk) break;
-      chunk->words = page + i * kChunkWords;
+      chunk->words = page + i * Chunk::kWords;
       chunk->next = std::exchange(chunks, chunk);
       chunk->nextFree = std::exchange(freeChunks, chunk);
     }
@@ -88,21 +74,50 @@ struct Log {
     --chunksInUse;
   }
 
+  /// Takes the hold off its chunks that were sealed by then, and hands each to `onChunk`.
+  template <class OnChunk>
+  void release(const LogHold& hold, uint64_t until, OnChunk onChunk) {
+    for (Chunk* chunk = chunks; chunk; chunk = chunk->next) {
+      if (!hold.covers(*chunk) || chunk->sealed > until) continue;
+      onChunk(*chunk);
+      --chunk->holds;
+      freeIfUnused(*chunk);
+    }
+  }
+  void release(const LogHold& hold, uint64_t until) {
+    release(hold, until, [](const Chunk&) {});
+  }
+
+  /// Keeps a quarter of the log for other windows. Each search frees a good many chunks.
+  void trimRollingHold() {
+    if (!rollingHold || 4 * chunksInUse < 3 * chunkCapacity) return;
+    LogMark& start = rollingHold->start_;
+    const uint64_t stride = (moment - start.moment) / 16 + 1;
+    const uint64_t overwritten = rollingHold->overwrittenChunks_;
+    while (start.moment < moment && rollingHold->overwrittenChunks_ == overwritten) {
+      const uint64_t until = std::min<uint64_t>(start.moment + stride, moment);
+      release(*rollingHold, until, [&](const Chunk& chunk) {
+        ++rollingHold->overwrittenChunks_;
+        if (chunk.sealedAt.ticks > start.time.ticks) start.time = chunk.sealedAt;
+      });
+      start.moment = until;
+    }
+  }
+
   void freeLane(Lane& lane) {
     lane.depth = lane.depthOfLastScope = lane.scopeCount = 0;
     lane.pushedCount = lane.pushedPastCapacity = 0;
     lane.needsContext = true;
+    lane.hasSignalStack = false;
     lane.fastLimit = nullptr;
     lane.nextFree = std::exchange(freeLanes, &lane);
   }
 };
 
-Log theLog;
-
-}  // namespace
+static Log theLog;
 
 void setLogCapacity(size_t bytes) {
-  theLog.chunkCapacity = bytes / kChunkBytes;
+  theLog.chunkCapacity = bytes / Chunk::kBytes;
 }
 
 void beginLogWarmup() {
@@ -119,12 +134,14 @@ bool logHasRoom(Priority priority) {
 
 bool renewChunk(Lane& lane, Priority priority) {
   const std::lock_guard lock(theLog.mutex);
+  theLog.trimRollingHold();
   Chunk* full = lane.chunk;
   const bool roomForRanges = logHasRoom(Priority::Range);
   Chunk* fresh = full && full->holds == 0 ? full : theLog.takeChunk();
   if (!fresh) return false;
   if (full) {
     full->end = lane.cursor.load(std::memory_order_relaxed);
+    full->sealedAt = readAllClocks();
     full->sealed = ++theLog.moment;
   }
   if (full && theLog.isWarmingUp) ++theLog.chunksFilledInWarmup;
@@ -137,7 +154,7 @@ bool renewChunk(Lane& lane, Priority priority) {
   lane.chunk = fresh;
   lane.chunkPriority = roomForRanges ? Priority::Range : priority;
   lane.cursor.store(fresh->words, std::memory_order_release);
-  lane.limit = fresh->words + kChunkWords;
+  lane.limit = fresh->words + Chunk::kWords;
   lane.needsContext = true;
   return true;
 }
@@ -167,6 +184,7 @@ void unlockLogInParent() {
 
 void unlockLogInChild() {
   resetPageSupplyInChild();
+  theLog.holds = theLog.rollingHold = nullptr;
   theLog.openHolds = 0;
   for (Chunk* chunk = theLog.chunks; chunk; chunk = chunk->next) {
     chunk->holds = 0;
@@ -176,39 +194,74 @@ void unlockLogInChild() {
   for (Lane* lane = theLog.lanes; lane; lane = lane->next) {
     if (lane != threadState.lane) theLog.freeLane(*lane);
   }
-  theLog.mutex.unlock();
+  theLog.mutex.unlockInChild();
 }
 
-LogHold::LogHold() {
+LogMark LogMark::take() {
+  return {theLog.moment.load(std::memory_order_acquire), readAllClocks(), LossCounts::take()};
+}
+
+LogHold::LogHold(std::string_view stepKind, Form form) : stepKind_(stepKind) {
   const std::lock_guard lock(theLog.mutex);
-  opened_ = ++theLog.moment;
-  ++theLog.openHolds;
+  ++theLog.moment;
+  start_ = LogMark::take();
   theLog.isWarmingUp = false;
   theLog.chunksFilledInWarmup = 0;
   for (const Lane* lane = theLog.lanes; lane; lane = lane->next) {
     if (lane->chunk) ++lane->chunk->holds;
   }
+  if (form == Form::Rolling) theLog.rollingHold = this;
+  join();
+}
+
+LogHold::LogHold(const LogHold& open, const LogMark& since, std::string_view stepKind)
+    : stepKind_(stepKind) {
+  const std::lock_guard lock(theLog.mutex);
+  start_ = open.start_;
+  overwrittenChunks_ = open.overwrittenChunks_;
+  skipTo(since);
+  for (Chunk* chunk = theLog.chunks; chunk; chunk = chunk->next) chunk->holds += covers(*chunk);
+  join();
+}
+
+void LogHold::join() {
+  ++theLog.openHolds;
+  next_ = std::exchange(theLog.holds, this);
+}
+
+void LogHold::skipTo(const LogMark& mark) {
+  start_.losses = mark.losses;
+  if (mark.moment < start_.moment) return;
+  start_ = mark;
+  overwrittenChunks_ = 0;
+}
+
+void LogHold::moveStart(const LogMark& mark, std::string_view stepKind) {
+  const std::lock_guard lock(theLog.mutex);
+  if (mark.moment > start_.moment) theLog.release(*this, mark.moment);
+  skipTo(mark);
+  stepKind_ = stepKind;
 }
 
 LogHold::~LogHold() {
   close();
   const std::lock_guard lock(theLog.mutex);
-  for (Chunk* chunk = theLog.chunks; chunk; chunk = chunk->next) {
-    if (!covers(*chunk)) continue;
-    --chunk->holds;
-    theLog.freeIfUnused(*chunk);
-  }
+  theLog.release(*this, kStillOpen);
+  LogHold** link = &theLog.holds;
+  while (*link != this) link = &(*link)->next_;
+  *link = next_;
 }
 
 void LogHold::close() {
   const std::lock_guard lock(theLog.mutex);
   if (closed_ != kStillOpen) return;
   closed_ = ++theLog.moment;
+  if (theLog.rollingHold == this) theLog.rollingHold = nullptr;
   if (--theLog.openHolds == 0) wantPages(0);
 }
 
 bool LogHold::covers(const Chunk& chunk) const {
-  return chunk.lane && chunk.born < closed_ && chunk.sealed > opened_;
+  return chunk.lane && chunk.born < closed_ && chunk.sealed > start_.moment;
 }
 
 std::vector<LaneView> LogHold::view() const {
@@ -225,10 +278,7 @@ std::vector<LaneView> LogHold::view() const {
     const std::lock_guard lock(theLog.mutex);
     for (const Chunk* chunk = theLog.chunks; chunk; chunk = chunk->next) {
       if (!covers(*chunk)) continue;
-      const Word* end = chunk->sealed == kStillOpen
-                            ? chunk->lane->cursor.load(std::memory_order_acquire)
-                            : chunk->end;
-      found.push_back({chunk->lane->index, chunk->born, {chunk->words, end}});
+      found.push_back({chunk->lane->index, chunk->born, chunk->view()});
     }
   }
   std::sort(found.begin(), found.end(), [](const Found& a, const Found& b) {
@@ -242,5 +292,30 @@ std::vector<LaneView> LogHold::view() const {
   }
   return lanes;
 }
+
+FreezableMutex& logMutex() {
+  return theLog.mutex;
+}
+
+// NOLINTBEGIN(readability-convert-member-functions-to-static): they need the freeze.
+
+const LogHold* FrozenLog::oldestHold(bool rollingCounts) const {
+  const LogHold* oldest = nullptr;
+  for (const LogHold* hold = theLog.holds; hold; hold = hold->next_) {
+    if (hold == theLog.rollingHold && !rollingCounts) continue;
+    if (!oldest || hold->start_.time.ticks < oldest->start_.time.ticks) oldest = hold;
+  }
+  return oldest;
+}
+
+const Lane* FrozenLog::firstLane() const {
+  return theLog.lanes;
+}
+
+const Chunk* FrozenLog::firstChunk() const {
+  return theLog.chunks;
+}
+
+// NOLINTEND(readability-convert-member-functions-to-static)
 
 }  // namespace autoprof

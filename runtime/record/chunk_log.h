@@ -3,9 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
+#include "record/chunk.h"
 #include "record/lane.h"
+#include "record/loss_counts.h"
+#include "support/freezable_mutex.h"
 
 namespace autoprof {
 
@@ -26,24 +30,71 @@ void unlockLogInParent();
 /// Drops every hold, and frees the lanes of the threads that the child does not have.
 void unlockLogInChild();
 
-/// Keeps every chunk that is written to between its construction and `close`. Holds may overlap;
-/// a chunk is used again when the last of its holds is gone.
+/// A place in the log, with all that a window needs to start there.
+struct LogMark {
+  uint64_t moment = 0;
+  ClockAnchor time;
+  LossCounts losses;
+
+  static LogMark take();
+};
+
+/// Keeps every chunk that is written to between its start and `close`. Holds may overlap; a chunk
+/// is used again when the last of its holds is gone.
 class LogHold {
  public:
-  LogHold();
+  /// A rolling hold gives up its oldest chunks rather than let the log fill. There is at most one.
+  enum class Form { Fixed, Rolling };
+
+  /// The kind of its window's steps is for a dump, and must live as long as the process.
+  explicit LogHold(std::string_view stepKind = {}, Form form = Form::Fixed);
+  /// Holds what an open one has kept since the mark, and what is written from now on.
+  LogHold(const LogHold& open, const LogMark& since, std::string_view stepKind);
   LogHold(const LogHold&) = delete;
   LogHold& operator=(const LogHold&) = delete;
   ~LogHold();
 
+  /// Lets go of what is older than the mark.
+  void moveStart(const LogMark& mark, std::string_view stepKind);
   void close();
+
+  // For a hold that is fixed, or in a frozen log.
+  const LogMark& start() const { return start_; }
+  std::string_view stepKind() const { return stepKind_; }
+  /// The chunks that the start has moved past for want of room.
+  uint64_t overwrittenChunks() const { return overwrittenChunks_; }
+
   /// The chunks of each lane in order. They reach a little past both ends of the hold.
   std::vector<LaneView> view() const;
 
  private:
-  bool covers(const Chunk& chunk) const;
+  friend struct Log;
+  friend class FrozenLog;
 
-  uint64_t opened_;
-  uint64_t closed_ = UINT64_MAX;
+  bool covers(const Chunk& chunk) const;
+  void join();
+  void skipTo(const LogMark& mark);
+
+  LogMark start_;
+  uint64_t closed_ = Chunk::kStillOpen;
+  uint64_t overwrittenChunks_ = 0;
+  std::string_view stepKind_;
+  LogHold* next_ = nullptr;
+};
+
+/// For whoever moves memory that a dump reads.
+FreezableMutex& logMutex();
+
+/// Lets a signal handler read the log. Threads go on in their chunks, and then wait.
+class FrozenLog {
+ public:
+  /// Null if there is none.
+  const LogHold* oldestHold(bool rollingCounts) const;
+  const Lane* firstLane() const;
+  const Chunk* firstChunk() const;
+
+ private:
+  FreezableMutex::Freeze freeze_{logMutex()};
 };
 
 }  // namespace autoprof

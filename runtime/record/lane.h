@@ -74,6 +74,9 @@ struct alignas(64) Lane {
 
   MemoryQueue* memoryQueue = nullptr;
 
+  void* signalStack = nullptr;
+  bool hasSignalStack = false;  ///< whether that one or the host's
+
   int* errnoPlace = nullptr;
   int errnoBeforeDescribing = 0;
   Describer describer;

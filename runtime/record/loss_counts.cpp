@@ -15,10 +15,13 @@ struct alignas(64) Shard {
   std::array<std::atomic<uint64_t>, LossCounts::kCauses> counts;
 };
 std::array<Shard, 64> shards;
+// The flight recorder takes the counts at every step, and mostly there are none.
+std::atomic<bool> anyLoss{false};
 
 }  // namespace
 
 void countLoss(Loss cause) {
+  if (!anyLoss.load(std::memory_order_relaxed)) anyLoss = true;
   const Lane* lane = threadState.lane;
   Shard& shard = shards[lane ? lane->index % shards.size() : 0];
   shard.counts[static_cast<size_t>(cause)].fetch_add(1, std::memory_order_relaxed);
@@ -26,6 +29,7 @@ void countLoss(Loss cause) {
 
 LossCounts LossCounts::take() {
   LossCounts total;
+  if (!anyLoss) return total;
   for (const Shard& shard : shards) {
     for (size_t cause = 0; cause < kCauses; ++cause) {
       total.counts_[cause] += shard.counts[cause].load(std::memory_order_relaxed);
@@ -34,10 +38,17 @@ LossCounts LossCounts::take() {
   return total;
 }
 
-void LossCounts::reportSince(const LossCounts& earlier, Losses& losses) const {
+std::array<LossCounts::Count, LossCounts::kCauses> LossCounts::since(
+    const LossCounts& earlier) const {
+  std::array<Count, kCauses> counts;
   for (size_t cause = 0; cause < kCauses; ++cause) {
-    losses.add(kKeys[cause], counts_[cause] - earlier.counts_[cause]);
+    counts[cause] = {kKeys[cause], counts_[cause] - earlier.counts_[cause]};
   }
+  return counts;
+}
+
+void LossCounts::reportSince(const LossCounts& earlier, Losses& losses) const {
+  for (const auto& [cause, count] : since(earlier)) losses.add(std::string(cause), count);
   if (losses.counts.count(kKeys[static_cast<size_t>(Loss::BufferFull)])) {
     losses.notes.emplace_back(
         "the buffer was full, so events were dropped; raise buffer_mb, or record fewer steps or "

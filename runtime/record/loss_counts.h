@@ -3,10 +3,15 @@
 
 #include <array>
 #include <cstdint>
+#include <string_view>
+#include <utility>
 
 #include "trace/basics.h"
 
 namespace autoprof {
+
+/// The cause under which a window counts its hold's overwritten chunks.
+constexpr const char* kChunksOverwritten = "chunks_overwritten";
 
 enum class Loss { BufferFull, Reentrant, UnmatchedEnd, TooDeep, TextCut, WindowSkipped };
 
@@ -17,7 +22,10 @@ class LossCounts {
  public:
   static constexpr size_t kCauses = 6;
 
+  using Count = std::pair<std::string_view, uint64_t>;
+
   static LossCounts take();
+  std::array<Count, kCauses> since(const LossCounts& earlier) const;
   void reportSince(const LossCounts& earlier, Losses& losses) const;
 
  private:

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "record/arena.h"
+#include "record/chunk_log.h"
 #include "record/forwarder.h"
 #include "record/loss_counts.h"
 #include "record/ranges.h"
@@ -27,6 +28,7 @@ bool makeRoomToPush(Lane& lane) {
   if (lane.pushedCount < lane.pushedCapacity) return true;
   const uint32_t capacity = std::max(2 * lane.pushedCapacity, 32U);
   if (capacity > kMostPushed) return false;
+  const std::lock_guard lock(logMutex());
   void* memory = growMapping(lane.pushed, lane.pushedCapacity * sizeof *lane.pushed,
                              capacity * sizeof *lane.pushed);
   if (!memory) return false;

@@ -12,6 +12,7 @@
 #include "record/ranges.h"
 #include "record/recorder.h"
 #include "record/scope.h"
+#include "record/signal_stack.h"
 #include "support/process.h"
 
 namespace autoprof {
@@ -50,13 +51,28 @@ Names& names() {
 
 pthread_key_t exitKey;
 
+void leaveLane(Lane& lane) {
+  takeBackSignalStack(lane);
+  threadState.lane = nullptr;
+  giveBackLane(lane);
+}
+
+Lane* makeLane() {
+  Lane* lane = takeLane();
+  if (!lane) throw std::bad_alloc();
+  lane->threadId = currentThreadId();
+  lane->errnoPlace = &errno;
+  pthread_setspecific(exitKey, lane);
+  threadState.lane = lane;
+  return lane;
+}
+
 void onThreadExit(void* /*lastLane*/) {
   guarded([&] {
     if (Lane* lane = threadState.lane) {
       endAllRanges(*lane);
       popAllRanges(*lane);
-      threadState.lane = nullptr;
-      giveBackLane(*lane);
+      leaveLane(*lane);
     }
     threadState.isExiting = true;
 
@@ -80,13 +96,10 @@ void startThreadTracking() {
 
 Lane* recordingLane() {
   if (!mayRecord()) return nullptr;
-  if (threadState.lane) return threadState.lane;
-  Lane* lane = takeLane();
-  if (!lane) throw std::bad_alloc();
-  lane->threadId = currentThreadId();
-  lane->errnoPlace = &errno;
-  pthread_setspecific(exitKey, lane);
-  threadState.lane = lane;
+  Lane* lane = threadState.lane ? threadState.lane : makeLane();
+  if (wantsSignalStacks.load(std::memory_order_relaxed) && !lane->hasSignalStack) {
+    provideSignalStack(*lane);
+  }
   return lane;
 }
 
@@ -103,8 +116,7 @@ bool BriefLane::mayBePastExit() {
 void BriefLane::giveBackIfUnused() {
   if (lane_->depth > 0 || lane_->scopeCount > 0 || lane_->pushedCount > 0) return;
   if (threadState.isExiting) pthread_setspecific(exitKey, nullptr);
-  threadState.lane = nullptr;
-  giveBackLane(*lane_);
+  leaveLane(*lane_);
 }
 
 void nameThread(uint32_t threadId, std::string_view name) {

@@ -35,6 +35,11 @@ class Recording {
   /// nothing slow besides, so it may wait for a device. Also called during exit, and possibly after
   /// the exit handlers of other libraries.
   virtual void collect(const TimeBase& /*window*/, Collected& /*out*/) {}
+
+  /// For the flight recorder, whose start moves at each step. Must be quick.
+  virtual void forgetBefore(Ticks /*start*/) {}
+  /// An open recording that has all that this one has; null if the source cannot give one.
+  virtual std::unique_ptr<Recording> copy() const { return nullptr; }
 };
 
 /// Never destroyed. Every call is inside a RuntimeScope, and only the collector thread's calls can

@@ -1,6 +1,7 @@
 #include "support/files.h"
 
 #include <fcntl.h>
+#include <ftw.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -101,6 +102,28 @@ std::optional<std::string> whyNotWritable(const std::string& folder) {
   return std::nullopt;
 }
 
+bool makeFolders(char* path, mode_t mode) {
+  for (char* at = path + (*path == '/'); *at; ++at) {
+    if (*at != '/') continue;
+    *at = '\0';
+    mkdir(path, mode);
+    *at = '/';
+  }
+  return mkdir(path, mode) == 0 || errno == EEXIST;
+}
+
+bool makeFolders(std::string path, mode_t mode) {
+  return makeFolders(path.data(), mode);
+}
+
+void removeFolder(const std::string& path) {
+  const auto removeOne = [](const char* entry, const struct stat*, int, FTW*) {
+    std::remove(entry);
+    return 0;
+  };
+  nftw(path.c_str(), removeOne, 4, FTW_DEPTH | FTW_PHYS);
+}
+
 std::string fileNamePart(std::string_view text) {
   constexpr size_t kLongest = 100;
   constexpr std::string_view kPlain =
@@ -126,32 +149,21 @@ NewFile::NewFile(std::string path) : path_(std::move(path)) {
 }
 
 NewFile::~NewFile() {
-  if (ownsDescriptor()) close(descriptor_);
   if (!draftPath_.empty()) unlink(draftPath_.c_str());
 }
 
 void NewFile::open(int flags) {
-  descriptor_ = ::open(draftPath_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0666);
-  struct stat status{};
-  if (descriptor_ < 0 || fstat(descriptor_, &status) != 0) fail(path_);
-  device_ = status.st_dev;
-  inode_ = status.st_ino;
-}
-
-// A host may close every descriptor and open files of its own under the same numbers.
-bool NewFile::ownsDescriptor() const {
-  struct stat status{};
-  return fstat(descriptor_, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+  file_ = Descriptor(::open(draftPath_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0666));
+  if (!file_) fail(path_);
 }
 
 void NewFile::write(std::string_view bytes) {
-  if (!ownsDescriptor()) open(0);
-  if (!writeAll(descriptor_, bytes)) fail(path_);
+  if (!file_) open(0);
+  if (!writeAll(file_.get(), bytes)) fail(path_);
 }
 
 void NewFile::publish() {
-  if (ownsDescriptor() && close(std::exchange(descriptor_, -1)) != 0) fail(path_);
-  if (!renameWithoutReplacing(draftPath_, path_)) fail(path_);
+  if (!file_.close() || !renameWithoutReplacing(draftPath_, path_)) fail(path_);
   draftPath_.clear();
 }
 

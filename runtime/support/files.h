@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "support/descriptor.h"
+
 namespace autoprof {
 
 /// Writes all of it, through interruptions. On failure, errno says why.
@@ -20,6 +22,14 @@ std::string absolutePath(std::string_view path);
 
 /// Why files could not be made in this folder, which need not exist yet. Makes nothing.
 std::optional<std::string> whyNotWritable(const std::string& folder);
+
+/// Makes a folder and its parents. On failure, errno says why. The first form is async-signal-safe,
+/// and leaves the path as it was.
+bool makeFolders(char* path, mode_t mode = 0777);
+bool makeFolders(std::string path, mode_t mode = 0777);
+
+/// With all that is in it, as far as it can.
+void removeFolder(const std::string& path);
 
 /// The text as one harmless part of a path.
 std::string fileNamePart(std::string_view text);
@@ -38,13 +48,10 @@ class NewFile {
 
  private:
   void open(int flags);
-  bool ownsDescriptor() const;
 
   std::string path_;
   std::string draftPath_;
-  int descriptor_ = -1;
-  dev_t device_ = 0;
-  ino_t inode_ = 0;
+  Descriptor file_;
 };
 
 }  // namespace autoprof

@@ -17,14 +17,15 @@ namespace {
 struct RankVariables {
   const char* rank;
   const char* worldSize;
+  const char* localRank;
 };
 
 // Slurm comes last, because the others often run inside one of its tasks.
 constexpr RankVariables kRankVariables[] = {
-    {"RANK", "WORLD_SIZE"},
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-    {"PMI_RANK", "PMI_SIZE"},
-    {"SLURM_PROCID", "SLURM_NTASKS"},
+    {"RANK", "WORLD_SIZE", "LOCAL_RANK"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"},
+    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"},
+    {"SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID"},
 };
 
 std::string torchrunLaunchId() {
@@ -53,6 +54,14 @@ Rank launcherRank() {
             static_cast<int>(std::clamp<int64_t>(size, *index + 1, INT_MAX))};
   }
   return {};
+}
+
+int launcherLocalRank() {
+  for (const RankVariables& names : kRankVariables) {
+    const auto index = parseInteger(environmentValue(names.localRank));
+    if (index && *index >= 0 && *index < INT_MAX) return static_cast<int>(*index);
+  }
+  return 0;
 }
 
 std::string defaultRunId() {

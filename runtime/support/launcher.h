@@ -13,6 +13,9 @@ struct Rank {
 /// From the innermost launcher that set one.
 Rank launcherRank();
 
+/// The same among the ranks on this host.
+int launcherLocalRank();
+
 /// A name that all ranks of this launch share and other launches do not. Without a launcher, it is
 /// the time and the process id.
 std::string defaultRunId();

@@ -97,6 +97,13 @@ std::string threadName(uint32_t threadId) {
   return std::string(trim(readSmallFile("/proc/self/task/" + std::to_string(threadId) + "/comm")));
 }
 
+bool isLastThread() {
+  const std::string status = readSmallFile("/proc/self/status");
+  // The main thread stays, as a zombie.
+  return status.find("\nState:\tZ") != std::string::npos &&
+         status.find("\nThreads:\t2\n") != std::string::npos;
+}
+
 std::string modulePath(const void* address) {
   Dl_info info{};
   std::array<char, PATH_MAX> path{};

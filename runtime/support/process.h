@@ -25,6 +25,9 @@ uint32_t currentThreadId();
 /// The name of a live thread of this process, or empty.
 std::string threadName(uint32_t threadId);
 
+/// Whether the main thread has ended, and no other but this one is left.
+bool isLastThread();
+
 /// The absolute path of the executable or shared library that holds this address, or empty.
 std::string modulePath(const void* address);
 

@@ -11,12 +11,13 @@ Command reportCommand();
 Command diffCommand();
 Command mergeCommand();
 Command tuneCommand();
+Command captureCommand();
 Command doctorCommand();
 Command flagsCommand();
 
 inline std::vector<Command> allCommands() {
-  return {runProgramCommand(), reportCommand(), diffCommand(), mergeCommand(),
-          tuneCommand(),       doctorCommand(), flagsCommand()};
+  return {runProgramCommand(), reportCommand(),  diffCommand(),   mergeCommand(),
+          tuneCommand(),       captureCommand(), doctorCommand(), flagsCommand()};
 }
 
 }  // namespace autoprof

@@ -159,7 +159,7 @@ class Assembler {
 void assemble(Harvest harvest, const Hardware& hardware, const TimeBase& window, Collected& out) {
   size_t calls = 0;
   size_t work = 0;
-  for (const auto& batch : harvest.batches) {
+  for (const auto& [time, batch] : harvest.deliveries) {
     calls += batch->calls.size();
     work += batch->work.size();
   }
@@ -167,8 +167,8 @@ void assemble(Harvest harvest, const Hardware& hardware, const TimeBase& window,
   out.gpu.work.reserve(work);
 
   Assembler assembler(harvest, hardware, window, out);
-  for (const auto& batch : harvest.batches) assembler.addCalls(*batch);
-  for (auto& batch : harvest.batches) {
+  for (const auto& [time, batch] : harvest.deliveries) assembler.addCalls(*batch);
+  for (auto& [time, batch] : harvest.deliveries) {
     assembler.addTheRest(*batch);
     batch.reset();
   }

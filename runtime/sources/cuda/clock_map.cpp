@@ -20,7 +20,7 @@ Nanos distanceFrom(Nanos near, Nanos time) {
 
 }  // namespace
 
-ClockMap::ClockMap(const std::vector<ClockPair>& pairs, const TimeBase& window, Nanos tolerance) {
+ClockMap::ClockMap(const std::deque<ClockPair>& pairs, const TimeBase& window, Nanos tolerance) {
   Point last;
   for (const ClockPair& pair : pairs) {
     const Point point{pair.stamp, window.toNanos(pair.ticks)};

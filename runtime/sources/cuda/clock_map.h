@@ -1,6 +1,7 @@
 // From CUPTI's clock, which is the date and so can drift and be set, to the trace's.
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "record/clock.h"
@@ -17,7 +18,7 @@ class ClockMap {
  public:
   /// The pairs are in the order in which they were taken. Without any, stamps stay as they are.
   /// Drift below `tolerance` is ignored, so that durations stay exactly as CUPTI measured them.
-  ClockMap(const std::vector<ClockPair>& pairs, const TimeBase& window, Nanos tolerance);
+  ClockMap(const std::deque<ClockPair>& pairs, const TimeBase& window, Nanos tolerance);
 
   /// A clock that was set back shows some stamps twice; `near`, a time of the trace, chooses.
   Nanos toTrace(Nanos stamp, Nanos near) const;

@@ -16,17 +16,25 @@ size_t bytesOf(const Batch& batch) {
 
 /// Once something does not fit, nothing does, so a launch that is refused has no work either.
 bool reserve(Harvest& harvest, size_t bytes) {
-  const bool fits = bytes <= harvest.bytesLeft;
-  harvest.bytesLeft = fits ? harvest.bytesLeft - bytes : 0;
-  return fits;
+  harvest.isFull |= bytes > harvest.bytesLeft;
+  if (!harvest.isFull) harvest.bytesLeft -= bytes;
+  return !harvest.isFull;
+}
+
+void countEarlierLaunch(Harvest& harvest) {
+  if (harvest.earlierLaunches == kMostWarmUpLaunches) {
+    harvest.launches.pop_front();
+  } else {
+    ++harvest.earlierLaunches;
+  }
 }
 
 void addLaunch(Harvest& harvest, const Launch& launch) {
   if (launch.start > harvest.closedAt) return;
   if (!harvest.opened) {
-    if (harvest.launches.size() == kMostWarmUpLaunches) harvest.launches.pop_front();
+    countEarlierLaunch(harvest);
   } else if (!reserve(harvest, sizeof(Launch))) {
-    harvest.losses.add("gpu_launches");
+    harvest.lose("gpu_launches");
     return;
   }
   harvest.launches.push_back(launch);
@@ -41,6 +49,31 @@ Harvests::Handle Harvests::add(const Options& window) {
   harvest.wantsStacks = window.nativeStacks;
   if (harvest.wantsStacks) ++stackUsers_;
   return std::prev(harvests_.end());
+}
+
+Harvests::Handle Harvests::copy(Handle harvest) {
+  const std::lock_guard lock(mutex_);
+  if (harvest->wantsStacks) ++stackUsers_;
+  return harvests_.insert(harvests_.end(), *harvest);
+}
+
+void Harvests::forgetBefore(Handle harvest, Ticks start) {
+  const std::lock_guard lock(mutex_);
+  // A record is delivered after its launch.
+  for (auto& old = harvest->deliveries; !old.empty() && old.front().time < start; old.pop_front()) {
+    harvest->bytesLeft += bytesOf(*old.front().batch);
+  }
+  const auto& launches = harvest->launches;
+  while (harvest->earlierLaunches < launches.size() &&
+         launches[harvest->earlierLaunches].start < start) {
+    countEarlierLaunch(*harvest);
+    harvest->bytesLeft += sizeof(Launch);
+  }
+  for (auto& old = harvest->clockPairs; old.size() > 1 && old[1].ticks < start; old.pop_front()) {
+    harvest->bytesLeft += sizeof(ClockPair);
+  }
+  if (harvest->lastLoss < start) harvest->losses.counts.clear();
+  harvest->isFull = false;
 }
 
 void Harvests::open(Handle harvest) {
@@ -97,11 +130,11 @@ void Harvests::addBatch(Batch batch) {
   const std::lock_guard lock(mutex_);
   for (Harvest& harvest : harvests_) {
     if (!harvest.opened) continue;
-    if (shared->cutShort) harvest.losses.add("gpu_buffers_unreadable");
+    if (shared->cutShort) harvest.lose("gpu_buffers_unreadable");
     if (reserve(harvest, bytesOf(*shared))) {
-      harvest.batches.push_back(shared);
+      harvest.deliveries.push_back({now(), shared});
     } else {
-      harvest.losses.add("gpu_records_over_cap", shared->calls.size() + shared->work.size());
+      harvest.lose("gpu_records_over_cap", shared->calls.size() + shared->work.size());
     }
   }
 }
@@ -109,7 +142,7 @@ void Harvests::addBatch(Batch batch) {
 void Harvests::addClockPair(ClockPair pair) {
   const std::lock_guard lock(mutex_);
   for (Harvest& harvest : harvests_) {
-    std::vector<ClockPair>& pairs = harvest.clockPairs;
+    std::deque<ClockPair>& pairs = harvest.clockPairs;
     // A window's time base is exact only inside it. Two threads may bring pairs out of order.
     if (!harvest.isOpen() || (!pairs.empty() && pair.ticks <= pairs.back().ticks)) continue;
     if (pairs.empty() || reserve(harvest, sizeof(ClockPair))) pairs.push_back(pair);
@@ -119,7 +152,7 @@ void Harvests::addClockPair(ClockPair pair) {
 void Harvests::addLoss(const std::string& cause, uint64_t count) {
   const std::lock_guard lock(mutex_);
   for (Harvest& harvest : harvests_) {
-    if (harvest.opened) harvest.losses.add(cause, count);
+    if (harvest.opened) harvest.lose(cause, count);
   }
 }
 

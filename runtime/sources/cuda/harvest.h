@@ -29,17 +29,29 @@ struct Launch {
 };
 
 struct Harvest {
-  std::vector<std::shared_ptr<const Batch>> batches;
+  struct Delivery {
+    Ticks time;
+    std::shared_ptr<const Batch> batch;
+  };
+
+  std::deque<Delivery> deliveries;
   std::deque<Launch> launches;  ///< the warm-up's too, so that its work can be told apart
-  std::vector<ClockPair> clockPairs;
+  size_t earlierLaunches = 0;   ///< at their front, from before the start
+  std::deque<ClockPair> clockPairs;
   Losses losses;
+  Ticks lastLoss = 0;
   std::string waitNote;
 
   size_t bytesLeft = 0;
+  bool isFull = false;
   bool wantsStacks = false;
   bool opened = false;
   Ticks closedAt = std::numeric_limits<Ticks>::max();
 
+  void lose(const std::string& cause, uint64_t count = 1) {
+    if (count > 0) lastLoss = now();
+    losses.add(cause, count);
+  }
   bool isOpen() const { return opened && closedAt == std::numeric_limits<Ticks>::max(); }
 };
 
@@ -49,6 +61,8 @@ class Harvests {
   using Handle = std::list<Harvest>::iterator;
 
   Handle add(const Options& window);
+  Handle copy(Handle harvest);
+  void forgetBefore(Handle harvest, Ticks start);
   void open(Handle harvest);
   void close(Handle harvest);
   Harvest take(Handle harvest);

@@ -16,10 +16,8 @@ std::string sayMemoryIsMissing(const std::string& reason) {
 
 class Tracer::WindowRecording final : public Recording {
  public:
-  WindowRecording(Tracer& tracer, const Options& window)
-      : tracer_(tracer),
-        harvest_(tracer.join(window)),
-        askedByName_(window.activities.gpuAskedByName) {}
+  WindowRecording(Tracer& tracer, Harvests::Handle harvest, bool askedByName)
+      : tracer_(tracer), harvest_(tracer.join(harvest)), askedByName_(askedByName) {}
   WindowRecording(const WindowRecording&) = delete;
   WindowRecording& operator=(const WindowRecording&) = delete;
   ~WindowRecording() override {
@@ -50,6 +48,13 @@ class Tracer::WindowRecording final : public Recording {
     // The driver may call us before it looks for a device.
     const bool sawNoDevice = out.gpu.devices.empty() && out.gpu.work.empty();
     if (sawNoDevice && driver_ && driver_->status() != CUDA_SUCCESS) explain(out);
+  }
+
+  void forgetBefore(Ticks start) override { tracer_.harvests_.forgetBefore(harvest_, start); }
+
+  std::unique_ptr<Recording> copy() const override {
+    return std::make_unique<WindowRecording>(tracer_, tracer_.harvests_.copy(harvest_),
+                                             askedByName_);
   }
 
  private:
@@ -124,7 +129,8 @@ bool Tracer::attachIfCudaIsRunning() {
 }
 
 std::unique_ptr<Recording> Tracer::record(const Options& window) {
-  return std::make_unique<WindowRecording>(*this, window);
+  return std::make_unique<WindowRecording>(*this, harvests_.add(window),
+                                           window.activities.gpuAskedByName);
 }
 
 void Tracer::pairClocks() {
@@ -156,9 +162,8 @@ Tracer* Tracer::successorInChild() {
   return successor;
 }
 
-Harvests::Handle Tracer::join(const Options& window) {
+Harvests::Handle Tracer::join(Harvests::Handle harvest) {
   const std::lock_guard lock(mutex_);
-  const auto harvest = harvests_.add(window);
   ++windows_;
   if (Session* session = session_) session->start();
   return harvest;

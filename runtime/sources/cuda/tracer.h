@@ -38,7 +38,7 @@ class Tracer {
   class WindowRecording;
   class MemoryRecording;
 
-  Harvests::Handle join(const Options& window);
+  Harvests::Handle join(Harvests::Handle harvest);
   Harvest leave(Harvests::Handle harvest);
   /// Empty if nobody would expect GPU work.
   std::string whyNotAttached(const Driver* driver, bool askedByName);

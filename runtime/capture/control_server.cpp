@@ -1,0 +1,167 @@
+#include "capture/control_server.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "record/forwarder.h"
+#include "record/scope.h"
+#include "support/format.h"
+#include "support/log.h"
+#include "support/process.h"
+#include "support/text.h"
+#include "support/threads.h"
+
+namespace autoprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kMostConnections = 32;
+constexpr auto kTimeToDeliverAtExit = 10s;
+
+}  // namespace
+
+void ControlServer::listen(const Options& options) {
+  listeners_.open(options);
+  if (listeners_.descriptors().empty() || isRunning_.exchange(true)) return;
+  if (!startBackgroundThread("autoprof-listen", Urgency::Batch, [this] { run(); })) {
+    isRunning_ = false;
+    listeners_.close();
+    say("cannot start a thread to listen; the program runs on");
+  }
+}
+
+void ControlServer::finish() {
+  isExiting_ = true;
+  listeners_.close();
+  const auto deadline = std::chrono::steady_clock::now() + kTimeToDeliverAtExit;
+  while (isCapturing_ && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(2ms);
+  }
+}
+
+void ControlServer::run() {
+  muteThisThread();
+  while (guarded([&] { return serve(); })) {
+  }
+  guarded([&] {
+    listeners_.close();
+    connections_.clear();
+    capture_.reset();
+  });
+  isCapturing_ = isRunning_ = false;
+}
+
+bool ControlServer::serve() {
+  std::vector<pollfd> watched;
+  for (const int listener : listeners_.descriptors()) watched.push_back({listener, POLLIN, 0});
+  const size_t listenerCount = watched.size();
+  for (const Connection& connection : connections_) {
+    const auto events = static_cast<short>(POLLIN | (connection.hasOutput() ? POLLOUT : 0));
+    watched.push_back({connection.descriptor(), events, 0});
+  }
+  const int waitMs = capture_ ? 5 : 1000;
+  // After pthread_exit in main, this thread alone would keep the process alive.
+  if (poll(watched.data(), watched.size(), waitMs) == 0 && !capture_ && isLastThread()) {
+    return false;
+  }
+
+  for (Connection& connection : connections_) {
+    if (const auto request = connection.exchange()) answer(connection, *request);
+  }
+  tendCapture();
+  connections_.remove_if([](const Connection& connection) { return connection.isOver(); });
+  for (size_t i = 0; i < listenerCount; ++i) {
+    if (watched[i].revents) admit(watched[i].fd);
+  }
+  return true;
+}
+
+void ControlServer::admit(int listener) {
+  auto client = listeners_.accept(listener);
+  if (!client) {
+    // The cause may last, as when the host has used up its descriptors.
+    std::this_thread::sleep_for(10ms);
+    return;
+  }
+  if (connections_.size() == kMostConnections) {
+    const auto isOther = [&](const Connection& connection) { return &connection != client_; };
+    connections_.erase(std::find_if(connections_.begin(), connections_.end(), isOther));
+  }
+  connections_.emplace_back(std::move(*client));
+}
+
+void ControlServer::answer(Connection& connection, const control::Message& request) {
+  if (request.type == "status") return connection.sendLast(status().toMessage("status"));
+  if (request.type != "capture") {
+    return connection.sendError("the process knows no request " + quote(request.type));
+  }
+  // Its client may have gone just now.
+  tendCapture();
+  if (capture_) return connection.sendError("another capture is in progress; try when it is done");
+
+  try {
+    isCapturing_ = true;
+    if (isExiting_) throw std::runtime_error("the process is exiting");
+    capture_ = std::make_unique<RemoteCapture>(process_, request);
+  } catch (const std::runtime_error& error) {
+    isCapturing_ = false;
+    return connection.sendError(error.what());
+  }
+  if (capture_->isLate()) return connection.sendLast({"late"});
+  client_ = &connection;
+  connection.send({"started"});
+}
+
+void ControlServer::tendCapture() {
+  if (client_ && client_->isOver()) client_ = nullptr;
+  if (!capture_) return;
+  if (!client_ || isExiting_) {
+    capture_->stop(client_ ? Coordinator::Fate::Save : Coordinator::Fate::Discard);
+  }
+  if (!capture_->isFinished()) {
+    if (client_) client_->keepAlive();
+  } else if (!client_) {
+    capture_.reset();
+    isCapturing_ = false;
+  } else if (!client_->hasLastAnswer()) {
+    deliver(*client_);
+  }
+}
+
+void ControlServer::deliver(Connection& client) {
+  const SavedPaths paths = capture_->takePaths();
+  if (paths.empty() && !forwarder) {
+    return client.sendError("the process could not save the window; see its stderr");
+  }
+  try {
+    if (!paths.empty()) {
+      const std::vector<std::string_view> parts = splitList(paths.front(), '/');
+      client.send(
+          {"folder",
+           {{"run", std::string(parts.end()[-3])}, {"window", std::string(parts.end()[-2])}}});
+    }
+    for (const std::string& path : paths) client.sendFile(path);
+  } catch (const std::runtime_error& error) {
+    return client.sendError(error.what());
+  }
+  control::Message done = status().toMessage("done");
+  if (!capture_->isWhole()) done.fields["cut_by"] = capture_->timedOut() ? "timeout" : "exit";
+  client.sendLast(done);
+}
+
+control::Status ControlServer::status() {
+  const auto settings = process_.settings();
+  return {getpid(),
+          settings->rank.index,
+          settings->rank.worldSize,
+          hostName(),
+          settings->options.worker,
+          listeners_.address(),
+          process_.steps.status()};
+}
+
+}  // namespace autoprof
