@@ -1,15 +1,23 @@
 cmake_minimum_required(VERSION 3.22)
+set(parent_version "${CMAKE_PROJECT_VERSION}")
 project(autoprof VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Step-scheduled profiling for C++ and CUDA loops")
 
 set(AUTOPROF_CLANG "" CACHE STRING
     "Clang majors to build the plugin for, as in \"14;19\"; empty for the clang++ on PATH; OFF for none")
+option(AUTOPROF_BUILD_COMMAND "Build the autoprof command" ${PROJECT_IS_TOP_LEVEL})
+option(AUTOPROF_INSTALL "Add autoprof's files to the install target" ${PROJECT_IS_TOP_LEVEL})
 option(AUTOPROF_BUILD_EXAMPLES "Build the examples" OFF)
 option(AUTOPROF_BUILD_TESTS "Build the tests" OFF)
 option(AUTOPROF_BUILD_BENCH "Build the benchmark" OFF)
 option(AUTOPROF_WERROR "Treat compiler warnings as errors" OFF)
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(AutoprofInstrument)
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  include(Subproject)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
@@ -27,12 +35,45 @@ if(AUTOPROF_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Werror>)
 endif()
 
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(CudaHeaders)
 
 add_subdirectory(runtime)
 add_subdirectory(plugin)
-add_subdirectory(tools)
+set(public_targets autoprof_rt autoprof_headers autoprof_heap)
+set(public_names runtime headers heap)
+if(AUTOPROF_BUILD_COMMAND)
+  include(CommandLibraries)
+  add_subdirectory(tools)
+  list(APPEND public_targets autoprof_command)
+  list(APPEND public_names command)
+elseif(AUTOPROF_BUILD_TESTS OR AUTOPROF_BUILD_BENCH)
+  message(FATAL_ERROR "autoprof: the tests and the benchmark need -DAUTOPROF_BUILD_COMMAND=ON.")
+endif()
+
+# A parent project sees what find_package would give it.
+foreach(target name IN ZIP_LISTS public_targets public_names)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  if(name STREQUAL "command")
+    add_executable(autoprof::${name} ALIAS ${target})
+  else()
+    add_library(autoprof::${name} ALIAS ${target})
+  endif()
+endforeach()
+set_property(GLOBAL PROPERTY AUTOPROF_PLUGIN $<TARGET_FILE:autoprof_plugin>)
+set_property(GLOBAL PROPERTY AUTOPROF_PLUGIN_MAJORS "${AUTOPROF_CLANG_MAJORS}")
+set_property(GLOBAL PROPERTY AUTOPROF_INCLUDE_DIR ${PROJECT_SOURCE_DIR}/runtime/include)
+if(AUTOPROF_CLANG_MAJORS)
+  # Files would not wait for a library to be linked, but they wait for a custom target.
+  add_custom_target(autoprof_libraries)
+  add_dependencies(autoprof_libraries autoprof_plugin autoprof_rt)
+endif()
+
+if(AUTOPROF_INSTALL)
+  include(Install)
+endif()
+if(AUTOPROF_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(Packages)
+endif()
 
 if(AUTOPROF_BUILD_EXAMPLES)
   add_subdirectory(examples)

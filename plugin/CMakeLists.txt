@@ -64,5 +64,3 @@ target_compile_options(autoprof_plugin PRIVATE -fno-sanitize=all)
 target_link_options(autoprof_plugin PRIVATE -fno-sanitize=all)
 target_link_libraries(autoprof_plugin PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(autoprof_plugin PROPERTIES OUTPUT_NAME autoprof)
-
-install(TARGETS autoprof_plugin ${plugins} LIBRARY DESTINATION lib)

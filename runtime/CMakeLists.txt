@@ -1,9 +1,13 @@
 find_package(Threads REQUIRED)
-find_package(fmt 8 REQUIRED)
+if(NOT TARGET fmt::fmt-header-only)
+  find_package(fmt 8 QUIET)
+endif()
+if(NOT TARGET fmt::fmt-header-only)
+  message(FATAL_ERROR "autoprof: fmt 8 or later was not found. On Debian and Ubuntu, install libfmt-dev.")
+endif()
 
 add_library(autoprof_headers INTERFACE)
-target_include_directories(autoprof_headers INTERFACE include)
-install(DIRECTORY include/autoprof DESTINATION include)
+target_include_directories(autoprof_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
@@ -98,5 +102,3 @@ set_source_files_properties(sources/heap/malloc_family.cpp PROPERTIES COMPILE_OP
 target_link_libraries(autoprof_heap PRIVATE autoprof_rt ${CMAKE_DL_LIBS})
 target_link_options(autoprof_heap PRIVATE LINKER:--no-as-needed LINKER:-z,now)
 set_target_properties(autoprof_heap PROPERTIES INSTALL_RPATH $ORIGIN)
-
-install(TARGETS autoprof_rt autoprof_heap LIBRARY DESTINATION lib)

@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -63,6 +64,8 @@ def loose_unit(file: Path, stubs: Path) -> Command | None:
     flags += [f"-isystem{path}" for path in re.findall(r"AUTOPROF_\w+_H_DIR:PATH=(/.*)", cache)]
     if "<mpi.h>" in text:
         flags += [f"-isystem{path}" for path in re.findall(r"MPI_C_HEADER_DIR:PATH=(/.*)", cache)]
+    if "<Python.h>" in text:
+        flags += [f"-isystem{sysconfig.get_path('include')}"]
     if file.suffix == ".cu":
         if "AUTOPROF_NVCC-NOTFOUND" in cache:
             return None

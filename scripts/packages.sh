@@ -81,7 +81,7 @@ needed_packages() {
     case $purpose in
       tests)
         echo libgtest-dev libgmock-dev libjemalloc2 "llvm-${clangs[-1]}-tools" ccache lld
-        echo libopenmpi-dev openmpi-bin
+        echo libopenmpi-dev openmpi-bin python3-dev
         for major in "${clangs[@]}"; do if_available "libclang-rt-$major-dev"; done
         if_available binutils-gold
         # The versions of libomp conflict with each other, and any of them will do.
@@ -91,7 +91,7 @@ needed_packages() {
         # Ubuntu has it only as a snap. Charts need some font.
         if is_available chromium; then echo chromium fonts-dejavu-core; fi
         ;;
-      consumers) echo heaptrack libunwind8 ;;
+      consumers) echo heaptrack libunwind8 dpkg-dev file git make meson pkg-config ;;
       lint)
         # From 21 on, clang-tidy skips system headers and is five times as fast.
         echo git shellcheck "clang-format-$(nearest_clang 19)" "clang-tidy-$(nearest_clang 22)"

@@ -1,5 +1,3 @@
-find_package(CLI11 2 REQUIRED)
-
 add_subdirectory(launch)
 add_subdirectory(read)
 add_subdirectory(report)
@@ -18,4 +16,3 @@ set_target_properties(autoprof_command PROPERTIES
   OUTPUT_NAME autoprof RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_subdirectory(html)
 add_subdirectory(tune)
-install(TARGETS autoprof_command RUNTIME DESTINATION bin)

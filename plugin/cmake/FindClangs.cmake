@@ -16,6 +16,8 @@ function(autoprof_find_clang wanted result)
     set(packages "clang libclang-dev llvm-dev")
   else()
     set(names clang++-${wanted} /usr/lib/llvm-${wanted}/bin/clang++ clang++)
+    # A parent project's own compiler.
+    list(PREPEND names ${AUTOPROF_CLANG_${wanted}_COMPILER})
     set(packages "clang-${wanted} libclang-${wanted}-dev llvm-${wanted}-dev")
   endif()
   foreach(name ${names})

@@ -13,6 +13,7 @@ import re
 import shlex
 import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
 import lit.formats
@@ -73,6 +74,7 @@ substitute("clang", clang_folder / "clang", include)
 substitute("clangxx", clang_folder / "clang++", include)
 substitute("gcc", config.c_compiler, include)
 substitute("gxx", config.cxx_compiler, include)
+substitute("clang-dir", clang_folder)
 substitute("plugin", f"-fplugin={lib}/libautoprof.so")
 substitute("link-runtime", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lautoprof_rt")
 substitute("cuda-includes", *(f"-isystem{folder}" for folder in config.cuda_includes))
@@ -89,6 +91,7 @@ if major:
 offer("shared", "shared", (source.parent / "shared").resolve())
 offer("nvcc", "nvcc", config.nvcc and shutil.which(config.nvcc))
 offer("mpi", "mpirun", (build / "examples/mpi").is_file() and shutil.which("mpirun"))
+offer("python-h", "python-h", Path(sysconfig.get_path("include"), "Python.h"))
 offer("jemalloc", "jemalloc", next(Path("/usr/lib").glob("*/libjemalloc.so.2"), None))
 
 # The slow tests and the real consumers belong to `./dev check-all`, which installs the latter.

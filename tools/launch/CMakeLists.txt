@@ -1,5 +1,3 @@
-find_package(yaml-cpp REQUIRED)
-
 add_library(autoprof_launch OBJECT
   check_compiler.cpp check_gpu.cpp check_runtime.cpp compile_flags.cpp config_file.cpp
   environment.cpp installation.cpp nsys.cpp subprocess.cpp trial.cpp watcher.cpp)
