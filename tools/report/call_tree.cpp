@@ -35,7 +35,7 @@ class CallTree {
     const size_t rows = addRows(table, 0, 0);
     // The tree of ranges that call none would only repeat the table of ranges.
     const bool isFlat = branches_[0].children.size() + 1 == nodes_.size();
-    return isFlat ? "" : table.renderSection(layout, rows);
+    return isFlat || rows < 2 ? "" : table.renderSection(layout, rows);
   }
 
  private:

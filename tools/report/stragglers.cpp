@@ -23,6 +23,15 @@ constexpr double kSmallestExcess = 0.05;
 constexpr double kSmallestCpuRise = 0.15;
 constexpr double kSmallestGpuRise = 0.05;
 
+/// Being disturbed only ever adds time, so a rank must be slow in nearly its best steps too.
+Spread strictSpreadOf(std::vector<Nanos> times) {
+  Spread spread = spreadOf(times);
+  const auto low = times.begin() + static_cast<ptrdiff_t>((times.size() - 1) / 8);
+  std::nth_element(times.begin(), low, times.end());
+  spread.low = *low;
+  return spread;
+}
+
 /// One figure of all ranks, in order, so that the median of all but one takes no search.
 class Ranking {
  public:
@@ -62,18 +71,21 @@ struct Excess {
   Nanos sum = 0;
   Nanos beyondNoise = 0;
 
-  void add(std::string_view name, Nanos excess, Nanos usual, Nanos certain) {
+  /// A range that is too noisy to count against a rank may still be what makes it slow.
+  void suspect(std::string_view name, Nanos excess, Nanos usual) {
     if (excess > worst) *this = {name, excess, usual, sum, beyondNoise};
+  }
+  void add(std::string_view name, Nanos excess, Nanos usual) {
+    suspect(name, excess, usual);
     sum += excess;
-    beyondNoise += certain;
   }
 };
 
 struct Evidence {
   Excess cpu;
-  /// What may be a wait, and is not one if the rank waits less elsewhere: self time in a range
-  /// whose total is as on other ranks, or a range that ends together with theirs by another host's
-  /// clock.
+  /// What may be a wait, and counts only if the rank waits less elsewhere or has longer steps: self
+  /// time in a range whose total is as on other ranks, a range that they call more or less often,
+  /// and one that ends together with theirs by another host's clock.
   Excess cpuOrWait;
   Excess launched;
   Excess kernels;
@@ -111,9 +123,10 @@ class RankComparison {
 
     Excess cpu = evidence.cpu;
     const Excess& unsure = evidence.cpuOrWait;
-    if (unsure.sum > 0 && 2 * (evidence.shorterWaits.sum - cpu.sum) >= unsure.sum) {
-      cpu.add(unsure.worstName, unsure.worst, unsure.worstUsual, unsure.beyondNoise);
-      cpu.sum += unsure.sum - unsure.worst;
+    if (unsure.sum > 0 && 2 * (evidence.shorterWaits.sum + longerSteps - cpu.sum) >= unsure.sum) {
+      cpu.suspect(unsure.worstName, unsure.worst, unsure.worstUsual);
+      cpu.sum += unsure.sum;
+      cpu.beyondNoise += unsure.beyondNoise;
     }
     // A host that keeps ahead of its GPU holds up nobody.
     const bool isHidden = costs.usesGpu && 2 * costs.gpuWaitsForHost < cpu.sum;
@@ -131,7 +144,7 @@ class RankComparison {
     const bool blamesGpu = onGpu && (!onCpu || 2 * netGpu > cpu.sum);
     const Excess& launched = evidence.launched.sum > 0 ? evidence.launched : gpu;
     const Excess& blamed = blamesGpu ? launched : cpu;
-    const Nanos all = blamesGpu ? std::max(netGpu, blamed.worst) : cpu.sum;
+    const Nanos all = std::max(blamesGpu ? netGpu : cpu.sum, blamed.worst);
     const Excess& waits = evidence.shorterWaits;
     return Straggler{costs.rank,
                      std::string(blamed.worstName),
@@ -175,19 +188,22 @@ class RankComparison {
                         (own.purpose == Purpose::Wait && ranks_.size() == 2) ||
                         (looksLikeWait && (sharesClock || excess < 0));
     if (isWait) {
-      if (excess < 0) evidence.shorterWaits.add(own.name, -excess, usual, 0);
+      if (excess < 0) evidence.shorterWaits.add(own.name, -excess, usual);
       return;
     }
     if (own.kind == Kind::Kernel && -excess > partOf(usual, kSmallestGpuRise))
-      evidence.shorterKernels.add(own.name, -excess, usual, 0);
+      evidence.shorterKernels.add(own.name, -excess, usual);
 
-    const Nanos certain = own.self.low - othersHigh;
-    if (excess <= partOf(usual, isCpu ? kSmallestCpuRise : kSmallestGpuRise) ||
-        2 * certain < excess)
-      return;
-    Excess& onCpu = movesTotal && !looksLikeWait ? evidence.cpu : evidence.cpuOrWait;
+    if (excess <= partOf(usual, isCpu ? kSmallestCpuRise : kSmallestGpuRise)) return;
+    const bool endsLater = movesTotal && own.count == other.count && !looksLikeWait;
+    Excess& onCpu = endsLater ? evidence.cpu : evidence.cpuOrWait;
     Excess& onGpu = own.kind == Kind::Kernel ? evidence.kernels : evidence.launched;
-    (isCpu ? onCpu : onGpu).add(own.name, excess, usual, std::min(certain, excess));
+    Excess& found = isCpu ? onCpu : onGpu;
+    found.suspect(own.name, excess, usual);
+    const Nanos certain = std::min(own.self.low - othersHigh, excess);
+    if (2 * certain < excess) return;
+    found.sum += excess;
+    found.beyondNoise += certain;
   }
 
   const std::vector<const RankCosts*>& ranks_;
@@ -211,10 +227,13 @@ RankCosts measureCosts(const Process& process, StringPool& names) {
   rank.gpuWaitsForHost = (clues.shortGaps + clues.longGaps) / steps;
   rank.usesGpu = clues.launches > static_cast<uint64_t>(steps);
 
-  const auto keep = [&](Cost cost) {
-    if (cost.self.high <= partOf(rank.step, kNegligible)) return;
-    cost.name = names.keep(cost.name);
-    rank.costs.push_back(cost);
+  std::vector<Cost> negligible;
+  const auto keep = [&](const Cost& cost) {
+    if (cost.self.high > partOf(rank.step, kNegligible)) {
+      rank.costs.push_back(cost);
+    } else if (cost.kind == Kind::Cpu) {
+      negligible.push_back(cost);
+    }
   };
   StepSeries(process.detail->profile).forEach([&](const Series& series) {
     if (series.isGpuWork) {
@@ -227,11 +246,18 @@ RankCosts measureCosts(const Process& process, StringPool& names) {
       keep({series.name, Kind::Launched, Purpose::Work, spreadOf(series.gpuSelf)});
     const Clues::Range& calls = clues.of(series.name);
     if (!calls.drives) return;
-    keep({series.name, Kind::Cpu, purpose, spreadOf(series.cpuSelf),
+    keep({series.name, Kind::Cpu, purpose, strictSpreadOf(series.cpuSelf),
           spreadOf(series.cpuTotal).median, calls.total / static_cast<Nanos>(calls.count),
           static_cast<Nanos>(calls.endSum / calls.count), calls.count});
   });
+  // The straggler passes a wait in no time, and yet its end is needed. Waits are called seldom.
+  constexpr size_t kMostNegligible = 256;
+  std::stable_sort(negligible.begin(), negligible.end(),
+                   [](const Cost& a, const Cost& b) { return a.count < b.count; });
+  negligible.resize(std::min(negligible.size(), kMostNegligible));
+  rank.costs.insert(rank.costs.end(), negligible.begin(), negligible.end());
   rank.costs.shrink_to_fit();
+  for (Cost& cost : rank.costs) cost.name = names.keep(cost.name);
   return rank;
 }
 

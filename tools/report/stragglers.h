@@ -35,7 +35,7 @@ struct RankCosts {
   Nanos gpuCommunication = 0;
   Nanos gpuWaitsForHost = 0;
   bool usesGpu = false;
-  std::vector<Cost> costs;  ///< without the negligible
+  std::vector<Cost> costs;  ///< with only some of the negligible
 };
 
 /// The names go into the pool, as all ranks have the same.

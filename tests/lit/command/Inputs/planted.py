@@ -157,13 +157,15 @@ def findings():
     trace.save("crash")
 
 
-def job(folder, ranks, slow, wait="combine", where="backward", layout="inside", apart=0):
+def job(
+    folder, ranks, slow, wait="combine", where="backward", layout="inside", apart=0, pass_in=200
+):
     """Ranks meet in `wait` once a step. With `apart`, their clocks differ by that much."""
     traces = [Trace(rank, f"node{rank}", rank * apart) for rank in range(ranks)]
     noise = random.Random(1)
 
     def meet():
-        end = max(trace.now for trace in traces) + 200
+        end = max(trace.now for trace in traces) + pass_in
         for trace in traces:
             if wait:
                 trace.work(wait, end - trace.now)
@@ -185,6 +187,9 @@ def job(folder, ranks, slow, wait="combine", where="backward", layout="inside", 
             meet()
         for name, duration in [("forward", 3000), (None, 500), ("backward", 6000)]:
             compute(name, duration)
+        if where == "checkpoint":
+            for rank, duration in slow.items():
+                traces[rank].work(where, duration)
         if layout not in ("wait-first", "alone"):
             meet()
         for trace, start in zip(traces, starts, strict=True):
@@ -219,6 +224,7 @@ def jobs():
     job("two", 4, {1: 3000, 3: 5000})
     job("most", 4, {0: 5000, 1: 5000, 2: 5000})
     job("pair", 2, {1: 5000})
+    job("pair-quick-wait", 2, {1: 5000}, pass_in=1)
     job("pair-wait-first", 2, {0: 5000}, layout="wait-first")
     job("pair-bare-wait", 2, {0: 5000}, wait=None)
     job("pair-bare-work", 2, {1: 5000}, where=None)
@@ -226,6 +232,7 @@ def jobs():
     job("clocks", 4, {2: 5000}, apart=70000)
     job("between", 4, {3: 5000}, where="decode", layout="between")
     job("alone", 4, {1: 5000}, layout="alone")
+    job("own-range", 4, {0: 5000}, where="checkpoint")
     job("large", 256, {200: 5000})
     gpu_job("gpu-even", 4, {}, "ncclDevKernel_AllReduce")
     gpu_job("gpu-pair", 2, {1: 1000}, "ncclDevKernel_AllReduce")
