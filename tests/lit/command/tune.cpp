@@ -77,7 +77,7 @@ namespace {
 thread_local volatile int sink;
 
 void rest() {
-  usleep(20'000);
+  usleep(40'000);
 }
 
 struct Number {

@@ -290,4 +290,5 @@ def formats():
     loop("plain", shaped, steps=4)
 
 
-{"findings": findings, "jobs": jobs, "diffs": diffs, "formats": formats}[sys.argv[1]]()
+if __name__ == "__main__":
+    {"findings": findings, "jobs": jobs, "diffs": diffs, "formats": formats}[sys.argv[1]]()
