@@ -13,6 +13,7 @@ using Clock = std::chrono::steady_clock;
 std::vector<Clock::time_point> passStarts;
 
 class PassTimer : public testing::EmptyTestEventListener {
+ public:
   void OnTestIterationStart(const testing::UnitTest& /*tests*/, int /*pass*/) override {
     passStarts.push_back(Clock::now());
   }

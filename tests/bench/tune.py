@@ -15,8 +15,8 @@ RECORDING = {
     "AUTOPROF_OUTPUTS": "summary",
     "AUTOPROF_ROW_LIMIT": "-1",
 }
-# Nearly all the time is inside these.
-HOLD_THE_TIME = ["testing::TestSuite::Run", "testing::TestInfo::Run"]
+# Nearly all the time is inside the first, and a third of it in the second.
+HOLD_THE_TIME = ["testing::TestSuite::Run", "PreCalculatedPrimeTable::CalculatePrimesUpTo"]
 
 
 def build_programs(compiler, build, googletest, folder):
@@ -46,7 +46,7 @@ def build_programs(compiler, build, googletest, folder):
 
 
 def time_pass(bench, name, contender):
-    """The median nanoseconds of a recorded pass. A program that recorded nothing would look fast."""
+    """The median nanoseconds of a recorded pass. One that recorded nothing would look fast."""
     with bench.run(contender, f"--gtest_repeat={PASSES + 1}") as (output, folder):
         summary = "".join(path.read_text() for path in folder.rglob("*.summary.txt"))
     for function in HOLD_THE_TIME if name == TUNED else []:

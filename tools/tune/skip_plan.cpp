@@ -10,8 +10,9 @@
 namespace autoprof {
 namespace {
 
-// The cost of a range is measured in hot loops. Among real work its code and data are often cold.
-constexpr double kShareOfBudget = 0.5;
+// The rest is for what a trace does not show: the runtime's thread, inlining that was lost, and
+// ranges whose code is cold, where their cost was measured in hot loops.
+constexpr double kShareOfBudget = 0.25;
 // Of that, for functions that are called too rarely to be worth a rule.
 constexpr double kShareForRare = 0.1;
 
@@ -28,9 +29,12 @@ struct Function {
   bool isKept = false;
   uint64_t calls = 0;
   double time = 0;
+  double handedOn = 0;
   Costs costs;
 
   double timeOfCall() const { return time / static_cast<double>(std::max<uint64_t>(calls, 1)); }
+  /// A chain of wrappers around one function tells little more than that function does.
+  double worthOfCall() const { return timeOfCall() * (1 - handedOn / std::max(time, 1.)); }
 };
 
 class Planner {
@@ -48,6 +52,7 @@ class Planner {
       function.isSkippable &= name && !range.marksSteps;
       function.calls += range.calls;
       function.time += range.time;
+      function.handedOn += range.handedOn;
       addTo(function.costs, range.cost);
     }
   }
@@ -71,7 +76,7 @@ class Planner {
                      [](const Function* a, const Function* b) { return a->calls < b->calls; });
     for (Function* function : order) keepIfWithin(limit * kShareForRare, *function);
     std::stable_sort(order.begin(), order.end(), [](const Function* a, const Function* b) {
-      return a->timeOfCall() > b->timeOfCall();
+      return a->worthOfCall() > b->worthOfCall();
     });
     for (Function* function : order) {
       // A range around less than its own cost tells nothing, and even idle it hinders inlining.

@@ -16,6 +16,7 @@ constexpr double kHighestEventCost = 250;
 constexpr double kInflation = 1.5;
 // What is left of a call once it is inlined and vectorised.
 constexpr double kLeastWorkInGap = 0.02;
+constexpr double kShareOfWrapped = 0.8;
 
 double lessEvents(Nanos time, uint64_t events, double eventCost) {
   return std::max(static_cast<double>(time) - static_cast<double>(events) * eventCost * kInflation,
@@ -116,7 +117,7 @@ double WorkloadMeter::measureEventCost() const {
   return kHighestEventCost;
 }
 
-void WorkloadMeter::addRanges(double eventCost, const std::vector<double>& times) {
+void WorkloadMeter::addRanges(double eventCost) {
   // `step-begin=` and `step-end=` make a step of a function that has a range as well.
   std::set<std::pair<std::string_view, uint32_t>> stepSites;
   for (const Node& node : nodes_) {
@@ -125,8 +126,7 @@ void WorkloadMeter::addRanges(double eventCost, const std::vector<double>& times
     }
   }
   std::map<const RangeType*, size_t> indices;
-  for (size_t index = 0; index < nodes_.size(); ++index) {
-    const Node& node = nodes_[index];
+  for (const Node& node : nodes_) {
     if (!node.type || node.type->category == Category::Step) continue;
     const RangeType& type = *node.type;
     const auto [known, isNew] = indices.try_emplace(&type, workload_.ranges.size());
@@ -135,7 +135,8 @@ void WorkloadMeter::addRanges(double eventCost, const std::vector<double>& times
     range.hasSite = type.category == Category::Range && !type.file.empty();
     range.marksSteps |= node.holdsStep || stepSites.count({type.file, type.line}) > 0;
     range.calls += node.calls;
-    range.time += times[index];
+    range.time += node.time;
+    if (node.longestCallee >= kShareOfWrapped * node.time) range.handedOn += node.longestCallee;
     range.cost[workload_.threadTimes.size() + node.thread] +=
         2 * eventCost * static_cast<double>(node.calls);
   }
@@ -151,17 +152,19 @@ void WorkloadMeter::endTrace(const std::vector<const Thread*>& /*threads*/, cons
   const double eventCost = measureEventCost();
   workload_.costOfRange = std::max(workload_.costOfRange, 2 * eventCost);
 
-  std::vector<double> times(nodes_.size());
   std::vector<double> threadTimes(lanes_.size());
   for (size_t index = nodes_.size(); index-- > 0;) {
-    const Node& node = nodes_[index];
+    Node& node = nodes_[index];
     if (!node.type) continue;
-    times[index] += node.afterBegin.work(eventCost);
-    times[node.parent] += times[index] + node.afterEnd.work(eventCost);
+    node.time += node.afterBegin.work(eventCost);
+    Node& caller = nodes_[node.parent];
+    caller.time += node.time + node.afterEnd.work(eventCost);
+    if (node.calls <= caller.calls)
+      caller.longestCallee = std::max(caller.longestCallee, node.time);
     threadTimes[node.thread] +=
         node.afterBegin.certainWork(eventCost) + node.afterEnd.certainWork(eventCost);
   }
-  addRanges(eventCost, times);
+  addRanges(eventCost);
 
   // A thread that did next to nothing holds nobody up, however large its own overhead is.
   const double least = *std::max_element(threadTimes.begin(), threadTimes.end()) /

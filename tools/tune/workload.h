@@ -17,7 +17,8 @@ struct Workload {
     bool hasSite = false;     ///< it comes from a known place in the source, as the plugin's do
     bool marksSteps = false;  ///< steps would vanish with it
     uint64_t calls = 0;
-    double time = 0;                          ///< inside it, less what recording took
+    double time = 0;      ///< inside it, less what recording took
+    double handedOn = 0;  ///< of that, what is in a single callee that it merely wraps
     std::unordered_map<size_t, double> cost;  ///< of recording it, by index in `threadTimes`
   };
 
@@ -61,6 +62,8 @@ class WorkloadMeter final : public EventSink {
     const RangeType* type = nullptr;  ///< null for a thread's root
     uint64_t calls = 0;
     bool holdsStep = false;
+    double time = 0;  ///< these two are set at the end
+    double longestCallee = 0;
     Gaps afterBegin;
     Gaps afterEnd;
   };
@@ -80,7 +83,7 @@ class WorkloadMeter final : public EventSink {
   uint32_t nodeFor(const Lane& lane, const RangeType& type);
   void measureGaps(Lane& lane);
   double measureEventCost() const;
-  void addRanges(double eventCost, const std::vector<double>& times);
+  void addRanges(double eventCost);
 
   Workload& workload_;
   std::vector<Node> nodes_;

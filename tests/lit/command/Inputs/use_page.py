@@ -143,7 +143,7 @@ def use(browser):
     with opened(browser, "million") as page:
         expect(page.locator("#timeline .thinned")).to_contain_text("are joined")
         page.get_by_label("Step", exact=True).select_option("Whole recording")
-        assert "× short slices" in press(page, "timeline", "ArrowDown ArrowDown")
+        assert "\u00d7 short slices" in press(page, "timeline", "ArrowDown ArrowDown")
 
 
 with sync_playwright() as playwright:
