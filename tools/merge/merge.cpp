@@ -80,7 +80,7 @@ class EventCopier {
 
   void copy(const Json& event) {
     const bool isLabel = event["ph"].text == "M";
-    const auto pid = pids_.find(event["pid"].text);
+    const auto pid = pids_.find(event["pid"].identifier());
     if (pid == pids_.end() || (isLabel && startsWith(event["name"].text, "process_"))) return;
 
     const EventTimes times(event["ts"], event["dur"]);

@@ -22,7 +22,7 @@ void addLabel(SurveyedProcess& process, const Json& event) {
 
 Survey::Survey(const std::string& path) : path(path), header(path) {
   const auto visitEvent = [&](const Json& event) {
-    SurveyedProcess& process = processes[std::string(event["pid"].text)];
+    SurveyedProcess& process = processes[std::string(event["pid"].identifier())];
     if (event["ph"].text == "M") {
       addLabel(process, event);
       return;

@@ -179,7 +179,7 @@ void Collector::add(const Json& json) {
     case 'B':
       return addSpan(event, time, time + times.duration.value_or(0));
     case 'E':
-      return pairing_.end(rows_.indexOf(*event.pid, *event.tid), event.name, time);
+      return pairing_.end(rowOf(event), event.name, time);
     case 'C':
       return addCounters(event, time);
     case 'i':
@@ -195,6 +195,10 @@ void Collector::add(const Json& json) {
     default:
       return trace_.losses.add("events_of_unknown_phase");
   }
+}
+
+uint32_t Collector::rowOf(const Event& event) {
+  return rows_.indexOf(event.pid->identifier(), event.tid->identifier());
 }
 
 void Collector::addSpan(const Event& event, Nanos start, Nanos end) {
@@ -213,7 +217,7 @@ void Collector::addSpan(const Event& event, Nanos start, Nanos end) {
     place(addRange(event, category, foreignCategory));
   }
   if (event.phase == 'B') {
-    pairing_.begin(rows_.indexOf(*event.pid, *event.tid), event.name, start, storedEnd);
+    pairing_.begin(rowOf(event), event.name, start, storedEnd);
   }
 }
 
@@ -221,7 +225,7 @@ StoredRange& Collector::addRange(const Event& event, Category category,
                                  std::string_view foreignCategory) {
   StoredRange& range = trace_.ranges.emplace_back();
   range.order = static_cast<uint32_t>(trace_.ranges.size());
-  range.thread = rows_.indexOf(*event.pid, *event.tid);
+  range.thread = rowOf(event);
   RangeType type{event.name, category, {}, 0, {}, 0, foreignCategory};
   bool isStep = foreignCategory.empty() && startsWith(event.name, kOwnStepName) &&
                 event.name.rfind('#') == kOwnStepName.size();
@@ -283,7 +287,7 @@ StoredInstant& Collector::addInstant(const Event& event, StoredInstant::Kind kin
   instant.kind = kind;
   instant.time = time;
   instant.order = static_cast<uint32_t>(trace_.instants.size());
-  instant.thread = rows_.indexOf(*event.pid, *event.tid);
+  instant.thread = rowOf(event);
   return instant;
 }
 

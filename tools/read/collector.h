@@ -23,6 +23,7 @@ class Collector {
  private:
   struct Event;
 
+  uint32_t rowOf(const Event& event);
   void addSpan(const Event& event, Nanos start, Nanos end);
   StoredRange& addRange(const Event& event, Category category, std::string_view foreignCategory);
   StoredWork& addWork(const Event& event, GpuWork::Type type);

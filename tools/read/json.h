@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "support/text.h"
 #include "trace/basics.h"
 
 namespace autoprof {
@@ -35,6 +36,10 @@ struct Json {
   Iterator end() const { return Iterator(this + size); }
   const Json& operator[](std::string_view wanted) const;
 
+  /// The text of a pid or a tid, the same for 5, 5.0 and "5".
+  std::string_view identifier() const {
+    return kind == Kind::Number && endsWith(text, ".0") ? text.substr(0, text.size() - 2) : text;
+  }
   bool isNull() const { return kind == Kind::Null; }
   bool isTrue() const { return text == "true"; }
   /// These also take a number in a string.

@@ -8,11 +8,11 @@
 
 namespace autoprof {
 
-uint32_t Rows::indexOf(const Json& pid, const Json& tid) {
-  if (!rows_.empty() && rows_[last_].tid == tid.text && rows_[last_].pid == pid.text) return last_;
-  const auto [entry, isNew] = indices_.try_emplace(
-      std::string(pid.text).append(1, '\0').append(tid.text), static_cast<uint32_t>(rows_.size()));
-  if (isNew) rows_.push_back({std::string(pid.text), std::string(tid.text), {}});
+uint32_t Rows::indexOf(std::string_view pid, std::string_view tid) {
+  if (!rows_.empty() && rows_[last_].tid == tid && rows_[last_].pid == pid) return last_;
+  const auto [entry, isNew] = indices_.try_emplace(std::string(pid).append(1, '\0').append(tid),
+                                                   static_cast<uint32_t>(rows_.size()));
+  if (isNew) rows_.push_back({std::string(pid), std::string(tid), {}});
   if (rows_.size() > kMost)
     throw std::length_error(format("more threads than the limit of {}", kMost));
   return last_ = entry->second;
@@ -21,8 +21,9 @@ uint32_t Rows::indexOf(const Json& pid, const Json& tid) {
 void Rows::addLabel(const Json& event) {
   const std::string_view what = event["name"].text;
   const std::string_view label = event["args"]["name"].text;
-  if (what == "thread_name") rows_[indexOf(event["pid"], event["tid"])].name = label;
-  if (what == "process_name") processNames_[std::string(event["pid"].text)] = label;
+  if (what == "thread_name")
+    rows_[indexOf(event["pid"].identifier(), event["tid"].identifier())].name = label;
+  if (what == "process_name") processNames_[std::string(event["pid"].identifier())] = label;
 }
 
 void Rows::describe(uint32_t mainRow, StoredTrace& trace) const {

@@ -11,13 +11,13 @@
 
 namespace autoprof {
 
-/// Numbers a file's rows. A pid or a tid may be a number or any text, and 5 is the same as "5".
+/// Numbers a file's rows. A pid or a tid may be a number or any text.
 class Rows {
  public:
   static constexpr uint32_t kMost = 1'000'000;
 
   /// Throws std::length_error past the limit.
-  uint32_t indexOf(const Json& pid, const Json& tid);
+  uint32_t indexOf(std::string_view pid, std::string_view tid);
   /// From an event of phase M.
   void addLabel(const Json& event);
   /// Gives the trace its threads, one for each row, and the process of `mainRow`.

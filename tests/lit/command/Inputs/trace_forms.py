@@ -89,6 +89,7 @@ FORMS = {
     "pairs": saved(list(edges())),
     "sorted-pairs": saved(sorted(edges(), key=lambda edge: edge["ts"])),
     "text-ids": saved([e | {"pid": str(e["pid"]), "tid": f"row {e['tid']}"} for e in EVENTS]),
+    "float-ids": saved([e | {"pid": float(e["pid"])} for e in EVENTS]),
     "old-names": saved([e | {"cat": OLD_NAMES.get(e["cat"], "Operator")} for e in EVENTS]),
     "gzip": gzip.compress(CLEAN),
     "members": gzip.compress(CLEAN[:99]) + gzip.compress(CLEAN[99:]) + bytes(512),
