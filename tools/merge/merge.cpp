@@ -29,9 +29,11 @@ class ProcessTable {
     std::vector<std::pair<std::string, SurveyedProcess>> processes;
     std::copy_if(survey.processes.begin(), survey.processes.end(), std::back_inserter(processes),
                  [](const auto& entry) { return entry.second.hasEvents; });
-    std::stable_sort(processes.begin(), processes.end(), [](const auto& a, const auto& b) {
-      return a.second.sortIndex < b.second.sortIndex;
-    });
+    const auto placeOf = [](const auto& entry) {
+      return entry.second.sortIndex.value_or(parseInteger(entry.first).value_or(INT64_MAX));
+    };
+    std::stable_sort(processes.begin(), processes.end(),
+                     [&](const auto& a, const auto& b) { return placeOf(a) < placeOf(b); });
     const auto main = std::find_if(processes.begin(), processes.end(),
                                    [](const auto& entry) { return entry.second.label == "CPU"; });
     // Without a host and a pid, nothing shows that two files are of one process.
@@ -45,7 +47,7 @@ class ProcessTable {
       pids[pid] = entry->second;
       if (!isNew) continue;
       std::string name = startsWith(process.label, "GPU") ? process.label : process.name;
-      if (name.empty()) name = pid;
+      if (name.empty()) name = pid.empty() ? "other" : pid;
       rows_.push_back({format("rank {}: {}", info.rank, name),
                        info.host.empty() ? "pid " + pid : format("pid {} on {}", pid, info.host)});
     }

@@ -14,8 +14,7 @@ void addLabel(SurveyedProcess& process, const Json& event) {
   const Json& arguments = event["args"];
   if (what == "process_name") process.name = arguments["name"].text;
   if (what == "process_labels") process.label = arguments["labels"].text;
-  if (what == "process_sort_index")
-    process.sortIndex = arguments["sort_index"].integer().value_or(0);
+  if (what == "process_sort_index") process.sortIndex = arguments["sort_index"].integer();
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "read/header.h"
@@ -13,7 +14,7 @@ namespace autoprof {
 struct SurveyedProcess {
   std::string name;
   std::string label;  ///< as in `CPU` or `GPU 0`
-  int64_t sortIndex = 0;
+  std::optional<int64_t> sortIndex;
   bool hasEvents = false;
 };
 
