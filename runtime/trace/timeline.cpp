@@ -111,7 +111,7 @@ void Timeline::close(Row& row, Key key, Nanos time, SliceEnd::Cause cause) {
   while (depth > 0 && row.entries_[depth - 1].key != key) --depth;
   if (depth == 0) return;
   if (cause == SliceEnd::Cause::Split) {
-    row.awaitingResume_.push_back({row.stack_[depth - 1], row.entries_[depth - 1]});
+    row.awaitingResume_[key] = {row.stack_[depth - 1], row.entries_[depth - 1]};
   }
   if (depth == row.entries_.size()) {
     pop(row, time, cause);
@@ -123,12 +123,9 @@ void Timeline::close(Row& row, Key key, Nanos time, SliceEnd::Cause cause) {
 }
 
 void Timeline::resume(Row& row, Key key, Nanos time) {
-  std::vector<Suspended>& waiting = row.awaitingResume_;
-  const auto piece = std::find_if(waiting.rbegin(), waiting.rend(),
-                                  [&](const Suspended& one) { return one.entry.key == key; });
-  if (piece == waiting.rend()) return;
-  resume(row, std::vector{*piece}, time);
-  waiting.erase(std::next(piece).base());
+  if (const auto piece = row.awaitingResume_.extract(key)) {
+    resume(row, std::vector{piece.mapped()}, time);
+  }
 }
 
 void Timeline::memory(const MemoryEvent& event) {

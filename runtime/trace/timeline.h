@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <limits>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -49,7 +50,7 @@ class Timeline {
     Thread thread_;
     SliceStack stack_;
     std::vector<Entry> entries_;  ///< beside the stack
-    std::vector<Suspended> awaitingResume_;
+    std::map<Key, Suspended> awaitingResume_;
     Nanos latest_ = std::numeric_limits<Nanos>::min();
     const ApiCall* openCall_ = nullptr;
 

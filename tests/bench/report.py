@@ -1,4 +1,7 @@
-"""The speed and the memory of `autoprof report`, on traces in PyTorch's dialect."""
+"""The speed and the memory of `autoprof report`, on traces in PyTorch's dialect.
+
+HTA is HolisticTraceAnalysis. autoprof's times are those of its whole process.
+"""
 
 import gzip
 import json
@@ -17,7 +20,6 @@ HTA_PYTHON = ROOT / ".deps/consumers/bin/python"
 MANY_EVENTS = 10_000_000
 FEW_RANKS, MANY_RANKS = 16, 256
 
-# Python's start and the import are left out of its time, but our process is timed whole.
 LOAD_WITH_HTA = """
 import sys, time
 from hta.trace_analysis import TraceAnalysis
@@ -79,33 +81,31 @@ def run_report(command, path, blocks=()):
 
 
 def load_with_hta(folder):
+    """The seconds of the loading alone and of the whole process."""
     # With its rounding, it fails an assertion on one of the real traces.
     variables = {"HTA_DISABLE_NS_ROUNDING": "1"}
+    start = time.perf_counter()
     result = subprocess.run(
         [HTA_PYTHON, "-c", LOAD_WITH_HTA, folder], env=variables, capture_output=True, text=True
     )
-    found = re.search(r"^seconds: (.*)", result.stdout, re.M)
-    return found and float(found[1])
+    if result.returncode != 0:
+        sys.exit(f"HolisticTraceAnalysis cannot load {folder}:\n{result.stderr}")
+    return float(re.search(r"^seconds: (.*)", result.stdout, re.M)[1]), time.perf_counter() - start
 
 
 def against_hta(bench, command, jobs):
-    rows = []
+    times = {}
     for job in jobs:
-        pairs = [
-            (run_report(command, job).seconds, load_with_hta(job))
+        runs = [
+            (run_report(command, job).seconds, *load_with_hta(job))
             for _ in range(min(bench.repeats, 3))
         ]
-        ours, theirs = zip(*pairs, strict=True)
-        if not all(theirs):
-            print(f"HolisticTraceAnalysis cannot load {job.name}, which is left out.")
-            continue
-        ours, theirs = statistics.median(ours), statistics.median(theirs)
-        rows.append([job.name, 1000 * ours, 1000 * theirs, theirs / ours])
-    if not rows:
-        sys.exit(f"{HTA_PYTHON} loaded no trace")
-    least = min(row[-1] for row in rows)
-    bench.judge("report: times faster than HolisticTraceAnalysis, at least", least, ">=", 10)
-    return rows
+        times[job.name] = [1000 * statistics.median(one) for one in zip(*runs, strict=True)]
+    ours, loading, _ = map(sum, zip(*times.values(), strict=True))
+    bench.judge("report: times faster than HTA's loading, all traces", loading / ours, ">=", 10)
+    least = min(whole / ours for ours, _, whole in times.values())
+    bench.judge("report: times faster than HTA's process, worst trace", least, ">=", 10)
+    return [[name, *row, row[1] / row[0]] for name, row in times.items()]
 
 
 def on_many_events(bench, command):
@@ -150,7 +150,9 @@ def measure(bench, print_table):
             traces[0].parent.mkdir()
             traces[0].write_bytes(gzip.compress(b"".join(made_up_trace(100_000))))
         rows = against_hta(bench, command, [trace.parent for trace in traces])
-        print_table(["Report", "ms", "HolisticTraceAnalysis, loading", "times faster"], rows)
+        print_table(
+            ["Report, ms", "autoprof", "HTA's loading", "HTA's process", "loading / autoprof"], rows
+        )
 
         largest = max(traces, key=lambda trace: trace.stat().st_size)
         rows = [

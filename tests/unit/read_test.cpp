@@ -104,6 +104,7 @@ TEST(Read, NanosecondsSurviveOnTheUnixClock) {
 TEST(Read, TimesMayBeStringsExponentsOrNanoseconds) {
   for (const auto& [ts, dur] : {std::pair(R"("1700000000000001")", R"("2.5")"),
                                 {"1.700000000000001e15", "25E-1"},
+                                {"1700000000000001.0004", "2.4995"},
                                 {"1700000000000001000", "2500"}}) {
     const auto got = read(traceOf({span("cpu_op", "a", ts, dur)}));
     EXPECT_EQ(got.info.start, 1700000000000001000) << ts;

@@ -166,8 +166,10 @@ void Collector::add(const Json& json) {
   const Event event(json);
   // Arrows say nothing that the correlation ids do not.
   if (event.phase == 's' || event.phase == 't' || event.phase == 'f') return;
-  if (event.phase == 'M') return rows_.addLabel(json);
-
+  if (event.phase == 'M') {
+    rows_.addLabel(json);
+    return;
+  }
   const EventTimes times(*event.ts, *event.dur);
   if (!times.start || (event.phase == 'X' && !times.duration)) {
     if (!isEcho(event.category)) trace_.losses.add("events_without_time");
@@ -177,23 +179,34 @@ void Collector::add(const Json& json) {
   switch (event.phase) {
     case 'X':
     case 'B':
-      return addSpan(event, time, time + times.duration.value_or(0));
+      addSpan(event, time, time + times.duration.value_or(0));
+      break;
     case 'E':
-      return pairing_.end(rowOf(event), event.name, time);
+      pairing_.end(rowOf(event), event.name, time);
+      break;
     case 'C':
-      return addCounters(event, time);
+      addCounters(event, time);
+      break;
     case 'i':
     case 'I':
     case 'R':
-      if (event.name == "[memory]") return addMemory(event, time);
-      if (event.category == "counter") return addCounters(event, time);
-      // PyTorch marks the ends of its recording, on rows that are no threads.
-      if (startsWith(event.name, "Iteration Start: ") || event.name == "Record Window End") return;
-      addInstant(event, StoredInstant::Kind::Mark, time).type =
-          trace_.types.intern(event.name, Category::Annotation, event["domain"].text).index;
-      return;
+      addMoment(event, time);
+      break;
     default:
-      return trace_.losses.add("events_of_unknown_phase");
+      trace_.losses.add("events_of_unknown_phase");
+  }
+}
+
+void Collector::addMoment(const Event& event, Nanos time) {
+  // PyTorch marks the ends of its recording, on rows that are no threads.
+  if (startsWith(event.name, "Iteration Start: ") || event.name == "Record Window End") return;
+  if (event.name == "[memory]") {
+    addMemory(event, time);
+  } else if (event.category == "counter") {
+    addCounters(event, time);
+  } else {
+    addInstant(event, StoredInstant::Kind::Mark, time).type =
+        trace_.types.intern(event.name, Category::Annotation, event["domain"].text).index;
   }
 }
 
@@ -296,7 +309,10 @@ void Collector::addMemory(const Event& event, Nanos time) {
   if (integerOf(event["Device Type"]) != 0)
     space = spaceOnDevice(integerOf<int64_t>(event["Device Id"]));
   const std::optional<int64_t> bytes = bytesOf(event["Bytes"]);
-  if (!space || !bytes) return trace_.losses.add("events_unreadable");
+  if (!space || !bytes) {
+    trace_.losses.add("events_unreadable");
+    return;
+  }
 
   StoredInstant& change = addInstant(event, StoredInstant::Kind::Block, time);
   change.space = *space;

@@ -17,7 +17,7 @@ class Collector {
   explicit Collector(StoredTrace& trace) : trace_(trace) {}
 
   /// Throws std::length_error past a limit.
-  void add(const Json& event);
+  void add(const Json& json);
   void finish();
 
  private:
@@ -28,6 +28,7 @@ class Collector {
   StoredRange& addRange(const Event& event, Category category, std::string_view foreignCategory);
   StoredWork& addWork(const Event& event, GpuWork::Type type);
   StoredInstant& addInstant(const Event& event, StoredInstant::Kind kind, Nanos time);
+  void addMoment(const Event& event, Nanos time);
   void addMemory(const Event& event, Nanos time);
   void addCounters(const Event& event, Nanos time);
   void cutUnendedPairs();

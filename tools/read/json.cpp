@@ -45,25 +45,27 @@ std::optional<int64_t> Json::scaled(int exponent) const {
   }
   if (whole.empty() || !rest.empty()) return std::nullopt;
 
-  const auto digitAt = [&](size_t i) {
-    if (i < whole.size()) return whole[i] - '0';
-    return i - whole.size() < fraction.size() ? fraction[i - whole.size()] - '0' : 0;
-  };
-  const int64_t digitCount = static_cast<int64_t>(whole.size()) + exponent;
+  // The digits that are wanted, with zeros for those that are missing, and the next one to round.
+  int64_t wanted = static_cast<int64_t>(whole.size()) + exponent;
   int64_t value = 0;
-  for (int64_t i = 0; i < digitCount; ++i) {
-    if (value >= kLargestNumber / 10) return std::nullopt;
-    value = value * 10 + digitAt(i);
+  for (const std::string_view digits : {whole, fraction}) {
+    for (const char digit : digits) {
+      if (wanted > 0 && value >= kLargestNumber / 10) return std::nullopt;
+      if (wanted > 0) value = value * 10 + (digit - '0');
+      if (wanted-- == 0) value += digit >= '5';
+    }
   }
-  value += digitCount >= 0 && digitAt(digitCount) >= 5;
+  for (; wanted > 0; --wanted) {
+    if (value >= kLargestNumber / 10) return std::nullopt;
+    value *= 10;
+  }
   return isNegative ? -value : value;
 }
 
 std::optional<double> Json::real() const {
   double value = 0;
-  const char* last = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), last, value);
-  if (error != std::errc() || stop != last) return std::nullopt;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || stop != text.data() + text.size()) return std::nullopt;
   return value;
 }
 

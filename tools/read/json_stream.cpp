@@ -44,7 +44,8 @@ class JsonStream::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>
   bool isTooDeep() const { return depth_ == kDeepestNesting + 1; }
   bool isTooLarge() const { return nodes_.size() > kMostNodes; }
 
-  // NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these.
+  // RapidJSON calls these.
+  // NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
   bool Null() { return add(Json::Kind::Null, {}); }
   bool Bool(bool value) { return add(Json::Kind::Boolean, value ? "true" : "false"); }
   bool RawNumber(const char* text, size_t size, bool /*copy*/) {
@@ -61,7 +62,7 @@ class JsonStream::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>
   bool StartArray() { return open(Json::Kind::Array); }
   bool EndObject(size_t /*count*/) { return close(); }
   bool EndArray(size_t /*count*/) { return close(); }
-  // NOLINTEND(readability-identifier-naming)
+  // NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 
  private:
   bool add(Json::Kind kind, std::string_view text) {
