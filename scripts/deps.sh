@@ -89,7 +89,10 @@ set_up() {
   install_cuda_headers
   for purpose in "${@:2}"; do
     case $purpose in
-      bench) install_wheels consumers --no-deps ;;
+      bench)
+        install_wheels consumers --no-deps
+        if has_micromamba "the figures beside PyTorch"; then install_pytorch; fi
+        ;;
       tests) install_wheels tools ;;
       lint)
         install_wheels tools

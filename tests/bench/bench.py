@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,8 @@ IDLE_CALLS = 30_000_000
 RECORDED_CALLS = 1_000_000
 COUNTED_CALLS = 200_000
 EXPORTED_RANGES = 8_000_000
+PYTORCH_RANGES = 200_000
+PYTORCH_PYTHON = Path(__file__).resolve().parents[2] / ".deps/pytorch/bin/python"
 GOOGLETEST = Path("/usr/src/googletest/googletest")
 COMPILED_FILES = ["src/gtest-port.cc", "samples/sample3_unittest.cc"]
 
@@ -37,9 +40,11 @@ class Contender:
     variables: dict = field(default_factory=dict)
 
 
+LISTENING = "autoprof, listening"
 IDLE = {
     "plain call": Contender("calls-plain"),
     "autoprof": Contender("calls-idle"),
+    LISTENING: Contender("calls-idle", variables={"AUTOPROF_LISTEN": "unix"}),
     "XRay, unpatched": Contender("calls-xray"),
     "NVTX, no tool": Contender("calls-nvtx"),
 }
@@ -49,6 +54,8 @@ RECORDING_PEERS = {
     "XRay flight recorder": Contender("calls-xray", variables={"BENCH_XRAY_RECORDS": "1"}),
     "uftrace": Contender("calls-uftrace", wrapper=UFTRACE),
 }
+FLIGHT_RECORDER = Contender("calls-flight", variables={"AUTOPROF_TRIGGER": "slow:1s,crash"})
+EXPORTER = Contender("export", variables={"AUTOPROF_STEPS": "0"})
 SHAPES_RECORDER = Contender("calls-shapes", variables={"AUTOPROF_SHAPES": "1"})
 FRESH, REUSED = "autoprof, first window", "autoprof, reused chunks"
 
@@ -116,6 +123,7 @@ class Bench:
             ],
         )
         self.judge("idle: extra instructions a call", extra["autoprof"], "<=", 3)
+        self.judge("listening: extra instructions a call", extra[LISTENING], "<=", 3)
         for peer in ("XRay, unpatched", "NVTX, no tool"):
             self.judge(f"idle: time against {peer}", ratio(times["autoprof"], times[peer]), "<=", 1)
 
@@ -158,11 +166,73 @@ class Bench:
                 f"{label}: times faster than {peer}", ratio(times[peer], times[FRESH]), ">=", 3
             )
 
+    def flight(self):
+        stalling = {**FLIGHT_RECORDER.variables, "BENCH_STALLS": "1"}
+        with self.run(replace(FLIGHT_RECORDER, variables=stalling), 1, 100_000, 1) as (_, folder):
+            check_traces(folder, b'measured"', [30_000])
+        times = defaultdict(list)
+        for _ in range(self.repeats):
+            fresh, reused = self.time(RECORDER, 1, RECORDED_CALLS, rounds=2)
+            times[FRESH].append(fresh[0])
+            times[REUSED].append(reused[0])
+            times["flight recorder"].append(self.time(FLIGHT_RECORDER, 1, RECORDED_CALLS)[0][0])
+        print_table(
+            ["Recording, one thread", "ns a range", "spread"],
+            [[name, *centre(nanos)] for name, nanos in times.items()],
+        )
+        cost = ratio(times["flight recorder"], times[FRESH])
+        self.judge("flight recorder: time against a window", cost, "<=", 1)
+
+    def pytorch(self):
+        if not PYTORCH_PYTHON.exists():
+            print("PyTorch is skipped: it is not installed, for want of micromamba.\n")
+            return
+        peer = Contender(Path(__file__).resolve().with_name("pytorch.py"), [PYTORCH_PYTHON])
+        ranges, exports = defaultdict(list), defaultdict(list)
+        for _ in range(min(self.repeats, 3)):
+            with self.run(peer, PYTORCH_RANGES) as (output, _):
+                theirs = json.loads(output)
+            name = f"PyTorch {theirs['version']}"
+            ranges[name].append(theirs["range"])
+            exports[name].append(1e9 * theirs["export"] / PYTORCH_RANGES)
+            ranges["autoprof"].append(self.time(RECORDER, 1, RECORDED_CALLS)[0][0])
+            with self.run(EXPORTER, PYTORCH_RANGES) as (output, _):
+                exports["autoprof"].append(1e9 * json.loads(output)["export"] / PYTORCH_RANGES)
+        print_table(
+            ["Beside PyTorch", "ns to record a range", "spread", "ns to export it", "spread"],
+            [[who, *centre(ranges[who]), *centre(exports[who])] for who in ranges],
+        )
+        for what, times, target in (("a range", ranges, 10), ("export", exports, 50)):
+            gain = ratio(times[name], times["autoprof"])
+            self.judge(f"{what}: times faster than PyTorch", gain, ">=", target)
+
+    def training(self):
+        example = self.programs.parents[1] / "examples/train"
+        contenders = {
+            "not instrumented": Contender("train-plain"),
+            "idle": Contender(example),
+            "recording steps 5:8": Contender(example, variables={"AUTOPROF_STEPS": "train=5:8"}),
+            "recording the whole run": Contender(example, variables={"AUTOPROF_STEPS": "all"}),
+            "flight recorder": Contender(example, variables=FLIGHT_RECORDER.variables),
+        }
+        times = defaultdict(list)
+        for _ in range(2 * self.repeats):
+            for name, contender in contenders.items():
+                start = time.perf_counter()
+                with self.run(contender) as (_, folder):
+                    times[name].append(1000 * (time.perf_counter() - start))
+                    if any(folder.iterdir()) != name.startswith("recording"):
+                        sys.exit(f"{name}: the training example saved the wrong files")
+        plain = times["not instrumented"]
+        print_table(
+            ["The training example, from start to exit", "ms", "spread", "% slower"],
+            [[name, *centre(ms), 100 * (ratio(ms, plain) - 1)] for name, ms in times.items()],
+        )
+
     def export(self):
         runs = []
-        exporter = Contender("export", variables={"AUTOPROF_STEPS": "0"})
         for repeat in range(min(self.repeats, 5)):
-            with self.run(exporter, EXPORTED_RANGES, cores=CORES[:1]) as (output, folder):
+            with self.run(EXPORTER, EXPORTED_RANGES, cores=CORES[:1]) as (output, folder):
                 if repeat == 0:
                     check_traces(folder, b"layer<", [EXPORTED_RANGES])
                 runs.append(json.loads(output))
@@ -335,9 +405,8 @@ def describe_machine():
 
 
 def main():
-    parts = ["idle", "recording", "export", "gpu", "heap", "patterns", "shapes", "compiling"]
-    parts += ["report"]
-    parts += ["tune"]
+    parts = ["idle", "recording", "flight", "export", "pytorch", "training", "gpu", "heap"]
+    parts += ["patterns", "shapes", "compiling", "report", "tune"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build tree")
     parser.add_argument("--only", choices=parts, help="measure this part alone")

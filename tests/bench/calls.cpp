@@ -20,7 +20,7 @@
 
 #include "cores.h"
 
-#if defined(WITH_RECORDING)
+#if defined(WITH_RECORDING) || defined(WITH_FLIGHT)
 #include <autoprof/autoprof.h>
 #elif defined(WITH_NVTX)
 #include <nvtx3/nvToolsExt.h>
@@ -28,7 +28,7 @@
 #include <xray/xray_log_interface.h>
 #endif
 
-#if defined(WITH_IDLE) || defined(WITH_RECORDING)
+#if defined(WITH_IDLE) || defined(WITH_RECORDING) || defined(WITH_FLIGHT)
 #define INSTRUMENTED [[autoprof::range]]
 #elif defined(WITH_XRAY)
 #define INSTRUMENTED [[clang::xray_always_instrument]]
@@ -84,6 +84,20 @@ INSTRUMENTED [[gnu::noinline]] uint64_t measured(uint64_t value) {
   for (long i = 0; i < calls; ++i) asm volatile("" : : "r"(measured(i)));
 }
 
+#if defined(WITH_FLIGHT)
+void makeCalls(long calls) {
+  constexpr long kCallsInStep = 10'000;
+  for (; calls > 0; calls -= kCallsInStep) {
+    autoprof_next_step(nullptr);
+    callRepeatedly(std::min(calls, kCallsInStep));
+  }
+}
+#else
+void makeCalls(long calls) {
+  callRepeatedly(calls);
+}
+#endif
+
 long pageFaults() {
   rusage usage{};
   getrusage(RUSAGE_THREAD, &usage);
@@ -99,7 +113,7 @@ void runRound(int threadCount, long calls) {
     for (++ready; ready < threadCount;) std::this_thread::yield();
     faults -= pageFaults();
     const auto start = std::chrono::steady_clock::now();
-    callRepeatedly(calls);
+    makeCalls(calls);
     const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
     faults += pageFaults();
     nanos[index] = time.count() / static_cast<double>(calls);
@@ -141,4 +155,9 @@ int main(int argc, char** argv) {
     runRound(std::stoi(argv[1]), std::stol(argv[2]));
 #endif
   }
+#if defined(WITH_FLIGHT)
+  // The last step turns out slow, so that a trace shows what was kept.
+  if (std::getenv("BENCH_STALLS")) std::this_thread::sleep_for(std::chrono::seconds(1));
+  autoprof_finish_step(nullptr);
+#endif
 }
