@@ -77,10 +77,14 @@ class HtmlReport {
                page.indexOf(info.options.empty() ? std::string_view() : info.title),
                R"(,"rankCount":)", job.processes.size(), R"(,"worldSize":)", info.worldSize);
     page.writeList("findings", job.findings, [&](const Finding& finding) {
-      const bool namesRanks = job.processes.size() > 1 && finding.kind != "straggler";
+      std::string ranks;
+      if (job.processes.size() > 1 && finding.kind != "straggler") {
+        ranks = describeRanks(finding.ranks);
+        if (finding.ranks.size() > 1)
+          ranks += format(" (figures of rank {})", finding.ranks.front());
+      }
       page.write(R"({"title":)", page.indexOf(finding.title), R"(,"text":)",
-                 page.indexOf(finding.text), R"(,"ranks":)",
-                 Quoted{namesRanks ? describeRanks(finding.ranks) : ""}, "}");
+                 page.indexOf(finding.text), R"(,"ranks":)", Quoted{ranks}, "}");
     });
     std::set<int> stragglers;
     for (const Straggler& slow : job.stragglers) stragglers.insert(slow.rank);
