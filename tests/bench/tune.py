@@ -23,7 +23,13 @@ def build_programs(compiler, build, googletest, folder):
     """The path of each contender."""
     sources = ["src/gtest-all.cc", *(f"samples/sample{name}.cc" for name in SAMPLES)]
     # Equal alignment keeps most of the linker's luck out of a difference of one percent.
-    command = [compiler, "-O2", "-falign-functions=64", Path(__file__).with_name("suite.cpp")]
+    command = [
+        compiler,
+        "-O2",
+        "-falign-functions=64",
+        "-falign-loops=64",
+        Path(__file__).with_name("suite.cpp"),
+    ]
     command += [f"-I{googletest}", f"-I{googletest}/include", "-pthread"]
     command += [word for source in sources for word in ("-include", googletest / source)]
     rules = ["src=*", "step-begin=PassTimer::OnTestIterationStart"]

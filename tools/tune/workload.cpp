@@ -12,14 +12,16 @@ constexpr Nanos kLongestQuickGap = 1000;
 constexpr Nanos kShortestWait = 20'000;
 // For a trace with no empty gap. Even a clock that needs a system call is cheaper.
 constexpr double kHighestEventCost = 250;
-// An instrumented function also pays for being kept from inlining.
+// An instrumented function also pays for being kept from inlining, in events: usually, and where
+// the estimate must not be too high.
 constexpr double kInflation = 1.5;
+constexpr double kWorstInflation = 4;
 // What is left of a call once it is inlined and vectorised.
 constexpr double kLeastWorkInGap = 0.02;
 constexpr double kShareOfWrapped = 0.8;
 
 double lessEvents(Nanos time, uint64_t events, double eventCost) {
-  return std::max(static_cast<double>(time) - static_cast<double>(events) * eventCost * kInflation,
+  return std::max(static_cast<double>(time) - static_cast<double>(events) * eventCost,
                   static_cast<double>(events) * kLeastWorkInGap);
 }
 
@@ -33,8 +35,8 @@ double WorkloadMeter::Gaps::work(double eventCost) const {
 /// A rare slow gap among quick ones may be a page fault of the buffer, or the scheduler. Both grow
 /// with the traced time, and can outweigh all of the real work.
 double WorkloadMeter::Gaps::certainWork(double eventCost) const {
-  const bool slowAreRare = slowCount * 50 < quickCount;
-  return slowAreRare ? lessEvents(quickTime, quickCount, eventCost) : work(eventCost);
+  const Gaps certain = slowCount * 50 < quickCount ? Gaps{quickCount, 0, quickTime} : *this;
+  return certain.work(eventCost * kWorstInflation);
 }
 
 WorkloadMeter::Lane& WorkloadMeter::laneOf(const Thread& thread) {
@@ -156,9 +158,9 @@ void WorkloadMeter::endTrace(const std::vector<const Thread*>& /*threads*/, cons
   for (size_t index = nodes_.size(); index-- > 0;) {
     Node& node = nodes_[index];
     if (!node.type) continue;
-    node.time += node.afterBegin.work(eventCost);
+    node.time += node.afterBegin.work(eventCost * kInflation);
     Node& caller = nodes_[node.parent];
-    caller.time += node.time + node.afterEnd.work(eventCost);
+    caller.time += node.time + node.afterEnd.work(eventCost * kInflation);
     if (node.calls <= caller.calls)
       caller.longestCallee = std::max(caller.longestCallee, node.time);
     threadTimes[node.thread] +=
