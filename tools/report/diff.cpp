@@ -162,14 +162,17 @@ class Judge {
     const Spread a = before.spread(before_.ranksOfStep);
     const Spread b = after.spread(after_.ranksOfStep);
     return {a.median, b.median,
-            noiseOf(a, before_.ranksOfStep.size()) + noiseOf(b, after_.ranksOfStep.size())};
+            noiseOf(a, before_.ranksOfStep.size()) + noiseOf(b, after_.ranksOfStep.size()),
+            b.low - a.low};
   }
 
   Verdict verdictOn(const Change& change, Nanos floor) const {
     const Nanos size = std::abs(change.difference());
     const double smallest = std::min(kSmallestChange, failOver_.value_or(kSmallestChange));
     if (size < floor || size <= partOf(change.before, smallest)) return Verdict::Same;
-    if (size <= change.noise) return Verdict::Unsure;
+    // A busy machine leaves some steps alone, and slower code none.
+    const Nanos inFastSteps = change.difference() > 0 ? change.ofFastSteps : -change.ofFastSteps;
+    if (size <= change.noise || 2 * inFastSteps < size) return Verdict::Unsure;
     return change.difference() > 0 ? Verdict::Slower : Verdict::Faster;
   }
 

@@ -14,7 +14,8 @@ namespace autoprof {
 struct Change {
   Nanos before = 0;
   Nanos after = 0;
-  Nanos noise = 0;  ///< a smaller difference may be chance
+  Nanos noise = 0;        ///< a smaller difference may be chance
+  Nanos ofFastSteps = 0;  ///< the difference between the lower quartiles
 
   Nanos difference() const { return after - before; }
 };

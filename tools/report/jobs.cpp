@@ -105,6 +105,15 @@ std::vector<Finding> gatherFindings(const Job& job) {
   return findings;
 }
 
+size_t mostTelling(const Job& job) {
+  const auto tells = [&](const Process& process) {
+    if (!job.stragglers.empty()) return process.info.rank == job.stragglers.front().rank;
+    return !process.steps.empty() && process.steps.back().cut;
+  };
+  const auto found = std::find_if(job.processes.begin(), job.processes.end(), tells);
+  return found == job.processes.end() ? 0 : static_cast<size_t>(found - job.processes.begin());
+}
+
 }  // namespace
 
 std::string runIdOf(const TraceInfo& info) {
@@ -128,8 +137,7 @@ std::vector<Job> formJobs(std::vector<MeasuredProcess> processes) {
       costs.push_back(&measured->costs);
     }
     compareRanks(costs, job);
-    if (!job.stragglers.empty())
-      job.shown = std::distance(ranks.begin(), ranks.find(job.stragglers.front().rank));
+    job.shown = mostTelling(job);
     job.findings = gatherFindings(job);
   }
   return jobs;

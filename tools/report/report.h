@@ -83,7 +83,7 @@ struct Job {
   std::vector<Straggler> stragglers;  ///< worst first
   std::vector<Imbalance> imbalances;  ///< those of 1% of a step or more, widest first
   std::vector<Finding> findings;      ///< of the job and its processes, gravest first
-  size_t shown = 0;                   ///< the worst straggler, or else the first process
+  size_t shown = 0;                   ///< the worst straggler, one that was cut short, or the first
 };
 
 struct Report {

@@ -155,6 +155,9 @@ def findings():
         trace.work("attention", 2000, cut=True)
     trace.extra = {"lost": {"ranges_cut": 4}, "notes": ["the program ended with SIGSEGV"]}
     trace.save("crash")
+    trace.rank = 1
+    trace.save("crash-in-job")
+    loop("crash-in-job", on_cpu)
 
 
 def job(
@@ -241,7 +244,15 @@ def jobs():
 
 def diffs():
     def run(
-        folder, seed, forward=4000, kernel=2000, jitter=0.02, pause=0, extra=None, kind="train"
+        folder,
+        seed,
+        forward=4000,
+        kernel=2000,
+        jitter=0.02,
+        pause=0,
+        paused=1,
+        extra=None,
+        kind="train",
     ):
         noise = random.Random(seed)
         trace = Trace()
@@ -250,7 +261,7 @@ def diffs():
                 with trace.range("forward"):
                     trace.work("gemm", round(forward * (1 + noise.uniform(-jitter, jitter))))
                     trace.launch("softmax", kernel)
-                trace.work("backward", 12000 + (pause if number % 7 == 0 else 0))
+                trace.work("backward", 12000 + (pause if number % 7 < paused else 0))
                 if extra:
                     trace.work(extra, 500)
         trace.save(folder, kind)
@@ -258,6 +269,7 @@ def diffs():
     run("base", 1)
     run("again", 2)
     run("disturbed", 3, pause=50000)
+    run("busy", 3, pause=3000, paused=4)
     run("slower", 1, forward=4800)
     run("slower-kernel", 1, kernel=2400)
     run("noisy", 4, jitter=0.8)
