@@ -24,7 +24,8 @@ double parsePercent(std::string_view flag, std::string_view text) {
   double value = -1;
   const char* const end = digits.data() + digits.size();
   const bool isNumber = std::from_chars(digits.data(), end, value).ptr == end;
-  if (!isNumber || !(value >= 0 && value <= kMost)) {
+  const bool isInRange = value >= 0 && value <= kMost;
+  if (!isNumber || !isInRange) {
     throw BadValue(format(R"({} {}: it must be a percentage from 0 to {}, as in "10%" or "2.5%")",
                           flag, quote(text), kMost));
   }

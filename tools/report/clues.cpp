@@ -98,8 +98,10 @@ void ClueCollector::endSlice(const SliceStack& stack, const SliceEnd& end) {
   range.total += duration;
   range.endSum += static_cast<long double>(end.time);
 
-  if (type.purpose == Purpose::Collective && --thread.openCollectives == 0 && isOnStepThread)
-    thread.collectives += duration;
+  if (type.purpose == Purpose::Collective) {
+    --thread.openCollectives;
+    if (thread.openCollectives == 0 && isOnStepThread) thread.collectives += duration;
+  }
   // A copy to or from pageable memory waits too, whatever its name says.
   const bool awaitedCopy = thread.copyingCall == slice.id && thread.copyEnd <= end.time;
   if ((type.purpose == Purpose::GpuSync || awaitedCopy) && (isOnStepThread || thread.launches))

@@ -12,9 +12,9 @@ namespace {
 std::string textCell(std::string_view text) {
   std::string cell = printable(text);
   const size_t first = cell.find_first_not_of(' ');
-  if (first != cell.npos && std::string_view("=+-@").find(cell[first]) != cell.npos)
+  if (first != std::string::npos && std::string_view("=+-@").find(cell[first]) != std::string::npos)
     cell.insert(0, "'");
-  if (cell.find_first_of("\",;") == cell.npos) return cell;
+  if (cell.find_first_of("\",;") == std::string::npos) return cell;
   std::string quoted = "\"";
   for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
   return quoted + '"';

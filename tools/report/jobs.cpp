@@ -105,6 +105,11 @@ std::vector<Finding> gatherFindings(const Job& job) {
   return findings;
 }
 
+bool hasWholeStep(const Process& process) {
+  return std::any_of(process.steps.begin(), process.steps.end(),
+                     [](const Profile::Step& step) { return !step.cut; });
+}
+
 size_t mostTelling(const Job& job) {
   const auto tells = [&](const Process& process) {
     if (!job.stragglers.empty()) return process.info.rank == job.stragglers.front().rank;
@@ -132,9 +137,13 @@ std::vector<Job> formJobs(std::vector<MeasuredProcess> processes) {
   for (const Ranks& ranks : groupRanks(processes)) {
     Job& job = jobs.emplace_back();
     std::vector<const RankCosts*> costs;
+    const bool hasSteps = std::any_of(ranks.begin(), ranks.end(), [](const auto& rank) {
+      return !rank.second->process.steps.empty();
+    });
     for (const auto& [rank, measured] : ranks) {
+      // A rank that finished no step has no time per step.
+      if (!hasSteps || hasWholeStep(measured->process)) costs.push_back(&measured->costs);
       job.processes.push_back(std::move(measured->process));
-      costs.push_back(&measured->costs);
     }
     compareRanks(costs, job);
     job.shown = mostTelling(job);

@@ -12,7 +12,7 @@ namespace {
 
 bool containsAny(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::any_of(parts.begin(), parts.end(),
-                     [&](std::string_view part) { return text.find(part) != text.npos; });
+                     [&](std::string_view part) { return text.find(part) != std::string::npos; });
 }
 
 /// Without template arguments, whose types say nothing of the purpose.

@@ -45,8 +45,8 @@ std::string wrap(std::string_view text, size_t width, size_t indent) {
   size_t room = width;
   while (text.size() > room) {
     size_t space = text.rfind(' ', room);
-    if (space == text.npos || space <= indent) space = text.find(' ', room);
-    if (space == text.npos) break;
+    if (space == std::string::npos || space <= indent) space = text.find(' ', room);
+    if (space == std::string::npos) break;
     wrapped.append(text.substr(0, space)).append("\n").append(indent, ' ');
     text.remove_prefix(space + 1);
     room = std::max(width, 2 * indent) - indent;

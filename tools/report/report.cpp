@@ -46,7 +46,7 @@ void addWindow(Detail& detail, const Detail& later) {
 /// The number after the last "rank" in a path; -1 if there is none.
 int64_t rankIn(std::string_view path) {
   const size_t word = path.rfind("rank");
-  if (word == path.npos) return -1;
+  if (word == std::string::npos) return -1;
   path.remove_prefix(word + 4);
   if (startsWith(path, "-") || startsWith(path, "_")) path.remove_prefix(1);
   return parseInteger(path.substr(0, path.find_first_not_of("0123456789"))).value_or(-1);
@@ -68,7 +68,7 @@ class Assembly {
  public:
   explicit Assembly(const ReportSettings& settings) : settings_(settings) {}
 
-  void add(const std::string& file, std::shared_ptr<Detail> detail) {
+  void add(const std::string& file, const std::shared_ptr<Detail>& detail) {
     const TraceInfo& info = detail->profile.info();
     const auto hasRank = [&](const auto& span) {
       return info.rank >= span.first && info.rank <= span.second;
@@ -179,7 +179,7 @@ Report readReport(const std::vector<std::string>& paths, const ReportSettings& s
       say(report.unread.back() + " (left out)");
     }
     reading.pop_front();
-    if (detail) assembly.add(files[done], std::move(detail));
+    if (detail) assembly.add(files[done], detail);
   }
 
   report.jobs = formJobs(assembly.finish());

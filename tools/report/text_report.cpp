@@ -23,8 +23,8 @@ Nanos perStep(Nanos time, const Process& process) {
 bool endedEarly(const Process& process) {
   const auto tellsOfEnd = [](const std::string& text) {
     const std::string lower = lowerCase(text);
-    return lower.find("crash") != lower.npos || lower.find("signal") != lower.npos ||
-           text.find("SIG") != text.npos;
+    return lower.find("crash") != std::string::npos || lower.find("signal") != std::string::npos ||
+           text.find("SIG") != std::string::npos;
   };
   const std::vector<std::string>& notes = process.losses.notes;
   return std::any_of(notes.begin(), notes.end(), tellsOfEnd) || tellsOfEnd(process.info.title) ||

@@ -1,4 +1,4 @@
-"""pick.py EXPRESSION [FILE...]: prints its value, with `it` the strict JSON in each, or on stdin."""
+"""pick.py EXPRESSION [FILE...]: prints its value, with `it` the JSON in each, or on stdin."""
 
 import json
 import sys
