@@ -1,7 +1,7 @@
 #include <iostream>
 #include <memory>
 
-#include "command.h"
+#include "commands/commands.h"
 #include "launch/checks.h"
 #include "support/format.h"
 

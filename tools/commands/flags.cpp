@@ -1,7 +1,7 @@
 #include <iostream>
 #include <memory>
 
-#include "command.h"
+#include "commands/commands.h"
 #include "launch/compile_flags.h"
 
 namespace autoprof {
@@ -13,10 +13,9 @@ struct FlagsArguments {
 };
 
 int printFlags(const FlagsArguments& arguments) {
-  const Words flags = arguments.forLinking ? linkFlags(arguments.forNvcc)
-                      : arguments.forNvcc  ? nvccFlags()
-                                           : clangFlags();
-  std::cout << shellLine(flags) << '\n';
+  const auto compileFlags = arguments.forNvcc ? nvccFlags : clangFlags;
+  std::cout << shellLine(arguments.forLinking ? linkFlags(arguments.forNvcc) : compileFlags())
+            << '\n';
   return 0;
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "command.h"
+#include "commands/commands.h"
 #include "launch/config_file.h"
 #include "launch/environment.h"
 #include "launch/nsys.h"
@@ -23,14 +23,9 @@ struct RunArguments {
 };
 
 bool saysWhatToRecord(const Options& options) {
-  const auto isOn = [&](const char* name) {
-    const auto found = options.texts.find(name);
-    return found != options.texts.end() && !found->second.empty() &&
-           !matchesAnyGlob({"off", "0", "no", "false"}, lowerCase(found->second));
-  };
   // `steps=off` leaves it to the program.
   return !options.texts.at("steps").empty() || options.schedule || !options.captures.empty() ||
-         isOn("listen") || isOn("trigger");
+         options.listens || options.triggers.any();
 }
 
 void watch(const std::string& program) {

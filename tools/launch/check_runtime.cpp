@@ -71,7 +71,8 @@ Finding checkVariables() {
   if (!warnings.empty()) return {Verdict::Warning, warnings.front(), "rename or unset it"};
   for (const char* name : {"NVTX_INJECTION64_PATH", "CUDA_INJECTION64_PATH"}) {
     const std::string tool = lowerCase(environmentValue(name));
-    if (tool.empty() || tool == "none" || tool.find("libautoprof_rt") != tool.npos) continue;
+    if (tool.empty() || tool == "none" || tool.find("libautoprof_rt") != std::string::npos)
+      continue;
     return {
         Verdict::Warning,
         format("{}={} hands the recording to another tool", name, quote(environmentValue(name))),

@@ -40,6 +40,7 @@ std::string readText(const std::string& path) {
   return text;
 }
 
+// NOLINTBEGIN(readability-named-parameter)
 struct Outline final : YAML::EventHandler {
   using Mark = const YAML::Mark&;
   using Text = const std::string&;
@@ -58,6 +59,7 @@ struct Outline final : YAML::EventHandler {
   YAML::Mark start;
   bool hasText = false;
 };
+// NOLINTEND(readability-named-parameter)
 
 class ConfigReader {
  public:
@@ -154,7 +156,10 @@ class ConfigReader {
   }
 
   static void appendItem(const OptionSpec& option, const YAML::Node& item, std::string& text) {
-    if (!item.IsMap()) return append(option, scalar(option, item), text);
+    if (!item.IsMap()) {
+      append(option, scalar(option, item), text);
+      return;
+    }
     for (const auto& pair : item) appendPair(option, scalar(option, pair.first), pair.second, text);
   }
 
@@ -162,7 +167,10 @@ class ConfigReader {
                          std::string& text) {
     const bool isSteps = option.name == "steps";
     // To YAML, the item `5:` is a map.
-    if (isSteps && value.IsNull()) return append(option, key + ':', text);
+    if (isSteps && value.IsNull()) {
+      append(option, key + ':', text);
+      return;
+    }
     if (isSteps && value.IsSequence()) {
       for (const YAML::Node& span : value) append(option, key + '=' + scalar(option, span), text);
       return;

@@ -69,7 +69,7 @@ void preload(const fs::path& library, Variables& variables) {
 
 bool anyWordHas(const Words& command, std::string_view part) {
   return std::any_of(command.begin(), command.end(),
-                     [&](const std::string& word) { return word.find(part) != word.npos; });
+                     [&](const std::string& word) { return word.find(part) != std::string::npos; });
 }
 
 bool isOpenMpiLauncher(const std::string& name) {

@@ -16,7 +16,7 @@ namespace {
 
 /// An item with no kind gives a window for each kind, and `stop` would drop all but the first.
 bool hasOneWindow(const Options& options) {
-  if (!options.captures.empty()) return false;
+  if (!options.captures.empty() || options.listens) return false;
   if (options.schedule) return options.schedule->repeat == 1 && !options.schedule->kind.empty();
   return options.steps.size() == 1 && !options.steps.front().kind.empty();
 }
@@ -25,7 +25,7 @@ bool coversWholeRun(const Options& options) {
   const auto isAll = [](const StepSpan& span) { return span.form == StepSpan::Form::All; };
   const bool isTurnedOff = options.steps.empty() && !options.texts.at("steps").empty();
   return std::any_of(options.steps.begin(), options.steps.end(), isAll) ||
-         (isTurnedOff && options.captures.empty());
+         (isTurnedOff && options.captures.empty() && !options.listens);
 }
 
 std::string makeReportStem(const Options& options, const std::string& program) {
@@ -60,6 +60,10 @@ Words nsysCommand(const Options& options, const std::string& program, const Word
     throw BadValue(
         "nvtx_step cannot count steps under --nsys, which takes the program's NVTX "
         "calls; leave one of them out");
+  }
+  if (options.triggers.any()) {
+    throw BadValue(
+        "trigger cannot save steps under --nsys, where autoprof keeps none; leave one of them out");
   }
   const auto nsys = findCudaProgram("nsys");
   if (!nsys) {
