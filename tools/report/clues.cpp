@@ -119,8 +119,9 @@ void ClueCollector::endSlice(const SliceStack& stack, const SliceEnd& end) {
 void ClueCollector::addSync(const SliceStack& stack, Nanos duration) {
   const RangeType* owner = nullptr;
   const RangeType* outermost = nullptr;
-  for (size_t i = stack.size() - 1; i-- > 0 && stack[i].type->category != Category::Step;) {
-    (owner ? outermost : owner) = stack[i].type;
+  for (auto slice = stack.rbegin() + 1; slice != stack.rend(); ++slice) {
+    if (slice->type->category == Category::Step) break;
+    (owner ? outermost : owner) = slice->type;
   }
   syncs_[{stack.back().type, owner, outermost}] += duration;
   ++clues_.syncCount;
