@@ -17,9 +17,11 @@ set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# This also has the package run ldconfig, so that programs find the runtime by its soname.
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# ldconfig lets programs find the runtime by its soname.
+file(CONFIGURE OUTPUT package/triggers CONTENT "activate-noawait ldconfig\n")
+file(CONFIGURE OUTPUT package/shlibs CONTENT "libautoprof_rt 1 autoprof (>= ${PROJECT_VERSION})\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/package/triggers
+                                       ${PROJECT_BINARY_DIR}/package/shlibs)
 # A machine that only runs programs needs no compiler.
 list(TRANSFORM AUTOPROF_CLANG_MAJORS PREPEND clang- OUTPUT_VARIABLE clangs)
 list(SORT clangs COMPARE NATURAL ORDER DESCENDING)
