@@ -60,9 +60,12 @@ class Log : public testing::TestWithParam<bool> {
     chooseClock();
     if (GetParam() && !cycleCounterIsSafe) GTEST_SKIP() << "this CPU has no safe cycle counter";
     cycleCounterIsSafe = GetParam();
+    // Entries that an earlier test stamped with the other clock would seem to come from the future.
+    std::array<Lane*, 8> lanes{};
+    for (Lane*& lane : lanes) renewChunk(*(lane = takeLane()), Priority::Range);
+    for (Lane* lane : lanes) giveBackLane(*lane);
   }
 
-  /// A new thread starts from a new Context, whichever clock the last test had.
   template <class Body>
   static void onThread(Body body) {
     std::thread(body).join();

@@ -147,7 +147,7 @@ TEST(Options, ErrorsNameTheValueTheFaultAndAValidForm) {
       {{{"buffer_mb", "0"}}, R"(buffer_mb="0": it must be a whole number from 1 to)"},
       {{{"steps", ","}}, "the list is empty"},
       {{{"on_trace_ready", "upload &"}}, "the trace's path goes at the command's end"},
-      {{{"listen_here", "1"}}, "is not an option; docs/options.md lists them"},
+      {{{"colour_scheme", "1"}}, "is not an option; docs/options.md lists them"},
       {{{"quiet", "maybe"}}, "write 1, true, on or yes"},
       {{{"folded_metric", "count"}}, "write self_cpu_time_total"},
       {{{"metadata", "lr"}}, R"("lr" is not key=value)"},
