@@ -308,20 +308,25 @@ class Bench:
         return f"{folders[max(majors, key=int)]}/clang++"
 
     def tune(self):
-        build, times = self.programs.parents[1], defaultdict(list)
+        build = self.programs.parents[1]
         with tempfile.TemporaryDirectory() as folder:
             programs = tune.build_programs(self.newest_clang(), build, GOOGLETEST, Path(folder))
-            for _ in range(4 * self.repeats):
-                for name, program in programs.items():
-                    contender = Contender(program, variables=tune.RECORDING)
-                    times[name].append(tune.time_pass(self, name, contender) / 1000)
+            for label, flag in tune.OUTPUTS.items():
+                self.tune_with(programs, label, flag)
+
+    def tune_with(self, programs, label, flag):
+        times = defaultdict(list)
+        for _ in range(4 * self.repeats):
+            for name, program in programs.items():
+                contender = Contender(program, variables=tune.RECORDING)
+                times[name].append(tune.time_pass(self, name, contender, flag) / 1000)
         plain = times[tune.PLAIN]
         print_table(
-            ["GoogleTest, recording", "us a pass", "spread", "x no plugin"],
+            [f"Recording GoogleTest, {label}", "us a pass", "spread", "x no plugin"],
             [[name, *centre(micros), ratio(micros, plain)] for name, micros in times.items()],
         )
         slowdown = 100 * (ratio(times[tune.TUNED], plain) - 1)
-        self.judge("tune: % slower while recording, after one round", slowdown, "<=", 2)
+        self.judge(f"tune, {label}: % slower while recording, after one round", slowdown, "<=", 2)
 
     def compiling(self):
         build = self.programs.parents[1]

@@ -9,14 +9,16 @@ from pathlib import Path
 
 SAMPLES = ["1", "2", "4", *(f"{number}_unittest" for number in (1, 2, 3, 4, 6, 7))]
 PASSES = 100
+# Printing, it makes over a million system calls a second, which any second thread makes dearer.
+OUTPUTS = {"brief": "--gtest_brief=1", "printing": "--gtest_brief=0"}
 PLAIN, EVERYTHING, TUNED = "no plugin", "everything selected", "after one round"
 RECORDING = {
-    "AUTOPROF_STEPS": f"1:{PASSES}",
+    "AUTOPROF_STEPS": "all",
     "AUTOPROF_OUTPUTS": "summary",
     "AUTOPROF_ROW_LIMIT": "-1",
 }
-# Nearly all the time is inside the first, and a third of it in the second.
-HOLD_THE_TIME = ["testing::TestSuite::Run", "PreCalculatedPrimeTable::CalculatePrimesUpTo"]
+# Nearly all the time is inside these.
+HOLD_THE_TIME = ["testing::internal::UnitTestImpl::RunAllTests", "testing::TestSuite::Run"]
 
 
 def build_programs(compiler, build, googletest, folder):
@@ -32,9 +34,7 @@ def build_programs(compiler, build, googletest, folder):
     ]
     command += [f"-I{googletest}", f"-I{googletest}/include", "-pthread"]
     command += [word for source in sources for word in ("-include", googletest / source)]
-    rules = ["src=*", "step-begin=PassTimer::OnTestIterationStart"]
-    selection = [f"-fplugin={build}/lib/libautoprof.so"]
-    selection += [f"-fplugin-arg-autoprof-{rule}" for rule in rules]
+    selection = [f"-fplugin={build}/lib/libautoprof.so", "-fplugin-arg-autoprof-src=*"]
 
     def compile_as(name, *flags):
         subprocess.run([*command, *flags, "-o", folder / name], check=True)
@@ -44,16 +44,17 @@ def build_programs(compiler, build, googletest, folder):
         plain = pool.submit(compile_as, "plain")
         everything = compile_as("everything", *selection)
     here = {"cwd": folder, "check": True, "stdout": subprocess.DEVNULL}
-    variables = {"AUTOPROF_STEPS": "default", "AUTOPROF_QUIET": "1"}
-    subprocess.run([everything, "--gtest_repeat=6"], env=variables, **here)
-    subprocess.run([build / "bin/autoprof", "tune", "-o", "skip.list"], **here)
+    for name, flag in OUTPUTS.items():
+        variables = {"AUTOPROF_STEPS": "all", "AUTOPROF_DIR": name, "AUTOPROF_QUIET": "1"}
+        subprocess.run([everything, "--gtest_repeat=41", flag], env=variables, **here)
+    subprocess.run([build / "bin/autoprof", "tune", *OUTPUTS, "-o", "skip.list"], **here)
     tuned = compile_as("tuned", *selection, f"-fplugin-arg-autoprof-list={folder}/skip.list")
     return {PLAIN: plain.result(), EVERYTHING: everything, TUNED: tuned}
 
 
-def time_pass(bench, name, contender):
+def time_pass(bench, name, contender, flag):
     """The median nanoseconds of a recorded pass. One that recorded nothing would look fast."""
-    with bench.run(contender, f"--gtest_repeat={PASSES + 1}") as (output, folder):
+    with bench.run(contender, f"--gtest_repeat={PASSES + 1}", flag) as (output, folder):
         summary = "".join(path.read_text() for path in folder.rglob("*.summary.txt"))
     for function in HOLD_THE_TIME if name == TUNED else []:
         if not re.search(rf"^{function} ", summary, re.M):
