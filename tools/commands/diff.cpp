@@ -1,5 +1,6 @@
 #include "report/diff.h"
 
+#include <algorithm>
 #include <memory>
 #include <stdexcept>
 
@@ -7,6 +8,7 @@
 #include "option_flags.h"
 #include "output.h"
 #include "percent.h"
+#include "read/find.h"
 #include "report/diff_output.h"
 #include "report/formats.h"
 #include "support/format.h"
@@ -33,8 +35,8 @@ int runDiff(const DiffArguments& arguments) {
         format("diff takes two traces or folders, not {}, as in: autoprof diff before/ after/",
                paths.size()));
   }
-  const std::string format =
-      chooseFormat(arguments.format, arguments.output, paths, {"text", "json"});
+  refuseToReplaceTrace(arguments.output);
+  const std::string format = chooseFormat(arguments.format, arguments.output, {"text", "json"});
   const Options options = arguments.table.resolve();
   // An empty value, as from an unset variable, is refused: it must not open the gate.
   std::optional<double> failOver;
@@ -44,11 +46,13 @@ int runDiff(const DiffArguments& arguments) {
   Output output(arguments.output);
   const Diff diff = compareTraces(paths[0], paths[1], failOver);
   if (format == "json") {
-    writeDiffJson(diff, [&](std::string_view bytes) { output.write(bytes); });
+    writeDiffJson(diff, output.writer());
   } else {
     output.write(renderDiff(diff, options.table, {output.terminalWidth(), output.takesColour()}));
   }
   output.finish();
+  // The log of a gate must show why it may have passed.
+  if (!output.isStandard()) std::for_each(diff.notes.begin(), diff.notes.end(), say);
   const std::string failures = describeFailures(diff);
   if (failures.empty()) return 0;
   say(failures);

@@ -1,8 +1,8 @@
-#include <iostream>
 #include <memory>
 
 #include "commands/commands.h"
 #include "launch/compile_flags.h"
+#include "output.h"
 
 namespace autoprof {
 namespace {
@@ -14,8 +14,8 @@ struct FlagsArguments {
 
 int printFlags(const FlagsArguments& arguments) {
   const auto compileFlags = arguments.forNvcc ? nvccFlags : clangFlags;
-  std::cout << shellLine(arguments.forLinking ? linkFlags(arguments.forNvcc) : compileFlags())
-            << '\n';
+  const Words flags = arguments.forLinking ? linkFlags(arguments.forNvcc) : compileFlags();
+  Output("").write(shellLine(flags) + '\n');
   return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "commands/commands.h"
 #include "output.h"
 #include "read/find.h"
+#include "report/phrases.h"
 #include "support/files.h"
 #include "support/format.h"
 #include "support/log.h"
@@ -40,18 +41,11 @@ int merge(const std::vector<std::string>& paths, const std::string& target) {
   if (target != "-") checkMayReplace(absolutePath(target));
 
   Output output(target);
-  const ByteWriter write = [&](std::string_view bytes) { output.write(bytes); };
-  if (endsWith(lowerCase(target), ".gz")) {
-    GzipWriter gzip(write);
-    mergeTraces(traces, [&](std::string_view text) { gzip.write(text); });
-    gzip.finish();
-  } else {
-    mergeTraces(traces, write);
-  }
+  mergeTraces(traces, output.writer());
   output.finish();
-  if (target != "-") {
-    say(format("merged {} trace{} into {}; open it at https://ui.perfetto.dev", traces.size(),
-               traces.size() == 1 ? "" : "s", printable(target)));
+  if (!output.isStandard()) {
+    say(format("merged {} into {}; open it at https://ui.perfetto.dev",
+               counted(traces.size(), "trace"), printable(target)));
   }
   return 0;
 }
@@ -64,14 +58,14 @@ Command mergeCommand() {
     std::string output;
   };
   const auto state = std::make_shared<State>();
-  return {
-      "merge",
-      "Write the traces of a job as one, on one clock, for Perfetto",
-      {"autoprof merge -o job.json.gz", "autoprof merge host1/out host2/out -o job.json.gz"},
-      {{"paths", "PATH", "Traces, dumps or folders. By default, the newest run.", &state->paths},
-       {"-o,--output", "FILE", "The file to write, gzip'd if it ends in .gz; - for stdout.",
-        &state->output}},
-      [state] { return merge(state->paths, state->output); }};
+  return {"merge",
+          "Write the traces of a job as one, on one clock, for Perfetto",
+          {"autoprof merge -o job.json.gz", "autoprof merge host1/out host2/out -o job.json.gz"},
+          {{"paths", "PATH", "Traces, dumps or folders. By default, the newest capture.",
+            &state->paths},
+           {"-o,--output", "FILE", "The file to write, gzip'd if it ends in .gz; - for stdout.",
+            &state->output}},
+          [state] { return merge(state->paths, state->output); }};
 }
 
 }  // namespace autoprof

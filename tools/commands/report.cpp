@@ -8,6 +8,7 @@
 #include "options/bad_value.h"
 #include "options/values.h"
 #include "output.h"
+#include "read/find.h"
 #include "report/csv_report.h"
 #include "report/formats.h"
 #include "report/json_report.h"
@@ -40,12 +41,13 @@ ReportSettings settingsFor(const ReportArguments& arguments, const Options& opti
 }
 
 int runReport(const ReportArguments& arguments) {
-  const std::string format = chooseFormat(arguments.format, arguments.output, arguments.paths,
-                                          {"text", "json", "csv", "html", "folded"});
+  refuseToReplaceTrace(arguments.output);
+  const std::string format =
+      chooseFormat(arguments.format, arguments.output, {"text", "json", "csv", "html", "folded"});
   const Options options = arguments.table.resolve();
   ReportSettings settings = settingsFor(arguments, options);
   Output output(arguments.output);
-  const ByteWriter write = [&](std::string_view bytes) { output.write(bytes); };
+  const ByteWriter write = output.writer();
 
   if (format == "json") {
     JsonReport json(write, options.table.sortBy);

@@ -21,6 +21,7 @@ namespace {
 
 using Paths = std::vector<std::string>;
 
+constexpr std::string_view kSpaces = " \t\r\n";
 constexpr std::string_view kHowToRecord = "to record one, run `autoprof run -- PROGRAM`";
 
 /// Without hidden ones, such as files still being written, and with rank2 before rank10.
@@ -42,26 +43,46 @@ bool isFolder(const std::string& path) {
   return fs::is_directory(path, absent);
 }
 
+/// In lower case, and without `.gz`.
+std::string plainName(const std::string& path) {
+  std::string name = lowerCase(fs::path(path).filename().native());
+  if (endsWith(name, ".gz")) name.resize(name.size() - 3);
+  return name;
+}
+
+bool hasKey(std::string_view json, std::string_view quotedKey) {
+  for (size_t at = json.find(quotedKey); at != std::string::npos; at = json.find(quotedKey, at)) {
+    at += quotedKey.size();
+    const size_t next = json.find_first_not_of(kSpaces, at);
+    if (next != std::string::npos && json[next] == ':') return true;
+  }
+  return false;
+}
+
+/// By its name or its start. Throws if it cannot be read.
+bool looksLikeTrace(const std::string& path) {
+  constexpr size_t kHeadSize = size_t{1} << 20U;
+  if (endsWith(plainName(path), ".pt.trace.json") || isMergedTrace(path)) return true;
+  Input input(path);
+  if (holdsDump(input)) return true;
+  const std::string_view head = input.peek(kHeadSize);
+  const size_t first = head.find_first_not_of(std::string(kSpaces) + "\xEF\xBB\xBF");
+  return first != std::string::npos && (head[first] == '{' || head[first] == '[') &&
+         (hasKey(head, R"("traceEvents")") || hasKey(head, R"("ph")"));
+}
+
 /// `Other` files are named like traces, but are none. A merged trace is `Unrelated`, as it would
 /// repeat the traces beside it.
 enum class FileKind : uint8_t { Trace, Other, Unrelated };
 
 FileKind kindOf(const std::string& path) {
-  constexpr size_t kHeadSize = size_t{1} << 20U;
-  std::string name = lowerCase(fs::path(path).filename().native());
-  if (endsWith(name, ".gz")) name.resize(name.size() - 3);
+  const std::string name = plainName(path);
   std::error_code absent;
   const bool isNamedSo = endsWith(name, ".json") || endsWith(name, dump::kEnding);
   if (!isNamedSo || !fs::is_regular_file(path, absent)) return FileKind::Unrelated;
   try {
     if (isMergedTrace(path)) return FileKind::Unrelated;
-    Input input(path);
-    const auto has = [&](std::string_view text) {
-      return input.peek(kHeadSize).find(text) != std::string_view::npos;
-    };
-    const bool isTrace = endsWith(name, ".pt.trace.json") || holdsDump(input) ||
-                         has(R"("traceEvents")") || has(R"("ph")");
-    return isTrace ? FileKind::Trace : FileKind::Other;
+    return looksLikeTrace(path) ? FileKind::Trace : FileKind::Other;
   } catch (const std::system_error&) {
     // Reading it will say what is wrong.
     return FileKind::Trace;
@@ -128,7 +149,20 @@ std::string outputFolder() {
   return dir != texts.end() ? dir->second : std::string(requireOption("dir").defaultText);
 }
 
+/// Whether it is one of the other files of a trace among the paths, as `window/*` gives them.
+bool accompaniesTrace(std::string_view path, const Paths& paths) {
+  for (const std::string_view ending :
+       {".summary.txt", ".folded", ".memory.pickle", ".memory.txt"}) {
+    if (!endsWith(path, ending)) continue;
+    const std::string trace = std::string(path.substr(0, path.size() - ending.size())) + ".pt.";
+    return std::any_of(paths.begin(), paths.end(),
+                       [&](const std::string& other) { return startsWith(other, trace); });
+  }
+  return false;
+}
+
 Paths tracesOf(const std::string& path) {
+  if (path == "-") return {"/dev/stdin"};
   std::error_code error;
   if (!fs::exists(fs::status(path, error))) {
     throw std::runtime_error(format(
@@ -156,6 +190,14 @@ bool isMergedTrace(const std::string& path) {
   return Input(path).peek(kMergedTraceStart.size()) == kMergedTraceStart;
 }
 
+void refuseToReplaceTrace(const std::string& outputPath) {
+  std::error_code absent;
+  const std::string path = absolutePath(outputPath);
+  if (outputPath == "-" || !fs::is_regular_file(path, absent) || !looksLikeTrace(path)) return;
+  throw std::runtime_error(
+      format("-o {} would replace a trace; name another file", quote(outputPath)));
+}
+
 std::vector<std::string> findTraces(const std::vector<std::string>& paths) {
   if (paths.empty()) {
     const std::string folder = outputFolder();
@@ -170,6 +212,7 @@ std::vector<std::string> findTraces(const std::vector<std::string>& paths) {
   Paths traces;
   std::set<fs::path> seen;
   for (const std::string& path : paths) {
+    if (accompaniesTrace(path, paths)) continue;
     for (const std::string& trace : tracesOf(startsWith(path, "~") ? absolutePath(path) : path)) {
       std::error_code isPipe;
       if (seen.insert(fs::canonical(trace, isPipe)).second || isPipe) traces.push_back(trace);

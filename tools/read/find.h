@@ -10,6 +10,9 @@ namespace autoprof {
 constexpr std::string_view kMergedTraceStart = R"({"autoprof":{"merged":)";
 bool isMergedTrace(const std::string& path);
 
+/// Throws if the file is a trace: a slip such as `-o rank*.json` must not cost one.
+void refuseToReplaceTrace(const std::string& outputPath);
+
 /// The trace files that these files and folders stand for, each once, and at least one.
 ///
 /// A folder gives the traces in it, or else those of all its windows, by step and then by rank. Of

@@ -11,24 +11,15 @@ namespace autoprof {
 namespace fs = std::filesystem;
 namespace {
 
-void refuseToReplaceTrace(const std::string& outputPath,
-                          const std::vector<std::string>& inputPaths) {
-  std::error_code absent;
-  if (!fs::is_regular_file(outputPath, absent)) return;
-  const auto isOutput = [&](const std::string& input) {
-    return fs::equivalent(input, outputPath, absent);
-  };
-  if (outputPath.find(".pt.trace.json") != std::string::npos ||
-      std::any_of(inputPaths.begin(), inputPaths.end(), isOutput)) {
-    throw BadValue(format("-o {} would replace a trace; name another file", quote(outputPath)));
-  }
-}
-
 std::string formatOfEnding(const std::string& path) {
-  const std::string ending = lowerCase(fs::path(path).extension().native());
+  fs::path name = lowerCase(path);
+  if (name.extension() == ".gz") name = name.stem();
+  const std::string ending = name.extension();
   if (ending == ".htm") return "html";
-  for (const char* name : {".json", ".csv", ".html", ".folded"}) {
-    if (ending == name) return ending.substr(1);
+  // With formats that there are not, as text under such a name would be of no use.
+  for (const char* known : {".json", ".csv", ".html", ".folded", ".pdf", ".png", ".svg", ".tsv",
+                            ".xlsx", ".xml", ".yaml", ".yml"}) {
+    if (ending == known) return ending.substr(1);
   }
   return "text";
 }
@@ -36,9 +27,7 @@ std::string formatOfEnding(const std::string& path) {
 }  // namespace
 
 std::string chooseFormat(std::string_view typed, const std::string& outputPath,
-                         const std::vector<std::string>& inputPaths,
                          const std::vector<std::string_view>& known) {
-  refuseToReplaceTrace(outputPath, inputPaths);
   const bool isTyped = !trim(typed).empty();
   std::string name = isTyped ? lowerCase(trim(typed)) : formatOfEnding(outputPath);
   if (name == "txt") name = "text";

@@ -7,9 +7,8 @@
 namespace autoprof {
 
 /// The format that `--format` names, or else that the ending of `-o` does, or else "text".
-/// Throws if it is not one of `known`, or if the output would replace a trace.
+/// Throws if it is not one of `known`.
 std::string chooseFormat(std::string_view typed, const std::string& outputPath,
-                         const std::vector<std::string>& inputPaths,
                          const std::vector<std::string_view>& known);
 
 }  // namespace autoprof
