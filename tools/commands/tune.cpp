@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <charconv>
 #include <memory>
 #include <stdexcept>
 
 #include "commands/commands.h"
+#include "percent.h"
 #include "read/find.h"
 #include "read/read.h"
 #include "support/files.h"
@@ -21,24 +21,13 @@ struct TuneFlags {
   std::string output;
 };
 
-/// Without its sign, 0.02 could be 2% or 0.02%.
-double parseBudget(std::string_view given) {
-  const std::string_view text = trim(given);
-  std::string number(trim(text.substr(0, text.size() - endsWith(text, "%"))));
-  std::replace(number.begin(), number.end(), ',', '.');
-  double percent = 0;
-  const char* end = number.data() + number.size();
-  const bool isNumber = std::from_chars(number.data(), end, percent).ptr == end;
-  if (isNumber && percent <= 1000 && (endsWith(text, "%") ? percent > 0 : percent >= 1)) {
-    return percent / 100;
-  }
-  throw std::runtime_error(
-      format("--budget {} is not a percentage above 0 and up to 1000; write it as in 2% or 0.5%",
-             quote(given)));
-}
-
 int tune(const TuneFlags& flags) {
-  const double budget = parseBudget(flags.budget);
+  const double budget = parsePercent("--budget", flags.budget);
+  if (budget == 0) {
+    throw std::runtime_error(format(R"(--budget {}: recording always costs something; try "0.1%")",
+                                    quote(flags.budget)));
+  }
+  refuseToReplaceTrace(flags.output);
   const std::vector<std::string> traces = findTraces(flags.paths);
   Workload workload;
   for (const std::string& trace : traces) {
@@ -72,9 +61,11 @@ Command tuneCommand() {
       "tune",
       "Write the skip rules that bring the overhead of recording under a budget",
       {"autoprof tune -o skip.list", "autoprof tune autoprof-out/run --budget 0.5% -o skip.list"},
-      {{"paths", "PATH", "Traces or folders of them; the newest capture by default", &flags->paths},
-       {"--budget", "PERCENT", "The slowdown to stay under; 2% by default", &flags->budget},
-       {"-o,--output", "FILE", "The list to add the rules to; stdout by default", &flags->output}},
+      {{"paths", "PATH", "Traces, or folders of them. By default, the newest capture.",
+        &flags->paths},
+       {"--budget", "PERCENT", "The slowdown to stay under. By default, 2%.", &flags->budget},
+       {"-o,--output", "FILE", "Add the rules to this list rather than print them.",
+        &flags->output}},
       [flags] { return tune(*flags); }};
 }
 

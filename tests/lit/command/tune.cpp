@@ -50,7 +50,8 @@
 
 // RUN: not %autoprof tune before --budget 0.02 2>&1 | FileCheck %s --check-prefix=BUDGET
 // RUN: not %autoprof tune before --budget nan%% 2>&1 | FileCheck %s --check-prefix=BUDGET
-// BUDGET: --budget "{{.*}}" is not a percentage {{.*}}; write it as in 2% or 0.5%
+// RUN: not %autoprof tune before --budget 0 2>&1 | FileCheck %s --check-prefix=BUDGET
+// BUDGET: --budget "{{.*}}": {{this may mean "0.02%" or "2%"|it must be a percentage|recording always}}
 // RUN: not %autoprof tune before -o program 2>&1 | FileCheck %s --check-prefix=BINARY
 // BINARY: cannot add rules to "{{.*}}": it is not a list
 // RUN: not %autoprof tune before -o no/folder 2>&1 | FileCheck %s --check-prefix=FOLDER
