@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "record/forwarder.h"
 #include "record/scope.h"
 #include "support/format.h"
 #include "support/log.h"
@@ -133,11 +132,8 @@ void ControlServer::tendCapture() {
 }
 
 void ControlServer::deliver(Connection& client) {
-  const SavedPaths paths = capture_->takePaths();
-  if (paths.empty() && !forwarder) {
-    return client.sendError("the process could not save the window; see its stderr");
-  }
   try {
+    const SavedPaths paths = capture_->takePaths();
     if (!paths.empty()) {
       const std::vector<std::string_view> parts = splitList(paths.front(), '/');
       client.send(

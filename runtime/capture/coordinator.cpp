@@ -7,6 +7,7 @@
 #include "capture/signal_handlers.h"
 #include "record/forwarder.h"
 #include "record/loss_counts.h"
+#include "record/page_supply.h"
 #include "record/scope.h"
 #include "support/format.h"
 #include "support/log.h"
@@ -20,11 +21,6 @@ std::string announcement(const Window::Identity& window, const Request& request)
   if (!window.followsSteps) return "recording capture " + quote(window.kind);
   return format("recording from step {} of {}, for {}", window.number, quote(window.kind),
                 request.name);
-}
-
-std::shared_ptr<const Settings> withoutCallback(Settings settings) {
-  settings.traceReady = nullptr;
-  return std::make_shared<const Settings>(std::move(settings));
 }
 
 }  // namespace
@@ -72,19 +68,26 @@ std::future<SavedPaths> Coordinator::withdraw(RequestId id, Fate fate) {
   return standing ? std::move(standing.mapped().saved) : std::future<SavedPaths>();
 }
 
-bool Coordinator::admitTrigger() {
+void Coordinator::saveSlowStep(const FlightRecorder& recorder, const FlightRecorder::Slow& slow) {
   const int64_t most = settings_->options.maxTriggers;
-  if (outcome_.triggers++ == most) {
-    say(format("max_triggers={} is reached, so later triggers are only counted", most));
+  if (outcome_.slowSteps++ == most) {
+    say(format("max_triggers={} is reached, so later slow steps are only counted", most));
   }
-  return outcome_.triggers <= most && !hasStoodDown();
+  if (outcome_.slowSteps <= most && !hasStoodDown()) {
+    auto window = recorder.windowFor(slow);
+    window->close(false);
+    finisher_->save(std::move(window), orProcessOptions(nullptr), settings_);
+  } else if (slow.step.duration > outcome_.worstUnsavedTime) {
+    outcome_.worstUnsavedTime = slow.step.duration;
+    outcome_.worstUnsaved = describeSlowStep(slow.step, *slow.kind);
+  }
 }
 
 void Coordinator::saveLastSteps(std::string title, std::string pathStem) {
   std::unique_lock lock(mutex_);
   const auto live = std::find_if(windows_.begin(), windows_.end(),
                                  [](const Live& live) { return live.recorder != nullptr; });
-  if (live == windows_.end() || !admitTrigger()) return;
+  if (live == windows_.end() || ++outcome_.failures > settings_->options.maxTriggers) return;
   auto window = live->recorder->lastSteps(std::move(title), std::move(pathStem));
   window->close(false);
   const std::shared_ptr<const Settings> settings = settings_;
@@ -178,11 +181,7 @@ void Coordinator::endStep(StepId step) {
   for (const auto& source : sources_) source->onStepEnded(step);
   for (Live& live : windows_) {
     const auto slow = live.recorder ? live.recorder->endStep(step) : std::nullopt;
-    if (slow && admitTrigger()) {
-      auto window = live.recorder->windowFor(*slow);
-      window->close(false);
-      finisher_->save(std::move(window), orProcessOptions(nullptr), settings_);
-    }
+    if (slow) saveSlowStep(*live.recorder, *slow);
     auto& steps = live.openSteps;
     steps.erase(std::remove(steps.begin(), steps.end(), step), steps.end());
     if (live.hasAllSteps && steps.empty()) end(live, Fate::Save);
@@ -203,6 +202,8 @@ Coordinator::Live* Coordinator::prepare(RequestId id, const std::string* kind) {
   const std::shared_ptr<const Options>& own = request.options;
   // After exit has saved the windows, only a Capture, which waits for its files, can have any.
   if ((isFinished_ && !own) || hasStoodDown() || finisher_->isSwamped()) return nullptr;
+  // The flight recorder uses the same few pages again and again.
+  if (!forwarder && !request.rolls) startPageSupply();
   auto window = std::make_shared<Window>(
       request.rolls ? std::make_shared<const Options>(flightRecorderOptions(settings_->options))
                     : orProcessOptions(own),
@@ -217,7 +218,7 @@ void Coordinator::open(Live& live, Window::Identity identity) {
     live.recorder = std::make_unique<FlightRecorder>(*live.window, settings_->options);
     return;
   }
-  if (!forwarder) catchTermination();
+  identity.isRemote = standing.request.isRemote;
   standing.gotWindow = outcome_.anyWindowOpened = true;
   if (!standing.request.isFallback && !orProcessOptions(live.options)->quiet) {
     say(announcement(identity, standing.request));
@@ -247,11 +248,9 @@ void Coordinator::takeNoMoreSteps(Live& live) {
 
 void Coordinator::end(Live& live, Fate fate) {
   if (fate == Fate::Save && live.window->isOpen() && !live.recorder) {
-    Standing& standing = requests_.at(live.request);
-    standing.saved = live.window->saved.get_future();
+    requests_.at(live.request).saved = live.window->saved.get_future();
     live.window->close(isFinished_ && live.window->identity().followsSteps);
-    finisher_->save(std::move(live.window), orProcessOptions(live.options),
-                    standing.request.isRemote ? withoutCallback(*settings_) : settings_);
+    finisher_->save(std::move(live.window), orProcessOptions(live.options), settings_);
   } else {
     finisher_->discard(std::move(live.window));
   }
@@ -311,11 +310,18 @@ void Coordinator::unlockInParent() {
 
 void Coordinator::unlockInChild() {
   for (const auto& source : sources_) source->afterForkInChild();
+  forgetTerminationGuardsInChild();
+  RequestId recorder = 0;
   for (Live& live : windows_) {
     live.window->stopRecordingRanges();
     // Not at once, as most children only go on to exec.
     const Request& request = requests_.at(live.request).request;
-    if (request.isWholeRun || request.rolls) reopenAtNextStep_.push_back(live.request);
+    // The flight recorder cannot wait, as a child with no steps may crash too; but CUDA must.
+    if (request.rolls && !settings_->options.activities.gpuAskedByName) {
+      recorder = live.request;
+    } else if (request.isWholeRun || request.rolls) {
+      reopenAtNextStep_.push_back(live.request);
+    }
   }
   for (auto next = requests_.begin(); next != requests_.end();) {
     // The parent's writer would never make it ready.
@@ -326,6 +332,7 @@ void Coordinator::unlockInChild() {
   windows_.clear();
   finisher_ = new Finisher(rules_);
   outcome_ = {};
+  if (recorder != 0) openUnscheduled(recorder);
   mutex_.unlock();
 }
 

@@ -54,7 +54,11 @@ class Coordinator {
     bool anyWindowOpened = false;
     std::vector<std::string> unreached;  ///< the names of requests that got no window
     uint64_t skippedWindows = 0;
-    int64_t triggers = 0;  ///< saved or not
+    // What set off triggers, saved or not.
+    int64_t failures = 0;
+    int64_t slowSteps = 0;
+    std::string worstUnsaved;
+    Nanos worstUnsavedTime = 0;
   };
   /// For exit: saves what is open and waits for it. Only a Capture opens afterwards.
   Outcome finish();
@@ -89,7 +93,7 @@ class Coordinator {
   void takeNoMoreSteps(Live& live);
   void end(Live& live, Fate fate);
   void dropFallbacks(const Options* options);
-  bool admitTrigger();
+  void saveSlowStep(const FlightRecorder& recorder, const FlightRecorder::Slow& slow);
   void sweep();
   std::shared_ptr<const Options> orProcessOptions(const std::shared_ptr<const Options>& own) const;
 

@@ -65,11 +65,11 @@ void explainCaptures(const Options& options, const RunRecord& run) {
 }
 
 void explainTriggers(const Options& options, const RunRecord& run) {
-  const int64_t fired = run.outcome.triggers;
+  const int64_t fired = run.outcome.slowSteps + run.outcome.failures;
   const std::string trigger = quote(options.texts.at("trigger"));
-  if (fired > options.maxTriggers) {
-    say(format("trigger={} fired {} times, and max_triggers={} of them were saved", trigger, fired,
-               options.maxTriggers));
+  if (run.outcome.slowSteps > options.maxTriggers) {
+    say(format("{} steps were slow, and max_triggers={} of them were saved; of the others, {}",
+               run.outcome.slowSteps, options.maxTriggers, run.outcome.worstUnsaved));
   }
   if (!options.triggers.any() || fired > 0 || hasWrittenDump() || options.quiet || forwarder)
     return;

@@ -41,11 +41,12 @@ void Finisher::save(std::shared_ptr<Window> window, std::shared_ptr<const Option
     window->collect();
     writer_.post([this, window = std::move(window), options, settings]() mutable {
       const SavedPaths paths = forwarder ? SavedPaths() : write(*window, *options, *settings);
+      const bool isAnnounced = !paths.empty() && !window->identity().isRemote;
       std::promise<SavedPaths> saved = std::move(window->saved);
       // The buffer is free again before the user's code, which may be slow, is called.
       window.reset();
       --waiting_;
-      if (!paths.empty()) announceTrace(paths.front(), *options, *settings);
+      if (isAnnounced) announceTrace(paths.front(), *options, *settings);
       saved.set_value(paths);
     });
   });
@@ -95,6 +96,11 @@ SavedPaths Finisher::write(Window& window, const Options& options, const Setting
   try {
     return saveWindow(window, options, settings);
   } catch (const std::system_error& error) {
+    if (window.identity().isRemote) {
+      // The client is told, and the process's own windows go on.
+      std::exchange(window.saved, {}).set_exception(std::current_exception());
+      return {};
+    }
     standDown(format(R"({}; set dir to a folder with room, as in AUTOPROF_DIR="/tmp/traces")",
                      error.what())
                   .c_str());

@@ -17,14 +17,39 @@ FlightRecorder::FlightRecorder(Window& rolling, const Options& options)
       keepSteps_(static_cast<size_t>(options.keepSteps)) {}
 
 void FlightRecorder::beginStep(const StepPosition& position, StepId id) {
-  if (recent_.size() == keepSteps_) recent_.pop_front();
-  recent_.push_back({LogMark::take(), &position.kind, position.number});
-  const auto first = std::find_if(recent_.begin(), recent_.end(),
-                                  [&](const Begin& begin) { return begin.kind == &position.kind; });
-  open_.push_back({id, &position.kind, position.number, first->number,
-                   recent_.back().mark.time.monotonic, recent_.front().mark});
+  Kind& kind = kinds_[&position.kind];
+  if (kind.recent.empty()) current_.push_back(&kind);
+  if (kind.recent.size() == keepSteps_) kind.recent.pop_front();
+  kind.recent.push_back({LogMark::take(), position.number});
+  ++kind.openSteps;
+  ++stepsBegun_;
+  latestKind_ = &position.kind;
+
+  // A kind whose steps others have displaced, such as those of start-up, holds nothing back.
+  for (Kind* other : current_) {
+    const bool isOver = other->openSteps == 0 && stepsBegun_ - other->begunAtLastEnd >= keepSteps_;
+    if (isOver) other->recent.clear();
+  }
+  const auto isOver = [](const Kind* other) { return other->recent.empty(); };
+  current_.erase(std::remove_if(current_.begin(), current_.end(), isOver), current_.end());
+
+  const LogMark oldest = oldestKept();
+  const Begin& first = kind.recent.front();
+  open_.push_back({id, &position.kind, position.number, first.number,
+                   kind.recent.back().mark.time.monotonic,
+                   kind.recent.size() == keepSteps_ ? first.mark : oldest});
+  rolling_.moveStart(oldest, position.kind);
+}
+
+LogMark FlightRecorder::oldestKept() const {
+  const LogMark* oldest = nullptr;
+  const auto consider = [&](const LogMark& mark) {
+    if (!oldest || mark.time.ticks < oldest->time.ticks) oldest = &mark;
+  };
+  for (const Kind* kind : current_) consider(kind->recent.front().mark);
   // A step that is still open may yet turn out slow, however many others have passed.
-  rolling_.moveStart(open_.front().since, position.kind);
+  for (const OpenStep& step : open_) consider(step.since);
+  return oldest ? *oldest : LogMark();
 }
 
 std::optional<FlightRecorder::Slow> FlightRecorder::endStep(StepId id) {
@@ -36,26 +61,29 @@ std::optional<FlightRecorder::Slow> FlightRecorder::endStep(StepId id) {
 
   const auto end = static_cast<Nanos>(readSystemClock());
   const Nanos duration = end - step.start;
-  History& history = histories_[step.kind];
+  Kind& kind = kinds_[step.kind];
+  --kind.openSteps;
+  kind.begunAtLastEnd = stepsBegun_;
   std::optional<Slow> slow;
-  // One stall holds up the steps of all threads, and the first of them to end has saved it.
-  if (isSlow(duration, history) && step.start >= history.lastSlowEnd) {
-    slow = {{step.number, duration, history.median()}, step.kind, step.firstNumber, step.since};
-    history.lastSlowEnd = end;
+  // One stall holds up the steps of all threads, and the first of them to end has saved most
+  // of the others.
+  if (isSlow(duration, kind) && end - kind.lastSlowEnd > duration / 2) {
+    slow = {{step.number, duration, kind.median()}, step.kind, step.firstNumber, step.since};
+    kind.lastSlowEnd = end;
   }
-  history.durations[history.count++ % history.durations.size()] = duration;
+  kind.durations[kind.count++ % kind.durations.size()] = duration;
   return slow;
 }
 
-bool FlightRecorder::isSlow(Nanos duration, const History& history) const {
+bool FlightRecorder::isSlow(Nanos duration, const Kind& kind) const {
   if (triggers_.slowTime > 0 && duration >= triggers_.slowTime) return true;
   if (triggers_.slowRatio == 0 || duration < kLeastExcess) return false;
-  const Nanos median = history.median();
+  const Nanos median = kind.median();
   return median > 0 && duration - median >= kLeastExcess &&
          static_cast<double>(duration) >= triggers_.slowRatio * static_cast<double>(median);
 }
 
-Nanos FlightRecorder::History::median() const {
+Nanos FlightRecorder::Kind::median() const {
   if (count < kStepsToSettle) return 0;
   auto sorted = durations;
   const size_t size = std::min(count, sorted.size());
@@ -75,10 +103,8 @@ std::shared_ptr<Window> FlightRecorder::lastSteps(std::string title, std::string
   Window::Identity identity;
   identity.title = std::move(title);
   identity.pathStem = std::move(pathStem);
-  LogMark since;
-  if (!recent_.empty()) since = open_.empty() ? recent_.front().mark : open_.front().since;
-  auto window = std::make_shared<Window>(rolling_, since, std::move(identity));
-  for (const Begin& begin : recent_) window->countStep(*begin.kind);
+  auto window = std::make_shared<Window>(rolling_, oldestKept(), std::move(identity));
+  if (latestKind_) window->countStep(*latestKind_);
   return window;
 }
 

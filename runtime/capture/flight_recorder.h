@@ -33,7 +33,6 @@ class FlightRecorder {
  private:
   struct Begin {
     LogMark mark;
-    const std::string* kind;
     int64_t number;
   };
   struct OpenStep {
@@ -44,7 +43,10 @@ class FlightRecorder {
     Nanos start;
     LogMark since;  ///< the begin of the oldest step that is kept with it
   };
-  struct History {
+  struct Kind {
+    std::deque<Begin> recent;
+    size_t openSteps = 0;
+    size_t begunAtLastEnd = 0;  ///< steps of all kinds
     std::array<Nanos, 64> durations{};
     size_t count = 0;
     Nanos lastSlowEnd = 0;
@@ -53,14 +55,17 @@ class FlightRecorder {
     Nanos median() const;
   };
 
-  bool isSlow(Nanos duration, const History& history) const;
+  LogMark oldestKept() const;
+  bool isSlow(Nanos duration, const Kind& kind) const;
 
   Window& rolling_;
   Triggers triggers_;
   size_t keepSteps_;
-  std::deque<Begin> recent_;
-  std::vector<OpenStep> open_;  ///< oldest first
-  std::map<const std::string*, History> histories_;
+  std::map<const std::string*, Kind> kinds_;
+  std::vector<Kind*> current_;  ///< those with recent steps
+  std::vector<OpenStep> open_;
+  size_t stepsBegun_ = 0;
+  const std::string* latestKind_ = nullptr;
 };
 
 /// What the flight recorder records, given the process's options.

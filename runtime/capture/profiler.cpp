@@ -8,7 +8,6 @@
 
 #include "capture/explain.h"
 #include "capture/save.h"
-#include "capture/signal_handlers.h"
 #include "options/bad_value.h"
 #include "options/values.h"
 #include "record/chunk_log.h"
@@ -71,7 +70,6 @@ Profiler::Profiler() {
   checkStandardError();
   chooseClock();
   startThreadTracking();
-  prepareSignalHandlers();
   sources_.connectOutsideTool();
 
   processDefaults_.set(requireOption("worker"), programName());
@@ -153,9 +151,13 @@ ControlledProcess Profiler::forClients() {
     return settings_;
   };
   const auto optionsForWindow = [this](const OptionLayer& overrides) {
-    coordinator_.lookForLibraries();
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     Options options = resolve(api_, overrides);
+    // A library's constructor holds the loader's lock, and may be waiting for ours.
+    lock.unlock();
+    sources_.provideGpuFor(options);
+    coordinator_.lookForLibraries();
+    lock.lock();
     sources_.provideFor(options);
     return options;
   };

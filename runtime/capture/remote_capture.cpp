@@ -1,11 +1,11 @@
 #include "capture/remote_capture.h"
 
+#include <unistd.h>
+
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
-#include <system_error>
 
 #include "options/bad_value.h"
+#include "record/forwarder.h"
 #include "record/scope.h"
 #include "support/files.h"
 #include "support/format.h"
@@ -39,12 +39,11 @@ OptionLayer overridesOf(const control::Message& request) {
   return overrides;
 }
 
-std::string makePrivateFolder() {
+/// Only a window that is saved makes it, so a process that is killed leaves none.
+std::string privateFolder() {
   makeFolders(control::socketFolder(), 0700);
   control::requirePrivateSocketFolder();
-  std::string folder = control::socketFolder() + "/capture-XXXXXX";
-  if (mkdtemp(folder.data())) return folder;
-  throw std::system_error(errno, std::generic_category(), "cannot make " + folder);
+  return format("{}/capture-{}-{}", control::socketFolder(), getpid(), readSystemClock());
 }
 
 }  // namespace
@@ -61,14 +60,13 @@ RemoteCapture::RemoteCapture(const ControlledProcess& process, const control::Me
 
   auto options = std::make_shared<Options>(process.optionsForWindow(overridesOf(request)));
   if (!options->quiet) say("recording for autoprof capture");
-  options->dir = folder_ = makePrivateFolder();
-  options->onTraceReady.clear();
+  options->dir = folder_ = privateFolder();
   options->quiet = true;
 
-  Request fromNow{nullptr, "live", options};
-  fromNow.isRemote = true;
-  fromNow.isFallback = !isByTime;
-  fromNow_ = coordinator_.submit(fromNow);
+  request_ = {nullptr, "live", options};
+  request_.isRemote = true;
+  request_.isFallback = !isByTime;
+  fromNow_ = coordinator_.submit(request_);
   deadline_ = Clock::now() + patience_;
   if (isByTime) return;
 
@@ -76,7 +74,7 @@ RemoteCapture::RemoteCapture(const ControlledProcess& process, const control::Me
   ofSteps.isRemote = true;
   ofSteps_ = coordinator_.submit(std::move(ofSteps));
   for (const control::KindStatus& known : process.steps.status()) {
-    if (first && known.name == kind) isLate_ = known.next > *first && !progress_->hasBegun;
+    if (first && known.name == kind) isLate_ = known.next > *first && !progress_->beganOnTime;
   }
 }
 
@@ -91,11 +89,12 @@ Schedule RemoteCapture::scheduleFor(std::string kind, std::optional<int64_t> fir
                                     int64_t count) const {
   return [progress = progress_, kind = std::move(kind), first,
           left = count](const StepPosition& step) mutable {
+    progress->isStepping = true;
     if (kind.empty()) kind = step.kind;
     if (step.kind != kind || left == 0) return StepAction::None;
     ++progress->stepsSeen;
-    if (!progress->hasBegun && first && step.number != *first) return StepAction::None;
-    progress->hasBegun = true;
+    if (!progress->hasBegun && first && step.number < *first) return StepAction::None;
+    if (!progress->hasBegun.exchange(true)) progress->beganOnTime = step.number == first;
     progress->isComplete = --left == 0;
     return left == 0 ? StepAction::RecordAndSave : StepAction::Record;
   };
@@ -106,12 +105,21 @@ bool RemoteCapture::isFinished() {
     const Clock::time_point now = Clock::now();
     if (std::exchange(stepsSeen_, progress_->stepsSeen) != stepsSeen_) deadline_ = now + patience_;
     const bool isSaved = coordinator_.hasSaved(ofSteps_) || coordinator_.hasSaved(fromNow_);
-    if (!isSaved && now < std::min(deadline_, lastDeadline_) && !hasStoodDown()) return false;
+    if (!isSaved && now < std::min(deadline_, lastDeadline_) && !hasStoodDown()) {
+      if (now >= nextRenewal_) renewWarmUp(now);
+      return false;
+    }
     timedOut_ = !isSaved && ofSteps_ != 0 && !hasStoodDown();
     if (ofSteps_ == 0) progress_->isComplete = !isSaved;
     stop(Fate::Save);
   }
   return !saved_.valid() || saved_.wait_for(milliseconds(0)) == std::future_status::ready;
+}
+
+void RemoteCapture::renewWarmUp(Clock::time_point now) {
+  if (progress_->hasBegun || !progress_->isStepping.exchange(false)) return;
+  coordinator_.withdraw(std::exchange(fromNow_, coordinator_.submit(request_)), Fate::Discard);
+  nextRenewal_ = now + milliseconds(50);
 }
 
 void RemoteCapture::stop(Fate fate) {
@@ -123,10 +131,11 @@ void RemoteCapture::stop(Fate fate) {
 
 SavedPaths RemoteCapture::takePaths() {
   try {
-    return saved_.valid() ? saved_.get() : SavedPaths();
-  } catch (const std::future_error&) {
-    return {};
+    SavedPaths paths = saved_.valid() ? saved_.get() : SavedPaths();
+    if (!paths.empty() || forwarder) return paths;
+  } catch (const std::future_error&) {  // NOLINT(bugprone-empty-catch): the same as no paths
   }
+  throw std::runtime_error("the process could not save the window; see its stderr");
 }
 
 }  // namespace autoprof

@@ -1,6 +1,5 @@
 #include "capture/signal_handlers.h"
 
-#include <dlfcn.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 
 #include "record/clock.h"
 #include "record/dump_writer.h"
+#include "record/lane.h"
 #include "record/signal_stack.h"
 #include "support/errno_guard.h"
 #include "support/freezable_mutex.h"
@@ -42,7 +42,6 @@ struct Signal {
   int number;
   const char* name;
   Cause& cause;
-  bool isWanted = false;
   size_t layersInUse = 0;
   std::array<Action, kLayers> replaced{};
 };
@@ -56,24 +55,42 @@ constexpr Ticks kSecond = 1'000'000'000;
 
 std::atomic<Ticks> renewalTime{0};  ///< on the system clock
 std::atomic<int64_t> dumpLimit{0};
-std::atomic<pid_t> dumpingProcess{0};
-int (*pythonIsInitialized)() = nullptr;
+std::atomic<int> unsavedWindows{0};
+
+/// A lock that a handler may take. It holds the pid, so that it is free in a forked child.
+class Turn {
+ public:
+  explicit Turn(std::atomic<pid_t>& holder) : holder_(holder) {
+    for (const pid_t self = getpid(); holder_.exchange(self) == self && naps_ < kMostNaps;
+         ++naps_) {
+      nap();
+    }
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    if (*this) holder_ = 0;
+  }
+  /// False if the holder has taken too long.
+  explicit operator bool() const { return naps_ < kMostNaps; }
+
+ private:
+  static constexpr int kMostNaps = 30'000;
+  std::atomic<pid_t>& holder_;
+  int naps_ = 0;
+};
+std::atomic<pid_t> dumping{0};
+std::atomic<pid_t> installing{0};
 
 void dumpOnce(const Signal& signal) {
   // Two threads often crash together, and the second must not end the process under the first.
-  // The pid tells a forked child that the turn was its parent's.
-  const pid_t self = getpid();
-  for (int naps = 0; dumpingProcess.exchange(self) == self; ++naps) {
-    if (naps == 30'000) return;
-    nap();
-  }
+  const Turn turn(dumping);
   Cause& cause = signal.cause;
-  if (!cause.hasDumped && cause.dumps < dumpLimit &&
+  if (turn && !cause.hasDumped && cause.dumps < dumpLimit &&
       writeDump({signal.name, cause.name, static_cast<uint64_t>(cause.dumps), cause.isTrigger})) {
     cause.hasDumped = true;
     ++cause.dumps;
   }
-  dumpingProcess = 0;
 }
 
 /// Steps aside, so that the kernel itself runs the program's handler or ends the process: with the
@@ -104,7 +121,8 @@ void onSignal(size_t layer, Handler self, int number, siginfo_t* info, void* con
   renewalTime = readSystemClock() + kSecond;
 
   if (current.sa_sigaction == self) {
-    deliverAgain(*signal, replaced, info);
+    // A program that put us back with `signal` has dropped the flag.
+    deliverAgain(*signal, replaced, current.sa_flags & SA_SIGINFO ? info : nullptr);
   } else if (replaced.sa_handler == SIG_DFL) {
     // A later handler has called us, and without us would have found none to call. It may go on to
     // shut down in good order, but nothing goes on from a crash.
@@ -146,21 +164,34 @@ void install(Signal& signal) {
   sigaction(signal.number, &ours, nullptr);
 }
 
+void uninstall(const Signal& signal) {
+  Action current{};
+  sigaction(signal.number, nullptr, &current);
+  const auto* ours = std::find(kHandlers.begin(), kHandlers.end(), current.sa_sigaction);
+  if (ours != kHandlers.end()) {
+    sigaction(signal.number, &signal.replaced[ours - kHandlers.begin()], nullptr);
+  }
+}
+
+bool isWanted(const Signal& signal) {
+  return signal.cause.isTrigger || (signal.number == SIGTERM && unsavedWindows > 0);
+}
+
 void installWanted() {
-  // If Python finds a handler as it starts, it raises no KeyboardInterrupt, and `signal.signal`
-  // returns None, which scripts cannot put back.
-  const bool pythonIsStarting = pythonIsInitialized && !pythonIsInitialized();
+  const Turn turn(installing);
   for (Signal& signal : signals) {
-    if (signal.isWanted && !(pythonIsStarting && &signal.cause == &term)) install(signal);
+    if (isWanted(signal)) install(signal);
+  }
+}
+
+void uninstallUnwanted() {
+  const Turn turn(installing);
+  for (const Signal& signal : signals) {
+    if (signal.layersInUse > 0 && !isWanted(signal)) uninstall(signal);
   }
 }
 
 }  // namespace
-
-void prepareSignalHandlers() {
-  pythonIsInitialized = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "Py_IsInitialized"));
-  if (!pythonIsInitialized) dlerror();
-}
 
 void catchSignalsFor(const Triggers& triggers, int64_t mostDumps) {
   dumpLimit = mostDumps;
@@ -168,14 +199,27 @@ void catchSignalsFor(const Triggers& triggers, int64_t mostDumps) {
   const bool wasTerm = term.isTrigger.exchange(triggers.term);
   if (wasCrash == triggers.crash && wasTerm == triggers.term) return;
   wantsSignalStacks = triggers.crash;
-  for (Signal& signal : signals) signal.isWanted |= signal.cause.isTrigger;
-  installWanted();
+  uninstallUnwanted();
+  beforeNextEntry = installWanted;
   renewalTime = 0;
 }
 
-void catchTermination() {
-  signals[0].isWanted = true;
-  installWanted();
+TerminationGuard::TerminationGuard(bool isAtStartUp) {
+  ++unsavedWindows;
+  if (isAtStartUp) {
+    beforeNextEntry = installWanted;
+  } else {
+    installWanted();
+  }
+}
+
+TerminationGuard::~TerminationGuard() {
+  if (--unsavedWindows == 0) uninstallUnwanted();
+}
+
+void forgetTerminationGuardsInChild() {
+  unsavedWindows = 0;
+  uninstallUnwanted();
 }
 
 bool hasWrittenDump() {

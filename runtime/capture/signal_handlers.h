@@ -1,18 +1,29 @@
 // Dumps the log when a signal is about to end the process, and then lets the signal do what it
-// would have done. The caller does the locking.
+// would have done.
+//
+// A program can see our handlers, and some install their own only where there is none. So ours come
+// no sooner than there is something to dump, by which time the program mostly has its own, and they
+// go when there is nothing more.
 #pragma once
 
 #include "options/options.h"
 
 namespace autoprof {
 
-/// For start-up, as it asks the loader.
-void prepareSignalHandlers();
-
 /// Catches the signals that the triggers name.
 void catchSignalsFor(const Triggers& triggers, int64_t mostDumps);
-/// Catches SIGTERM, for a window that opens.
-void catchTermination();
+
+/// Catches SIGTERM while any lives. Each window has one until it is saved.
+class TerminationGuard {
+ public:
+  explicit TerminationGuard(bool isAtStartUp);
+  TerminationGuard(const TerminationGuard&) = delete;
+  TerminationGuard& operator=(const TerminationGuard&) = delete;
+  ~TerminationGuard();
+};
+/// The parent's are never destroyed there.
+void forgetTerminationGuardsInChild();
+
 /// For each step. At the first, and after a signal that the program has survived, it gets in front
 /// of the program's handlers again.
 void renewSignalHandlers();

@@ -27,16 +27,21 @@ void SourceSetup::provideFor(const Options& options) {
     memory_ = source.get();
     coordinator_.addSource(std::move(source));
   }
-  if ((options.activities.gpu || options.activities.mem) && !std::exchange(hasGpuSource_, true)) {
-    coordinator_.addSource(makeCuptiSource(options));
-  }
-  if (options.activities.mem && !std::exchange(hasDeviceMemorySource_, true)) {
+  provideGpuFor(options);
+  if (options.activities.mem && hasGpuSource_ && !std::exchange(hasDeviceMemorySource_, true)) {
     coordinator_.addSource(makeDeviceMemorySource());
   }
   const bool wantsNvtx = options.activities.nvtx || !options.nvtxStep.empty();
   if (wantsNvtx && std::exchange(nvtxStepGlob_, options.nvtxStep) != options.nvtxStep) {
     listenToNvtx(options.nvtxStep, *this);
   }
+}
+
+void SourceSetup::provideGpuFor(const Options& options) {
+  const bool isWanted = !forwarder && (options.activities.gpu || options.activities.mem);
+  if (!isWanted || wantsGpuSource_.exchange(true)) return;
+  coordinator_.addSource(makeCuptiSource(options));
+  hasGpuSource_ = true;
 }
 
 void SourceSetup::trackMemoryFor(const Options& process) {

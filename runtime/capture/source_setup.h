@@ -20,6 +20,8 @@ class SourceSetup final : private StepListener {
   void connectOutsideTool();
   /// For windows to come that have these options.
   void provideFor(const Options& options);
+  /// The part of that which loads libraries. It alone may be called with no lock.
+  void provideGpuFor(const Options& options);
   /// Tracks memory from now on if the process's options ask for it, windows or not.
   void trackMemoryFor(const Options& process);
 
@@ -31,7 +33,8 @@ class SourceSetup final : private StepListener {
   Steps& steps_;
   FailureHandler onFailure_;
   MemorySource* memory_ = nullptr;
-  bool hasGpuSource_ = false;
+  std::atomic<bool> wantsGpuSource_{false};
+  std::atomic<bool> hasGpuSource_{false};
   bool hasDeviceMemorySource_ = false;
   std::optional<std::string> nvtxStepGlob_;
 };

@@ -20,7 +20,6 @@ Window::Window(std::shared_ptr<const Options> options,
   // An outside tool would keep those ranges.
   if (forwarder) return;
   beginLogWarmup();
-  startPageSupply();
   demandRanges();
 }
 
@@ -36,12 +35,14 @@ void Window::open(Identity identity, LogHold::Form form) {
   isOpen_ = true;
   for (const auto& recording : recordings_) recording->open();
   if (forwarder) demandRanges();
+  if (!forwarder && form == LogHold::Form::Fixed) terminationGuard_.emplace(identity_.isWholeRun);
   hold_ = std::make_unique<LogHold>(kindForDump(), form);
 }
 
 Window::Window(const Window& rolling, const LogMark& since, Identity identity)
     : options_(rolling.options_), identity_(std::move(identity)), isOpen_(true) {
   lastStep_ = identity_.number;
+  terminationGuard_.emplace(false);
   hold_ = std::make_unique<LogHold>(*rolling.hold_, since, kindForDump());
   for (const auto& recording : rolling.recordings_) {
     auto copy = recording->copy();
@@ -87,6 +88,7 @@ void Window::abandon() {
   stop();
   // At once, as the window that takes its place may need the buffer.
   hold_.reset();
+  terminationGuard_.reset();
 }
 
 void Window::stop() {

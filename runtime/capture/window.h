@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "capture/settings.h"
+#include "capture/signal_handlers.h"
 #include "record/chunk_log.h"
 #include "record/loss_counts.h"
 #include "record/switches.h"
@@ -29,6 +30,7 @@ class Window {
     int64_t number = 0;
     bool followsSteps = false;
     bool isWholeRun = false;
+    bool isRemote = false;  ///< see Request
     std::optional<SlowStep> slowStep{};
     /// Each stands in for what the fields above would give.
     std::string title{};
@@ -81,6 +83,7 @@ class Window {
   std::deque<Demand> demands_;
   std::vector<std::unique_ptr<Recording>> recordings_;
   std::unique_ptr<LogHold> hold_;
+  std::optional<TerminationGuard> terminationGuard_;
   Identity identity_;
   bool isOpen_ = false;
   bool cutShort_ = false;

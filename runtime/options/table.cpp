@@ -117,7 +117,7 @@ std::vector<OptionSpec> makeTable() {
        "allows.",
        [](Text text, Options& o) { o.keepSteps = parseNumber(text, 1, 100'000, 3); }},
       {"max_triggers", kProcess, "5",
-       "The most times that triggers save steps. `crash` and `term` each count by themselves.",
+       "The most times that each of `slow`, `oom`, `crash` and `term` saves steps.",
        [](Text text, Options& o) { o.maxTriggers = parseNumber(text, 1, kHuge, 5); }},
       {"buffer_mb", kProcess, "256",
        "The cap on buffered events, in MiB. Events past it are dropped and counted.",

@@ -2,6 +2,7 @@
 #include "record/dump_writer.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -184,6 +185,12 @@ bool saveFile(const FrozenLog& log, const LogHold& hold, const DumpOccasion& occ
   return false;
 }
 
+bool unlinkNeedlessDump() {
+  if (writerOfNeedlessDump.exchange(0) != getpid() || unlink(path.data()) != 0) return false;
+  rmdir(folder.data());
+  return true;
+}
+
 }  // namespace
 
 void setDumpPlan(DumpPlan plan) {
@@ -197,23 +204,25 @@ bool writeDump(const DumpOccasion& occasion) {
   const FrozenLog log;
   const LogHold* hold = log.oldestHold(occasion.isTrigger);
   if (!hold || !currentPlan) return false;
+  // The windows in it have been saved since, or are in the new one.
+  unlinkNeedlessDump();
   if (saveFile(log, *hold, occasion)) {
     writerOfNeedlessDump = occasion.isTrigger ? 0 : getpid();
     scratch.assign("autoprof: ", occasion.signalName, ": saved ", path.view(),
                    "\nautoprof: read it with \"autoprof report\", or make a trace of it with "
                    "\"autoprof merge\"\n");
   } else {
-    writerOfNeedlessDump = 0;
     scratch.assign("autoprof: ", occasion.signalName, ": cannot write ", path.view(),
                    "; set dir to a folder with room\n");
   }
-  printText(scratch.view());
+  // A reader of stderr that has stalled must not keep the process from ending.
+  pollfd stream{STDERR_FILENO, POLLOUT, 0};
+  if (poll(&stream, 1, 200) == 1) printText(scratch.view());
   return true;
 }
 
 void removeNeedlessDump() {
-  if (writerOfNeedlessDump.exchange(0) != getpid() || unlink(path.data()) != 0) return;
-  rmdir(folder.data());
+  if (!unlinkNeedlessDump()) return;
   say("removed " + printable(path.view()) + ", as the program went on and its windows are saved");
 }
 

@@ -17,6 +17,8 @@ std::string_view withinLimit(std::string_view text) {
 
 __thread ThreadState threadState __attribute__((tls_model("initial-exec")));
 
+std::atomic<void (*)()> beforeNextEntry{nullptr};
+
 bool Lane::makeRoom(size_t words, Priority priority) {
   // Memory that was granted for ends must not fill up with begins, or the cap would not hold.
   if (priority < chunkPriority) {
@@ -28,6 +30,9 @@ bool Lane::makeRoom(size_t words, Priority priority) {
 }
 
 bool Lane::append(const Entry& entry, Priority priority) {
+  if (beforeNextEntry.load(std::memory_order_relaxed)) {
+    if (const auto action = beforeNextEntry.exchange(nullptr)) action();
+  }
   Entry kept = entry;
   kept.text = withinLimit(entry.text);
   kept.secondText = withinLimit(entry.secondText);

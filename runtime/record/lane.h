@@ -86,6 +86,10 @@ struct alignas(64) Lane {
   bool makeRoom(size_t words, Priority priority);
 };
 
+/// Called once, by the next thread to write an entry the slow way, as each does its first. It may
+/// run in a signal handler.
+extern std::atomic<void (*)()> beforeNextEntry;
+
 struct ThreadState {
   /// Added to `busy` by code that holds no lock: the hot path and describers.
   static constexpr uint8_t kLockFree = 64;

@@ -289,6 +289,11 @@ bool looksLikeDump(std::string_view head) {
   return startsWith(head, dump::kMagic);
 }
 
+bool tellsOfCrash(std::string_view note) {
+  return matchesGlob("SIG* came to thread *", note) && !startsWith(note, "SIGTERM") &&
+         !startsWith(note, "SIGINT");
+}
+
 void readDump(std::string_view bytes, EventSink& sink) {
   if (!looksLikeDump(bytes)) throw std::runtime_error("it is not a dump of autoprof's");
   bytes.remove_prefix(dump::kMagic.size());

@@ -67,6 +67,7 @@ struct Slice {
   const ApiCall* call = nullptr;
   /// The step in which the slice began, or that it is. Steps count from 0 in the order they begin.
   uint32_t step = kNoStep;
+  bool isBesideStep = false;  ///< on another thread than that step's
   bool continued = false;
 };
 

@@ -124,6 +124,10 @@ void Profile::endSlice(const SliceStack& stack, const SliceEnd& end) {
     share->count += end.cause != SliceEnd::Cause::Split;
     share->cpuTotal += duration;
     share->cpuSelf += duration - frame.childTime;
+    if (slice.isBesideStep) {
+      share->besideCount += end.cause != SliceEnd::Cause::Split;
+      share->besideSelf += duration - frame.childTime;
+    }
   }
   if (--frame.tally->openCount == 0) range.wall += end.time - frame.tally->openSince;
   if (!frames.empty()) {

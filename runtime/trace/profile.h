@@ -30,6 +30,9 @@ class Profile final : public EventSink {
     Nanos cpuTotal = 0;
     Nanos cpuSelf = 0;
     Nanos gpuSelf = 0;
+    /// The parts of `count` and `cpuSelf` that are of other threads than the step's.
+    uint64_t besideCount = 0;
+    Nanos besideSelf = 0;
   };
   /// By index in `steps()`. Empty without `keepStepShares`.
   using StepShares = std::map<uint32_t, Share>;

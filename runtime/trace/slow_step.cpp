@@ -31,11 +31,14 @@ StepGroup groupOf(const Profile& profile, uint32_t index) {
 Profile::Share shareIn(const StepGroup& group, const Profile::Range& range) {
   Profile::Share sum;
   for (const uint32_t index : group) {
-    const auto share = range.shares.find(index);
-    if (share == range.shares.end()) continue;
-    sum.count += share->second.count;
-    sum.cpuSelf += share->second.cpuSelf;
-    sum.gpuSelf += share->second.gpuSelf;
+    const auto found = range.shares.find(index);
+    if (found == range.shares.end()) continue;
+    const Profile::Share& share = found->second;
+    sum.count += share.count - share.besideCount;
+    sum.cpuSelf += share.cpuSelf - share.besideSelf;
+    sum.gpuSelf += share.gpuSelf;
+    sum.besideCount += share.besideCount;
+    sum.besideSelf += share.besideSelf;
   }
   return sum;
 }
@@ -45,7 +48,7 @@ struct Row {
   Nanos time = 0;
   Nanos normalTime = 0;
   uint64_t count = 0;
-  uint64_t normalCount = 0;
+  std::optional<uint64_t> normalCount;  ///< none for other threads
 
   Nanos excess() const { return time - normalTime; }
 };
@@ -65,6 +68,34 @@ Row compare(const Profile::Range& range, Nanos Profile::Share::* time, const Ste
   return {format("{}{}", isStep ? "(the step, in no range)" : range.name,
                  time == &Profile::Share::gpuSelf ? " (on the GPU)" : ""),
           share.*time, (*median).*time, share.count, median->count};
+}
+
+/// Other threads get more done during a stall, so only a call that is long for its range counts.
+Row compareOtherThreads(const Profile::Range& range, const StepGroup& slow) {
+  const Profile::Share share = shareIn(slow, range);
+  const Nanos usual = range.durations.count() > 1 ? range.durations.percentile(50) : 0;
+  const Nanos excess = std::min(range.durations.max() - usual,
+                                share.besideSelf - usual * static_cast<Nanos>(share.besideCount));
+  return {range.name + " (on another thread)", share.besideSelf, share.besideSelf - excess,
+          share.besideCount, std::nullopt};
+}
+
+/// The step's own thread first, then the largest excess.
+std::vector<Row> rowsOver(Nanos least, const Profile& profile, const StepGroup& slow,
+                          const std::vector<StepGroup>& others) {
+  std::vector<Row> rows;
+  for (const Profile::Range* range : profile.ranges()) {
+    for (Row row : {compare(*range, &Profile::Share::cpuSelf, slow, others),
+                    compare(*range, &Profile::Share::gpuSelf, slow, others),
+                    compareOtherThreads(*range, slow)}) {
+      if (row.excess() > least) rows.push_back(std::move(row));
+    }
+  }
+  std::sort(rows.begin(), rows.end(), [](const Row& a, const Row& b) {
+    return std::pair(a.normalCount.has_value(), a.excess()) >
+           std::pair(b.normalCount.has_value(), b.excess());
+  });
+  return rows;
 }
 
 }  // namespace
@@ -94,26 +125,22 @@ std::string renderExcess(const Profile& profile, const SlowStep& step, const Tab
   const std::string head = "Slow: " + describeSlowStep(step, profile.info().stepKind) + '\n';
   if (!slow) return head + "Its start was overwritten; raise buffer_mb\n\n";
 
-  std::vector<Row> rows;
-  for (const Profile::Range* range : profile.ranges()) {
-    for (const auto time : {&Profile::Share::cpuSelf, &Profile::Share::gpuSelf}) {
-      Row row = compare(*range, time, *slow, others);
-      if (row.excess() > (step.duration - step.median) / 50) rows.push_back(std::move(row));
-    }
-  }
-  std::sort(rows.begin(), rows.end(), [](auto& a, auto& b) { return a.excess() > b.excess(); });
-
+  const std::vector<Row> rows =
+      rowsOver((step.duration - step.median) / 50, profile, *slow, others);
   const TextTable::Layout layout = TextTable::layoutFor(options, lineWidth);
-  TextTable table({"Excess in", "Excess", "Self", "Normal self", "Count", "Normal count"});
+  TextTable excess({"Excess in", "Excess", "Self", "Normal self", "Count", "Normal count"});
+  TextTable alone({"Time in it", "Self", "Count"});
   for (size_t i = 0; i < layout.shownOf(rows.size()); ++i) {
     const Row& row = rows[i];
-    table.addRow({row.name, formatDuration(row.excess()), formatDuration(row.time),
-                  formatDuration(row.normalTime), std::to_string(row.count),
-                  std::to_string(row.normalCount)});
+    const std::string count = std::to_string(row.count);
+    excess.addRow({row.name, formatDuration(row.excess()), formatDuration(row.time),
+                   formatDuration(row.normalTime), count,
+                   row.normalCount ? std::to_string(*row.normalCount) : "-"});
+    alone.addRow({row.name, formatDuration(row.time), count});
   }
-  return head + table.renderSection(layout, rows.size()) +
-         (others.empty() ? "No other step of its kind was kept to compare with; see keep_steps\n\n"
-                         : "\n");
+  if (!others.empty()) return head + excess.renderSection(layout, rows.size()) + '\n';
+  return head + "No other step of its kind was kept to compare it with; raise keep_steps\n" +
+         alone.renderSection(layout, rows.size()) + '\n';
 }
 
 }  // namespace autoprof

@@ -229,6 +229,7 @@ void Timeline::push(Row& row, const Opening& range, Nanos time) {
   if (range.shapes) slice.shapes = range.shapes;
   slice.call = range.call;
   slice.step = borrowsStep ? openSteps_.back() : enclosingStep;
+  slice.isBesideStep = borrowsStep;
   sink_.beginSlice(row.stack_);
 }
 
@@ -259,6 +260,7 @@ void Timeline::resume(Row& row, const std::vector<Suspended>& suspended, Nanos t
       entry.enclosingStep =
           row.entries_.empty() ? Slice::kNoStep : row.entries_.back().enclosingStep;
       slice.step = entry.enclosingStep;
+      slice.isBesideStep = false;
     }
     slice.start = row.latest_;
     slice.id = ++sliceCount_;

@@ -56,14 +56,16 @@ std::string busiestKind(const std::vector<Status>& statuses) {
   return {};
 }
 
-std::optional<int64_t> furthestStep(const std::vector<Status>& statuses, const std::string& kind) {
-  std::optional<int64_t> furthest;
+/// In rising order, of the targets that have had a step of the kind.
+std::vector<int64_t> nextSteps(const std::vector<Status>& statuses, const std::string& kind) {
+  std::vector<int64_t> next;
   for (const Status& status : statuses) {
     for (const KindStatus& known : status.kinds) {
-      if (known.name == kind) furthest = std::max(furthest.value_or(known.next), known.next);
+      if (known.name == kind) next.push_back(known.next);
     }
   }
-  return furthest;
+  std::sort(next.begin(), next.end());
+  return next;
 }
 
 Message requestFor(const CaptureWish& wish) {
@@ -95,14 +97,29 @@ std::vector<Conversation> startAll(const std::vector<Target>& targets, const Mes
 
 /// Aims at a step that no target has reached: further ahead each time that one gets there first.
 std::vector<Conversation> startTogether(const std::vector<Target>& targets, Message request,
-                                        const std::string& kind, int64_t furthest) {
+                                        const CaptureWish& wish, int64_t furthest) {
   constexpr int kMostTries = 6;
+  constexpr auto kSample = 50ms;
   for (int tries = 0; tries < kMostTries; ++tries) {
-    std::this_thread::sleep_for(50ms);
-    const int64_t now = furthestStep(askAll(targets), kind).value_or(furthest);
+    std::this_thread::sleep_for(kSample);
+    const std::vector<int64_t> next = nextSteps(askAll(targets), wish.kind);
+    const int64_t now = next.empty() ? furthest : next.back();
     const int64_t pace = std::clamp<int64_t>(now - std::exchange(furthest, now), 0, INT32_MAX);
-    request.fields["first"] = std::to_string(now + (1 + 3 * pace) * (1 << tries));
-    if (auto started = startAll(targets, request); !started.empty()) return started;
+    if (!next.empty() && now - next.front() > (pace + 1) * (wish.timeout / kSample)) {
+      say(
+          format("the targets are at steps {} to {} of {}, too far apart to meet within --timeout, "
+                 "so each records its own next steps",
+                 next.front(), now, quote(wish.kind)));
+      request.fields.erase("first");
+      return startAll(targets, request);
+    }
+    const int64_t first = now + (1 + 3 * pace) * (1 << tries);
+    request.fields["first"] = std::to_string(first);
+    if (auto started = startAll(targets, request); !started.empty()) {
+      say(format("waiting for step {} of {} on {} targets", first, quote(wish.kind),
+                 targets.size()));
+      return started;
+    }
   }
   throw std::runtime_error(
       "the targets' steps outran every request; capture them one by one, or use --duration");
@@ -147,7 +164,7 @@ class Destination {
 
 std::string whyNotWhole(const Message& done, const Status& status, const CaptureWish& wish) {
   if (done.text("cut_by") == "timeout") {
-    return format("no {} began within --timeout {}; it is {}",
+    return format("no further {} came within --timeout {}; it is {}",
                   wish.kind.empty() ? "step" : "step of " + quote(wish.kind),
                   formatDuration(std::chrono::nanoseconds(wish.timeout).count()),
                   describeSteps(status));
@@ -185,15 +202,15 @@ void receive(Conversation& conversation, size_t target, const CaptureWish& wish,
 std::vector<Captured> capture(const std::vector<Target>& targets, CaptureWish wish) {
   const std::vector<Status> statuses = askAll(targets);
   if (wish.kind.empty()) wish.kind = busiestKind(statuses);
-  const std::optional<int64_t> furthest = furthestStep(statuses, wish.kind);
-  if (wish.steps > 0 && !furthest && !wish.kind.empty()) {
+  const std::vector<int64_t> next = nextSteps(statuses, wish.kind);
+  if (wish.steps > 0 && next.empty() && !wish.kind.empty()) {
     say(format("waiting for a first step of {}; {} is {}", quote(wish.kind), targets[0].name(),
                describeSteps(statuses[0])));
   }
   // Targets that have had no step yet all begin with the same.
-  const bool needsAiming = wish.steps > 0 && targets.size() > 1 && furthest;
+  const bool needsAiming = wish.steps > 0 && targets.size() > 1 && !next.empty();
   std::vector<Conversation> conversations =
-      needsAiming ? startTogether(targets, requestFor(wish), wish.kind, *furthest)
+      needsAiming ? startTogether(targets, requestFor(wish), wish, next.back())
                   : startAll(targets, requestFor(wish));
 
   Destination destination(wish.dir);

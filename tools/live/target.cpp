@@ -62,7 +62,8 @@ void Conversation::connectToPid(int64_t pid) {
   }
   if (socket_) return;
   if (kill(static_cast<pid_t>(pid), 0) == 0) {
-    fail(R"(it is not listening; start it with AUTOPROF_LISTEN="unix")");
+    fail(R"(it is not listening; start it with AUTOPROF_LISTEN="unix" (a forked child listens )"
+         "from its first step)");
   }
   fail(errno == EPERM ? "it is another user's; run autoprof capture as that user"
                       : "there is no such process; autoprof capture lists those that listen");

@@ -9,6 +9,7 @@
 #include "report/series.h"
 #include "support/format.h"
 #include "support/text.h"
+#include "trace/dump.h"
 #include "trace/text_table.h"
 
 namespace autoprof {
@@ -35,6 +36,7 @@ class Examination {
       : process_(process), profile_(process.detail->profile), clues_(process.detail->clues) {}
 
   std::vector<Finding> run() {
+    crash();
     endedEarly();
     lostEvents();
     inputWait();
@@ -77,6 +79,12 @@ class Examination {
                        quoteName(stack.ranges.back()));
       findings_.push_back({"cut_short", "Cut short", text + '.', stack.ranges.back()});
       return;
+    }
+  }
+
+  void crash() {
+    for (const std::string& note : process_.losses.notes) {
+      if (tellsOfCrash(note)) findings_.push_back({"crash", "Crash", printable(note) + '.', {}});
     }
   }
 

@@ -93,7 +93,8 @@ std::vector<Finding> gatherFindings(const Job& job) {
   }
   // Those that are not about time, such as lost events, bear on all the others.
   std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
-    return std::pair(a.share == 0, a.share) > std::pair(b.share == 0, b.share);
+    return std::tuple(a.kind == "crash", a.share == 0, a.share) >
+           std::tuple(b.kind == "crash", b.share == 0, b.share);
   });
 
   if (job.stragglers.empty()) return findings;
@@ -111,6 +112,10 @@ bool hasWholeStep(const Process& process) {
 }
 
 size_t mostTelling(const Job& job) {
+  for (size_t i = 0; i < job.processes.size(); ++i) {
+    const std::vector<Finding>& findings = job.processes[i].findings;
+    if (!findings.empty() && findings.front().kind == "crash") return i;
+  }
   const auto tells = [&](const Process& process) {
     if (!job.stragglers.empty()) return process.info.rank == job.stragglers.front().rank;
     return !process.steps.empty() && process.steps.back().cut;

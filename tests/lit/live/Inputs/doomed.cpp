@@ -1,6 +1,8 @@
-// doomed END [HANDLER] takes ten steps, and meets its end in the last.
+// doomed END [HANDLER [MEDDLING]] takes ten steps, and meets its end in the last.
 #include <autoprof/autoprof.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -76,6 +78,28 @@ static void restoreAndRaise(int number, siginfo_t* /*info*/, void* /*context*/) 
   std::raise(number);
 }
 
+/// What programs do to signals and streams between their steps.
+static void meddle(const std::string& how) {
+  if (how == "put-back") std::signal(SIGFPE, std::signal(SIGFPE, SIG_IGN));
+  if (how == "full-stderr") {
+    int ends[2];
+    if (pipe2(ends, O_NONBLOCK) != 0) std::abort();
+    while (write(ends[1], "full", 4) > 0) continue;
+    fcntl(ends[1], F_SETFL, 0);
+    dup2(ends[1], STDERR_FILENO);
+  }
+  if (how == "look") {
+    autoprof_flush();
+    sigaction(SIGTERM, nullptr, &previous);
+    std::printf("default later: %d\n", previous.sa_handler == SIG_DFL);
+  }
+  if (how == "fork") {
+    if (fork() == 0) load();
+    wait(nullptr);
+    _exit(0);
+  }
+}
+
 int main(int argc, char** argv) {
   end = argv[1];
   const std::string handler = argc > 2 ? argv[2] : "";
@@ -83,7 +107,12 @@ int main(int argc, char** argv) {
   action.sa_flags = SA_SIGINFO;
   action.sa_sigaction = handler == "own" ? onSignal : handler == "chain" ? passOn : restoreAndRaise;
   if (handler == "ignore") action.sa_handler = SIG_IGN;
-  if (!handler.empty()) sigaction(end == "term" ? SIGTERM : SIGSEGV, &action, &previous);
+  if (argc > 3 && argv[3] == std::string("late")) tiny();
+  if (!handler.empty() && handler != "none") {
+    sigaction(end == "term" ? SIGTERM : SIGSEGV, &action, &previous);
+    std::printf("default at first: %d\n", previous.sa_handler == SIG_DFL);
+    std::fflush(stdout);
+  }
 
   static std::atomic<bool> hasBegun;
   std::thread([] {
@@ -91,6 +120,9 @@ int main(int argc, char** argv) {
     waitForEver(hasBegun);
   }).detach();
   while (!hasBegun) usleep(100);
-  for (int step = 0; step < 10; ++step) train(step);
+  for (int step = 0; step < 10; ++step) {
+    if (step == 8 && argc > 3) meddle(argv[3]);
+    train(step);
+  }
   std::puts("finished");
 }

@@ -112,6 +112,36 @@ class Signals(Case):
                 trace = self.take_dump("term" if end == "term" else "crash")
                 self.assertEqual(cut_ranges(trace.row("loader")), ["load", "decode"])
 
+    def test_handler_that_came_after_ours_may_pass_the_signal_on(self):
+        result = self.execute(PROGRAM, "segv", "chain", "late", trigger="crash")
+        self.assertEqual(result.returncode, -signal.SIGSEGV)
+        self.assertEqual(result.stdout.count("passing on"), 1)
+        self.take_dump("crash")
+        result = self.execute(PROGRAM, "term", "restore", "late", trigger="term")
+        self.assertEqual(result.returncode, -signal.SIGTERM)
+        self.take_dump("term")
+
+    def test_handler_goes_with_the_last_window(self):
+        result = self.run_like_plain("nothing", "none", "look", steps="2:4")
+        self.assertIn("default later: 1", result.stdout)
+
+    def test_handler_that_was_put_back_by_signal(self):
+        self.run_like_plain("fpe", "none", "put-back", trigger="crash")
+        self.take_dump("crash")
+
+    def test_stalled_stderr_does_not_keep_the_process_alive(self):
+        self.run_like_plain("term", "none", "full-stderr", trigger="term")
+        self.take_dump("term")
+
+    def test_forked_child_needs_no_step(self):
+        self.run_like_plain("abort", "none", "fork", trigger="crash")
+        self.assertEqual(cut_ranges(self.take_dump("crash").row("loader")), ["load", "decode"])
+
+    def test_report_of_a_job_leads_with_the_crash(self):
+        for rank, end in enumerate(["term", "segv"]):
+            self.execute(PROGRAM, end, trigger="crash,term", run_id=1, RANK=rank, WORLD_SIZE=2)
+        self.assertRegex(self.command("report").stdout, r"Findings\n- Crash.*rank 1.*SIGSEGV")
+
     def test_term_and_int(self):
         for end, number in {"term": signal.SIGTERM, "int": signal.SIGINT}.items():
             self.assertEqual(self.run_like_plain(end, trigger="term").returncode, -number)

@@ -1,6 +1,7 @@
 // Takes steps until its input ends, and obeys the commands that come there. It answers each.
 #include <autoprof/autoprof.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -47,6 +48,13 @@ static long obey(const std::string& command) {
     while (!isHanging) usleep(1000);
   }
   if (command == "close") close_range(3, ~0U, 0);
+  if (command == "leap") autoprof_set_step_counter("train", 1'000'000'000);
+  if (command == "no-files") {
+    rlimit limit{};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    limit.rlim_cur = limit.rlim_cur == 0 ? limit.rlim_max : 0;
+    setrlimit(RLIMIT_FSIZE, &limit);
+  }
   if (command == "recording") return autoprof_is_recording();
   if (command == "fork") {
     const pid_t child = fork();

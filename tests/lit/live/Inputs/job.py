@@ -136,6 +136,27 @@ class OnDemand(Case):
         self.assertEqual(len(step_numbers(first)), 3)
         self.assertEqual(step_numbers(first), step_numbers(second))
 
+    def test_targets_that_are_far_apart_record_their_own_steps(self):
+        jobs = [self.start(), self.start()]
+        jobs[1].tell("leap")
+        result = self.capture("--pid", jobs[0].pid, "--pid", jobs[1].pid)
+        self.assertIn("too far apart", result.stderr)
+        self.assertEqual([len(step_numbers(t)) for t in traces.load_all(self.folder)], [3, 3])
+
+    def test_waiting_for_a_kind_keeps_only_the_last_moments(self):
+        job = self.start()
+        with self.capture_in_background(job, "--kind", "rare", "--timeout", "2s") as client:
+            first = job.takes_steps() and job.tell("count")
+            client.communicate(timeout=PATIENCE)
+        self.assertTrue(all(step > first for step in step_numbers(traces.load(self.folder))))
+
+    def test_capture_that_cannot_be_written_fails_alone(self):
+        job = self.start()
+        job.tell("no-files")
+        self.assertIn("File too large", self.capture("--pid", job.pid, status=1).stderr)
+        job.tell("no-files")
+        self.capture("--pid", job.pid)
+
     def test_step_that_has_passed_is_refused(self):
         request = "autoprof/1 capture\ncount=1\nfirst=0\nkind=train\ntimeout_ms=1000\n\n"
         self.assertEqual(self.start().answer(request), "autoprof/1 late\n\n")

@@ -48,6 +48,11 @@ int main(int argc, char** argv) {
   usualMicroseconds = std::stol(argv[2]);
   const std::set<std::string> words(argv + 3, argv + argc);
   if (words.count("fork") && fork() != 0) return wait(nullptr) < 0;
+  for (size_t i = 0; i < 3 * words.count("pollers"); ++i) {
+    std::thread([] {
+      while (usualMicroseconds > 0) compute();
+    }).detach();
+  }
   for (long step = 0; step < steps; ++step) {
     (words.count("epochs") ? epoch : train)(words.count(std::to_string(step)));
     if (step == steps / 10) printResident();

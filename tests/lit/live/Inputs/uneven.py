@@ -19,7 +19,7 @@ class SlowSteps(Case):
             PROGRAM, 20, 0, 10, 11, 12, trigger="slow:0.5s", keep_steps=5, max_triggers=2
         )
         self.assertEqual(self.saved_steps(), [[6, 7, 8, 9, 10], [7, 8, 9, 10, 11]])
-        self.assertIn("fired 3 times, and max_triggers=2 of them were saved", result.stderr)
+        self.assertIn("max_triggers=2 of them were saved; of the others, step 12 of", result.stderr)
 
     def test_outer_step_is_kept_whole(self):
         result = self.execute(PROGRAM, 5, 0, "epochs", 3, trigger="slow:1150ms")
@@ -28,6 +28,18 @@ class SlowSteps(Case):
             [step.name for step in epoch.children], [f"train#{n}" for n in range(30, 40)]
         )
         self.assertRegex(result.stderr, r"Excess in .*\nfetch +1\.\d+ s")
+
+    def test_inner_steps_leave_the_outer_a_baseline(self):
+        self.execute(PROGRAM, 5, 0, "epochs", 3, trigger="slow:1150ms")
+        self.assertEqual(self.saved_steps(), [[1, 2, 3]])
+
+    def test_steady_work_of_other_threads_is_not_blamed(self):
+        result = self.execute(PROGRAM, 9, 5000, "pollers", 5, trigger="slow:500ms")
+        self.assertRegex(result.stderr, r"Excess in .*\nfetch +\d+ ms")
+
+    def test_without_a_baseline_nothing_is_called_an_excess(self):
+        result = self.execute(PROGRAM, 9, 0, 5, trigger="slow:500ms", keep_steps=1)
+        self.assertRegex(result.stderr, r"raise keep_steps\n\nTime in it .*\nfetch")
 
     def test_schedule_runs_beside_it_and_in_a_forked_child(self):
         self.execute(PROGRAM, 9, 0, "fork", 5, trigger="slow:500ms", steps="4:7")
@@ -40,8 +52,8 @@ class SlowSteps(Case):
         self.assertIn('never fired: the run had 1000000 steps of "train"', result.stderr)
 
     def test_oom_saves_the_steps_beside_the_snapshot(self):
-        self.execute(PROGRAM, 10, 0, "oom", trigger="oom")
-        trace = traces.load(self.folder)
+        self.execute(PROGRAM, 10, 0, "oom", 2, trigger="oom,slow:500ms", max_triggers=1)
+        trace = traces.load(next(self.folder.glob("*/*/*-oom-*")))
         self.assertEqual(step_numbers(trace), [7, 8, 9])
         self.assertTrue(trace.slices("runOut")[0].args["cut"])
         self.assertEqual(trace.path.parent.name, "uneven-oom-0")
