@@ -15,7 +15,9 @@ import torch
 
 SOURCE = """
 #include <ATen/record_function.h>
-[[gnu::noinline]] static void measured() { RECORD_FUNCTION("measured", c10::ArrayRef<const c10::IValue>()); }
+[[gnu::noinline]] static void measured() {
+  RECORD_FUNCTION("measured", c10::ArrayRef<const c10::IValue>());
+}
 extern "C" void call(int times) { while (times-- > 0) measured(); }
 """
 
