@@ -83,7 +83,7 @@ void MemoryUseCollector::memory(const Thread& /*thread*/, const SliceStack& stac
   thin(use.curve);
 
   if (event.isFree) {
-    state.live.erase(block.address);
+    if (state.live.erase(block.address) == 0) ++state.olderFrees[size];
     return;
   }
   ++use.allocations;
@@ -98,7 +98,7 @@ void MemoryUseCollector::memory(const Thread& /*thread*/, const SliceStack& stac
 
 void MemoryUseCollector::endTrace(const std::vector<const Thread*>& /*threads*/,
                                   const Losses& /*losses*/) {
-  for (const auto& [space, state] : spaces_) {
+  for (auto& [space, state] : spaces_) {
     SpaceUse& use = use_[space];
     if (state.peakStep) use.peakIn = format("{}#{}", state.peakStep->name, state.peakStepNumber);
     if (state.peakOwner && state.peakOwner != state.peakStep)
@@ -106,7 +106,8 @@ void MemoryUseCollector::endTrace(const std::vector<const Thread*>& /*threads*/,
     for (size_t i = 1; i < state.atStepEnds.size(); ++i)
       use.growth.push_back(state.atStepEnds[i] - state.atStepEnds[i - 1]);
     for (const auto& [address, block] : state.live) {
-      if (block.owner) use.kept[std::string(block.owner->name)] += block.size;
+      const bool replacesOlder = state.olderFrees[block.size]-- > 0;
+      if (block.owner && !replacesOlder) use.kept[std::string(block.owner->name)] += block.size;
     }
   }
 }

@@ -30,7 +30,8 @@ struct SpaceUse {
   uint64_t allocations = 0;
   /// From the end of each of the windows' own steps to the end of the next.
   std::vector<int64_t> growth;
-  /// What was allocated in a window and not freed in it, by the innermost range.
+  /// What was allocated in a window and not freed in it, by the innermost range. A block that takes
+  /// the place of an older one of its size, as in a queue, does not count.
   std::map<std::string, int64_t> kept;
 
   void add(const SpaceUse& later);
@@ -56,6 +57,7 @@ class MemoryUseCollector final : public EventSink {
   };
   struct OfSpace {
     std::unordered_map<uint64_t, Block> live;
+    std::unordered_map<int64_t, int64_t> olderFrees;  ///< counts by size
     std::vector<int64_t> atStepEnds;
     const RangeType* peakOwner = nullptr;
     const RangeType* peakStep = nullptr;
