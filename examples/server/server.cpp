@@ -13,6 +13,7 @@
 #include <thread>
 #include <vector>
 
+// NOLINTBEGIN(misc-use-internal-linkage): the namespace is part of each range's name.
 namespace server {
 
 using Scores = std::vector<uint32_t>;
@@ -39,17 +40,18 @@ class Index {
   int searches_ = 0;
 };
 
-[[autoprof::range]] static uint32_t rank(Scores& scores) {
+[[autoprof::range]] uint32_t rank(Scores& scores) {
   std::partial_sort(scores.begin(), scores.begin() + 100, scores.end());
   return scores.front();
 }
 
-[[autoprof::step("request")]] static uint32_t serve(Index& index, uint32_t query) {
+[[autoprof::step("request")]] uint32_t serve(Index& index, uint32_t query) {
   Scores scores = index.search(query);
   return rank(scores);
 }
 
 }  // namespace server
+// NOLINTEND(misc-use-internal-linkage)
 
 int main(int argc, char** argv) {
   const long requests = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 10'000;

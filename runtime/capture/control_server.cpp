@@ -21,6 +21,15 @@ using namespace std::chrono_literals;
 constexpr size_t kMostConnections = 32;
 constexpr auto kTimeToDeliverAtExit = 10s;
 
+template <class Body>
+void tellingOfErrors(Connection& connection, Body body) {
+  try {
+    body();
+  } catch (const std::runtime_error& error) {
+    connection.sendError(error.what());
+  }
+}
+
 }  // namespace
 
 void ControlServer::listen(const Options& options) {
@@ -69,9 +78,11 @@ bool ControlServer::serve() {
   }
 
   for (Connection& connection : connections_) {
-    if (const auto request = connection.exchange()) answer(connection, *request);
+    const auto request = connection.exchange();
+    if (request) tellingOfErrors(connection, [&] { answer(connection, *request); });
   }
   tendCapture();
+  isCapturing_ = capture_ != nullptr;
   connections_.remove_if([](const Connection& connection) { return connection.isOver(); });
   for (size_t i = 0; i < listenerCount; ++i) {
     if (watched[i].revents) admit(watched[i].fd);
@@ -94,25 +105,28 @@ void ControlServer::admit(int listener) {
 }
 
 void ControlServer::answer(Connection& connection, const control::Message& request) {
-  if (request.type == "status") return connection.sendLast(status().toMessage("status"));
-  if (request.type != "capture") {
-    return connection.sendError("the process knows no request " + quote(request.type));
+  if (request.type == "status") {
+    connection.sendLast(status().toMessage("status"));
+  } else if (request.type == "capture") {
+    beginCapture(connection, request);
+  } else {
+    throw std::runtime_error("the process knows no request " + quote(request.type));
   }
+}
+
+void ControlServer::beginCapture(Connection& connection, const control::Message& request) {
   // Its client may have gone just now.
   tendCapture();
-  if (capture_) return connection.sendError("another capture is in progress; try when it is done");
-
-  try {
-    isCapturing_ = true;
-    if (isExiting_) throw std::runtime_error("the process is exiting");
-    capture_ = std::make_unique<RemoteCapture>(process_, request);
-  } catch (const std::runtime_error& error) {
-    isCapturing_ = false;
-    return connection.sendError(error.what());
+  if (capture_) throw std::runtime_error("another capture is in progress; try when it is done");
+  isCapturing_ = true;
+  if (isExiting_) throw std::runtime_error("the process is exiting");
+  capture_ = std::make_unique<RemoteCapture>(process_, request);
+  if (capture_->isLate()) {
+    connection.sendLast({"late"});
+  } else {
+    client_ = &connection;
+    connection.send({"started"});
   }
-  if (capture_->isLate()) return connection.sendLast({"late"});
-  client_ = &connection;
-  connection.send({"started"});
 }
 
 void ControlServer::tendCapture() {
@@ -125,25 +139,20 @@ void ControlServer::tendCapture() {
     if (client_) client_->keepAlive();
   } else if (!client_) {
     capture_.reset();
-    isCapturing_ = false;
   } else if (!client_->hasLastAnswer()) {
-    deliver(*client_);
+    tellingOfErrors(*client_, [&] { deliver(*client_); });
   }
 }
 
 void ControlServer::deliver(Connection& client) {
-  try {
-    const SavedPaths paths = capture_->takePaths();
-    if (!paths.empty()) {
-      const std::vector<std::string_view> parts = splitList(paths.front(), '/');
-      client.send(
-          {"folder",
-           {{"run", std::string(parts.end()[-3])}, {"window", std::string(parts.end()[-2])}}});
-    }
-    for (const std::string& path : paths) client.sendFile(path);
-  } catch (const std::runtime_error& error) {
-    return client.sendError(error.what());
+  const SavedPaths paths = capture_->takePaths();
+  if (!paths.empty()) {
+    const std::vector<std::string_view> parts = splitList(paths.front(), '/');
+    client.send(
+        {"folder",
+         {{"run", std::string(parts.end()[-3])}, {"window", std::string(parts.end()[-2])}}});
   }
+  for (const std::string& path : paths) client.sendFile(path);
   control::Message done = status().toMessage("done");
   if (!capture_->isWhole()) done.fields["cut_by"] = capture_->timedOut() ? "timeout" : "exit";
   client.sendLast(done);

@@ -31,6 +31,7 @@ class ControlServer {
   bool serve();
   void admit(int listener);
   void answer(Connection& connection, const control::Message& request);
+  void beginCapture(Connection& connection, const control::Message& request);
   void tendCapture();
   void deliver(Connection& client);
   control::Status status();

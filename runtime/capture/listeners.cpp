@@ -53,16 +53,17 @@ void Listeners::open(const Options& options) {
   closeBoth();
   // With TCP too, so that `autoprof capture` lists the process.
   const bool hasUnix = tryTo([&] { openUnix(); });
-  const bool hasTcp = options.listenAddress && tryTo([&] {
-                        token_ = readOrMakeToken(options.tokenFile);
-                        Address address = *options.listenAddress;
-                        if (address.port != 0) address.port += launcherLocalRank();
-                        address_ = address;
-                        openTcp();
-                      });
-  if (options.quiet || (!hasUnix && !hasTcp)) return;
+  if (options.listenAddress) {
+    Address address = *options.listenAddress;
+    if (address.port != 0) address.port += launcherLocalRank();
+    tryTo([&] {
+      token_ = readOrMakeToken(options.tokenFile);
+      openTcp(address);
+    });
+  }
+  if (options.quiet || (!hasUnix && !address_)) return;
   say(format("listening; to record: autoprof capture {} --next 3",
-             hasTcp ? printable(address_->text()) : format("--pid {}", getpid())));
+             address_ ? printable(address_->text()) : format("--pid {}", getpid())));
 }
 
 void Listeners::openUnix() {
@@ -84,8 +85,8 @@ void Listeners::openUnix() {
   owner_ = geteuid();
 }
 
-void Listeners::openTcp() {
-  Address address = *std::exchange(address_, std::nullopt);
+void Listeners::openTcp(Address address) {
+  address_.reset();
   if (address.port > UINT16_MAX) {
     throw std::runtime_error(
         format("listen and the local rank add up to port {}; choose a lower one", address.port));
@@ -131,7 +132,7 @@ std::vector<int> Listeners::descriptors() {
     unix_.close();
     tryTo([&] { openUnix(); });
   }
-  if (address_ && !tcp_) tryTo([&] { openTcp(); });
+  if (address_ && !tcp_) tryTo([this, address = *address_] { openTcp(address); });
   std::vector<int> numbers;
   for (const int number : {unix_.get(), tcp_.get()}) {
     if (number >= 0) numbers.push_back(number);

@@ -35,7 +35,7 @@ class Listeners {
 
  private:
   void openUnix();
-  void openTcp();
+  void openTcp(Address address);
   void closeBoth();
 
   std::mutex mutex_;

@@ -70,8 +70,9 @@ RemoteCapture::RemoteCapture(const ControlledProcess& process, const control::Me
   deadline_ = Clock::now() + patience_;
   if (isByTime) return;
 
-  Request ofSteps{scheduleFor(kind, first, count), "autoprof capture", options};
-  ofSteps.isRemote = true;
+  Request ofSteps = request_;
+  ofSteps.schedule = scheduleFor(kind, first, count);
+  ofSteps.isFallback = false;
   ofSteps_ = coordinator_.submit(std::move(ofSteps));
   for (const control::KindStatus& known : process.steps.status()) {
     if (first && known.name == kind) isLate_ = known.next > *first && !progress_->beganOnTime;

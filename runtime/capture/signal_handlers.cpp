@@ -98,7 +98,7 @@ void dumpOnce(const Signal& signal) {
 void deliverAgain(const Signal& signal, const Action& replaced, siginfo_t* info) {
   sigaction(signal.number, &replaced, nullptr);
   const bool recurs = info && info->si_code > 0 && &signal.cause == &crash &&
-                      !(signal.number == SIGBUS && info->si_code == BUS_MCEERR_AO);
+                      (signal.number != SIGBUS || info->si_code != BUS_MCEERR_AO);
   if (recurs) return;
   if (!info || syscall(SYS_rt_tgsigqueueinfo, getpid(), currentThreadId(), signal.number, info)) {
     raise(signal.number);

@@ -38,8 +38,11 @@ void* Arena::allocate(size_t bytes, size_t alignment) {
     const size_t blockBytes = std::max(bytes, size_t{256} * 1024);
     void* block = mapMemory(blockBytes);
     // A thread's first range may come after the program has used up its memory.
-    if (!block && (block = takeFromReserve(blockBytes))) std::memset(block, 0, blockBytes);
-    if (!block) return nullptr;
+    if (!block) {
+      block = takeFromReserve(blockBytes);
+      if (!block) return nullptr;
+      std::memset(block, 0, blockBytes);
+    }
     free_ = block;
     freeBytes_ = blockBytes;
   }

@@ -114,7 +114,9 @@ struct Log {
   }
 };
 
-static Log theLog;
+namespace {
+Log theLog;
+}  // namespace
 
 void setLogCapacity(size_t bytes) {
   theLog.chunkCapacity = bytes / Chunk::kBytes;

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-struct addrinfo;
+struct addrinfo;  // NOLINT(readability-identifier-naming): libc's
 
 namespace autoprof {
 

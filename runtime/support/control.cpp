@@ -95,7 +95,7 @@ Message Status::toMessage(std::string type) const {
     set(kindKey(i, "next"), kinds[i].next);
     set(kindKey(i, "seen"), kinds[i].seen);
     set(kindKey(i, "since_begin_ms"), kinds[i].sinceLastBeginMs);
-    if (kinds[i].openStep) set(kindKey(i, "open"), *kinds[i].openStep);
+    if (const auto open = kinds[i].openStep) set(kindKey(i, "open"), *open);
     set(kindKey(i, "open_ms"), kinds[i].openForMs);
   }
   return message;

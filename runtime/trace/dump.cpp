@@ -21,7 +21,7 @@ using Words = std::vector<Word>;
 template <class Value>
 bool take(std::string_view& bytes, Value& value) {
   if (bytes.size() < sizeof value) return false;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   bytes.remove_prefix(sizeof value);
   return true;
 }
@@ -260,22 +260,21 @@ class Dump {
   TimeBase checkedTimeBase() const {
     constexpr Nanos kLatest = Nanos{1} << 62U;
     constexpr Nanos kLongest = Nanos{1} << 58U;
-    const auto isSound = [](const std::optional<ClockAnchor>& anchor) {
-      return anchor && anchor->monotonic >= 0 && anchor->unixTime >= 0 &&
-             anchor->unixTime < kLatest;
+    const auto isSound = [](const ClockAnchor& anchor) {
+      return anchor.monotonic >= 0 && anchor.unixTime > 0 && anchor.unixTime < kLatest;
     };
-    if (!isSound(start_) || !isSound(end_) || end_->ticks < start_->ticks ||
-        end_->ticks - start_->ticks > kLongest || end_->monotonic < start_->monotonic ||
-        end_->monotonic - start_->monotonic > kLongest) {
+    if (!isSound(start_) || !isSound(end_) || end_.ticks < start_.ticks ||
+        end_.ticks - start_.ticks > kLongest || end_.monotonic < start_.monotonic ||
+        end_.monotonic - start_.monotonic > kLongest) {
       throw std::runtime_error("the dump is cut off or damaged before its first event");
     }
-    return {*start_, *end_};
+    return {start_, end_};
   }
 
   TraceInfo info_;
   Losses losses_;
-  std::optional<ClockAnchor> start_;
-  std::optional<ClockAnchor> end_;
+  ClockAnchor start_;
+  ClockAnchor end_;
   std::string signal_ = "a signal";
   uint32_t signalledThread_ = 0;
   std::map<uint64_t, SiteText> sites_;

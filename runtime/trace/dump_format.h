@@ -15,18 +15,19 @@ constexpr std::string_view kEnding = ".dump";
 
 /// What a record's numbers are, then its texts. A reader skips the types that it does not know.
 enum class Type : uint32_t {
-  Process = 1,  ///< rank, world size, pid; host, worker
-  Option,       ///< ; name, value
-  Metadata,     ///< ; key, value
-  Start,        ///< ticks, monotonic time, Unix time; the kind of the window's own steps
-  End,          ///< the same three times
-  Signal,       ///< the thread; the signal's name
-  Loss,         ///< count; cause
-  Site,         ///< id, line; name, file
-  Thread,       ///< lane, thread; name
-  OpenRange,    ///< lane, depth from 1, site; label
-  OpenPush,     ///< lane, key, the depth times 2^32 plus the domain; name
-  Chunk,        ///< lane, place in the lane's order; entries
+  None,
+  Process,    ///< rank, world size, pid; host, worker
+  Option,     ///< ; name, value
+  Metadata,   ///< ; key, value
+  Start,      ///< ticks, monotonic time, Unix time; the kind of the window's own steps
+  End,        ///< the same three times
+  Signal,     ///< the thread; the signal's name
+  Loss,       ///< count; cause
+  Site,       ///< id, line; name, file
+  Thread,     ///< lane, thread; name
+  OpenRange,  ///< lane, depth from 1, site; label
+  OpenPush,   ///< lane, key, the depth times 2^32 plus the domain; name
+  Chunk,      ///< lane, place in the lane's order; entries
   Finish,
 };
 

@@ -1,4 +1,4 @@
-"""Writes a dump of format version 1, which every later autoprof must read. Never change a number."""
+"""Writes a dump of format version 1, which every later autoprof must read. Never change it."""
 
 import struct
 import sys

@@ -5,6 +5,7 @@ import socket
 import stat
 import subprocess
 import unittest
+from itertools import pairwise
 from pathlib import Path
 
 import traces
@@ -268,7 +269,7 @@ class OnDemand(Case):
             resident.append(job.resident_kib())
         wait_until(lambda: job.resources() == resources)
         # The median ignores a page of the log or an arena of malloc that comes once.
-        growth = sorted(after - before for before, after in zip(resident, resident[1:]))
+        growth = sorted(after - before for before, after in pairwise(resident))
         self.assertLess(growth[5], 20, resident)
         self.assertEqual(len(traces.find(self.folder / "got")), 110)
 
