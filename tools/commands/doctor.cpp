@@ -8,7 +8,7 @@
 namespace autoprof {
 namespace {
 
-using Verdict = Finding::Verdict;
+using Verdict = Diagnosis::Verdict;
 
 struct DoctorArguments {
   std::string compiler;
@@ -18,14 +18,14 @@ struct DoctorArguments {
 class Checkup {
  public:
   /// Returns whether later checks can rely on this part.
-  bool show(const char* part, const Finding& finding) {
+  bool show(const char* part, const Diagnosis& diagnosis) {
     constexpr const char* kLabels[] = {"ok", "skipped", "warning", "FAILED"};
-    const bool needsFix = finding.verdict >= Verdict::Warning;
-    std::cout << format("{:<9}{:<11}{}\n", kLabels[static_cast<int>(finding.verdict)], part,
-                        finding.detail)
-              << (needsFix ? format("{:<20}fix: {}\n", "", finding.fix) : "") << std::flush;
-    hasFailed_ |= finding.verdict == Verdict::Failed;
-    return finding.verdict == Verdict::Ok || finding.verdict == Verdict::Warning;
+    const bool needsFix = diagnosis.verdict >= Verdict::Warning;
+    std::cout << format("{:<9}{:<11}{}\n", kLabels[static_cast<int>(diagnosis.verdict)], part,
+                        diagnosis.detail)
+              << (needsFix ? format("{:<20}fix: {}\n", "", diagnosis.fix) : "") << std::flush;
+    hasFailed_ |= diagnosis.verdict == Verdict::Failed;
+    return diagnosis.verdict == Verdict::Ok || diagnosis.verdict == Verdict::Warning;
   }
 
   bool hasFailed() const { return hasFailed_; }
@@ -41,12 +41,12 @@ int examine(const DoctorArguments& arguments) {
   const bool hasRuntime = checkup.show("runtime", checkRuntime());
   const bool hasClang = checkup.show("compiler", checkCompiler(compiler));
   checkup.show("plugin", hasClang ? checkPlugin(compiler, hasRuntime)
-                                  : Finding{Verdict::Skipped, "it needs a Clang"});
+                                  : Diagnosis{Verdict::Skipped, "it needs a Clang"});
   const bool hasDriver = checkup.show("driver", checkDriver(arguments.needsGpu));
   checkup.show("CUPTI", hasDriver && hasRuntime
                             ? checkCupti()
-                            : Finding{Verdict::Skipped,
-                                      hasDriver ? "it needs the runtime" : "it needs a GPU"});
+                            : Diagnosis{Verdict::Skipped,
+                                        hasDriver ? "it needs the runtime" : "it needs a GPU"});
   checkup.show("clock", checkClock(hasRuntime));
   return checkup.hasFailed() ? 1 : 0;
 }

@@ -13,7 +13,7 @@
 namespace autoprof {
 namespace {
 
-using Verdict = Finding::Verdict;
+using Verdict = Diagnosis::Verdict;
 
 constexpr std::string_view kProgram = R"(#include <autoprof/autoprof.h>
 AUTOPROF_RANGE static int doctor_range(int value) { return value - 1; }
@@ -41,7 +41,7 @@ std::string defaultCompiler() {
   return usable.empty() ? "clang++" : usable.front();
 }
 
-Finding checkCompiler(const std::string& compiler) {
+Diagnosis checkCompiler(const std::string& compiler) {
   const auto path = findProgram(compiler);
   if (!path) return {Verdict::Failed, quote(compiler) + " was not found", howToGetClang()};
   const auto major = clangMajor(compiler);
@@ -53,7 +53,7 @@ Finding checkCompiler(const std::string& compiler) {
   return {Verdict::Ok, format("{} is Clang {}", printable(path->native()), *major)};
 }
 
-Finding checkPlugin(const std::string& compiler, bool runtimeWorks) {
+Diagnosis checkPlugin(const std::string& compiler, bool runtimeWorks) {
   const int major = clangMajor(compiler).value_or(0);
   const std::vector<int> majors = pluginMajors();
   const std::string rebuild = format(

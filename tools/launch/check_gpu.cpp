@@ -14,7 +14,7 @@
 namespace autoprof {
 namespace {
 
-using Verdict = Finding::Verdict;
+using Verdict = Diagnosis::Verdict;
 
 constexpr const char* kDriver = "libcuda.so.1";
 constexpr int kStubLibrary = 34;
@@ -47,7 +47,7 @@ int describeDriver() {
   return 0;
 }
 
-Finding explainStartError(int64_t error, Verdict withoutGpu) {
+Diagnosis explainStartError(int64_t error, Verdict withoutGpu) {
   if (error == kNoDevice) {
     return {withoutGpu, "the driver finds no device", "check nvidia-smi and CUDA_VISIBLE_DEVICES"};
   }
@@ -90,7 +90,7 @@ void printCuptiPath() {
 
 }  // namespace
 
-Finding checkDriver(bool required) {
+Diagnosis checkDriver(bool required) {
   const bool expected = required || access("/dev/nvidiactl", F_OK) == 0;
   const Verdict withoutGpu = expected ? Verdict::Failed : Verdict::Skipped;
   if (!runInChild([] { return dlopen(kDriver, RTLD_LAZY) ? 0 : 1; }).succeeded) {
@@ -113,7 +113,7 @@ Finding checkDriver(bool required) {
   return {Verdict::Ok, detail};
 }
 
-Finding checkCupti() {
+Diagnosis checkCupti() {
   const Trial trial;
   const Outcome outcome = trial.capture("cpu,gpu", [](const Library& /*runtime*/) {
     fillOnDevice();

@@ -16,7 +16,7 @@
 namespace autoprof {
 namespace {
 
-using Verdict = Finding::Verdict;
+using Verdict = Diagnosis::Verdict;
 
 constexpr int64_t kCoarsestTick = 100'000;
 constexpr int64_t kDearestRange = 1'000;
@@ -59,7 +59,7 @@ int64_t measureRange(const Library& runtime) {
 
 }  // namespace
 
-Finding checkVariables() {
+Diagnosis checkVariables() {
   std::vector<std::string> warnings;
   const OptionLayer layer = readEnvironment(warnings);
   try {
@@ -82,7 +82,7 @@ Finding checkVariables() {
                                            : format("{} set, and valid", layer.texts.size())};
 }
 
-Finding checkRuntime() {
+Diagnosis checkRuntime() {
   const std::string runtime = chosenRuntime();
   const std::string fix = runtime == runtimePath()
                               ? "install autoprof again, with the libraries that it depends on"
@@ -106,7 +106,7 @@ Finding checkRuntime() {
   return {Verdict::Ok, printable(runtime) + " saves a trace"};
 }
 
-Finding checkClock(bool runtimeWorks) {
+Diagnosis checkClock(bool runtimeWorks) {
   const auto kernelSays = [](const char* file) {
     const std::string text = printable(trim(readSmallFile(std::string(kClockFolder) + file)));
     return text.empty() ? "unknown" : text;
@@ -130,8 +130,8 @@ Finding checkClock(bool runtimeWorks) {
   const auto cost = parseInteger(outcome.out);
   if (!cost) return {Verdict::Failed, "ranges cannot be timed: " + faultOf(outcome), fix};
   detail += format(", and a range costs {} ns", *cost);
-  return *cost > kDearestRange ? Finding{Verdict::Warning, detail, fix}
-                               : Finding{Verdict::Ok, detail};
+  return *cost > kDearestRange ? Diagnosis{Verdict::Warning, detail, fix}
+                               : Diagnosis{Verdict::Ok, detail};
 }
 
 }  // namespace autoprof

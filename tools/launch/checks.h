@@ -5,7 +5,7 @@
 
 namespace autoprof {
 
-struct Finding {
+struct Diagnosis {
   enum class Verdict { Ok, Skipped, Warning, Failed };
 
   Verdict verdict;
@@ -14,20 +14,20 @@ struct Finding {
 };
 
 /// The AUTOPROF_* variables, and those of other tools.
-Finding checkVariables();
+Diagnosis checkVariables();
 
 /// The Clang that a user would compile with.
 std::string defaultCompiler();
-Finding checkCompiler(const std::string& compiler);
+Diagnosis checkCompiler(const std::string& compiler);
 /// Compiles a program, and records it too if the runtime works.
-Finding checkPlugin(const std::string& compiler, bool runtimeWorks);
+Diagnosis checkPlugin(const std::string& compiler, bool runtimeWorks);
 
-Finding checkRuntime();
-Finding checkClock(bool runtimeWorks);
+Diagnosis checkRuntime();
+Diagnosis checkClock(bool runtimeWorks);
 
 /// Without `required`, a machine that has no GPU is in order.
-Finding checkDriver(bool required);
+Diagnosis checkDriver(bool required);
 /// Needs a working runtime and driver.
-Finding checkCupti();
+Diagnosis checkCupti();
 
 }  // namespace autoprof

@@ -1,4 +1,4 @@
-// Finding and starting other programs.
+// Diagnosis and starting other programs.
 #pragma once
 
 #include <filesystem>
