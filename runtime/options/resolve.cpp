@@ -1,5 +1,7 @@
 #include "options/resolve.h"
 
+#include <unistd.h>
+
 #include "options/bad_value.h"
 #include "support/files.h"
 #include "support/format.h"
@@ -55,6 +57,45 @@ std::map<std::string, Choice> chooseValues(const std::vector<const OptionLayer*>
   }
   if (choices["name"].text.empty()) choices["name"] = {choices["worker"].text};
   return choices;
+}
+
+/// The first of `%r`, `{rank}`, `$RANK` and their like in the text, or nothing.
+std::string_view findPlaceholder(std::string_view text) {
+  const std::string lower = lowerCase(text);
+  constexpr std::string_view kWord = "0123456789_abcdefghijklmnopqrstuvwxyz";
+  for (size_t at = 0; at + 1 < text.size(); ++at) {
+    const size_t end = std::min(lower.find_first_not_of(kWord, at + 1), text.size());
+    const bool isNamed = lower[at + 1] >= 'a' && lower[at + 1] <= 'z';
+    if ((text[at] == '%' || text[at] == '$') && isNamed) return text.substr(at, end - at);
+    if (text[at] == '{' && text.substr(end, 1) == "}") return text.substr(at, end + 1 - at);
+  }
+  return {};
+}
+
+/// The end of a path, from its first folder that does not exist.
+std::string_view newPartOf(const std::string& path) {
+  size_t end = 0;
+  while (end < path.size()) {
+    const size_t next = std::min(path.find('/', end + 1), path.size());
+    if (access(path.substr(0, next).c_str(), F_OK) != 0) break;
+    end = next;
+  }
+  return std::string_view(path).substr(end);
+}
+
+/// Other profilers expand placeholders in their output's name, and their users type them here.
+void refusePlaceholders(const std::map<std::string, Choice>& choices) {
+  for (const std::string name : {"dir", "name", "run_id"}) {
+    const Choice& choice = choices.at(name);
+    if (!choice.layer) continue;
+    const std::string_view found =
+        findPlaceholder(name == "dir" ? newPartOf(choice.text) : choice.text);
+    if (found.empty()) continue;
+    throw BadValue(
+        format("{}: {} would not be expanded; leave it out, as each file's name has the rank and "
+               "the pid already",
+               choice.layer->asTyped(name), quote(found)));
+  }
 }
 
 void checkTogether(const Options& options, const std::map<std::string, Choice>& choices) {
@@ -131,6 +172,7 @@ Options resolveOptions(const std::vector<const OptionLayer*>& layers) {
       spec.parse(choice.text, options);
     }
   }
+  refusePlaceholders(choices);
   checkTogether(options, choices);
   return options;
 }

@@ -7,6 +7,7 @@
 #include <climits>
 #include <ctime>
 
+#include "support/files.h"
 #include "support/format.h"
 #include "support/process.h"
 #include "support/text.h"
@@ -66,9 +67,9 @@ int launcherLocalRank() {
 
 std::string defaultRunId() {
   const std::string_view job = environmentValue("SLURM_JOB_ID");
-  std::string launch = launchId();
-  if (!job.empty()) return launch.empty() ? std::string(job) : format("{}-{}", job, launch);
-  if (!launch.empty()) return launch;
+  const std::string launch = launchId();
+  if (!job.empty() && !launch.empty()) return fileNamePart(format("{}-{}", job, launch));
+  if (!job.empty() || !launch.empty()) return fileNamePart(job.empty() ? launch : job);
   // A launcher without ids is still the parent of all the ranks on this host.
   const bool hasLauncher =
       !environmentValue("PMI_RANK").empty() || !environmentValue("TORCHELASTIC_RUN_ID").empty();
