@@ -13,6 +13,21 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-ffunction-sections -fdata-sections)
 
+# Most code runs once a window, so it is compiled for size. Hot files run once an event.
+add_compile_options($<$<NOT:$<CONFIG:Debug>>:-Os>)
+function(autoprof_hot_files)
+  set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
+endfunction()
+autoprof_hot_files(
+  trace/distribution.cpp trace/gpu_join.cpp trace/gpu_rows.cpp trace/json_output.cpp trace/pickle.cpp
+  trace/profile.cpp trace/replay.cpp trace/shape_packer.cpp trace/timeline.cpp trace/trace_writer.cpp
+  record/describer.cpp record/lane.cpp record/memory_queue.cpp record/ranges.cpp record/recorder.cpp
+  record/scope.cpp record/sites.cpp record/stack_table.cpp
+  sources/heap/heap.cpp sources/heap/malloc_family.cpp sources/heap/new_delete.cpp
+  sources/memory/bookkeeper.cpp sources/memory/history.cpp sources/memory/ledger.cpp
+  sources/memory/pool_api.cpp sources/memory/tally.cpp
+  capture/hooks.cpp capture/steps.cpp)
+
 # The layers that know nothing of a live process.
 add_library(autoprof_base STATIC
   support/address.cpp support/control.cpp support/descriptor.cpp support/files.cpp
@@ -82,23 +97,46 @@ target_link_libraries(autoprof_rt PUBLIC autoprof_headers
 # nodelete: threads, exit handlers and CUPTI all hold pointers into the library.
 target_link_options(autoprof_rt PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections
-  LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,now)
+  LINKER:-z,nodelete LINKER:-z,now)
+# A sanitizer's functions come from the program.
+if(NOT AUTOPROF_SANITIZE)
+  target_link_options(autoprof_rt PRIVATE LINKER:-z,defs)
+endif()
 # With a hidden libstdc++ the runtime never calls an operator new that the host has replaced, whose
 # state may not exist yet, or any more, and need not expect other threads.
 # Its pool for exceptions is linked first, so that it is made before the heap is tracked.
-target_link_options(autoprof_rt PRIVATE
-  -static-libstdc++ LINKER:--undefined=__cxa_allocate_exception -l:libstdc++.a)
+# ThreadSanitizer would not see a hidden copy guard statics, and so would report races.
+if(NOT AUTOPROF_SANITIZE STREQUAL "thread")
+  target_link_options(autoprof_rt PRIVATE
+    -static-libstdc++ LINKER:--undefined=__cxa_allocate_exception -l:libstdc++.a)
+endif()
 # When memory has run out, the runtime's own allocations come from a reserve.
 target_link_options(autoprof_rt PRIVATE LINKER:--wrap=malloc,--wrap=realloc,--wrap=free)
 set_target_properties(autoprof_rt PROPERTIES
   SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# Optimising the library as a whole takes 150 KB off it.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(whole $<$<CONFIG:Release>:-flto=auto>)
+  foreach(target autoprof_base autoprof_record autoprof_cuda autoprof_nvtx autoprof_rt)
+    target_compile_options(${target} PRIVATE ${whole})
+  endforeach()
+  target_link_options(autoprof_rt PRIVATE ${whole} $<$<CONFIG:Release>:-Os>)
+  # Its flattened function would take in half of the library.
+  set_property(SOURCE sources/memory/ledger.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-lto)
+  # Programs link these two as well, and take their plain code.
+  foreach(target autoprof_base autoprof_record)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-ffat-lto-objects>)
+  endforeach()
+  target_link_options(autoprof_base INTERFACE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-fno-lto>)
+endif()
 
 # It brings the runtime with it, so that preloading it is enough for any program.
 add_library(autoprof_heap SHARED sources/heap/malloc_family.cpp sources/heap/new_delete.cpp)
 target_include_directories(autoprof_heap PRIVATE .)
 target_compile_options(autoprof_heap PRIVATE -fno-builtin -fsized-deallocation)
 # Otherwise noexcept keeps an idle malloc from being a test and a jump.
-set_source_files_properties(sources/heap/malloc_family.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
+set_property(SOURCE sources/heap/malloc_family.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-exceptions)
 target_link_libraries(autoprof_heap PRIVATE autoprof_rt ${CMAKE_DL_LIBS})
 target_link_options(autoprof_heap PRIVATE LINKER:--no-as-needed LINKER:-z,now)
 set_target_properties(autoprof_heap PROPERTIES INSTALL_RPATH $ORIGIN)

@@ -1,10 +1,11 @@
 #include "capture/save.h"
 
+#include <dirent.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <filesystem>
+#include <memory>
 #include <optional>
+#include <system_error>
 
 #include "record/threads.h"
 #include "support/files.h"
@@ -21,19 +22,18 @@
 #include "trace/trace_writer.h"
 
 namespace autoprof {
-namespace fs = std::filesystem;
 namespace {
 
 std::string folderStem(const Options& options) {
   return format("{}/{}/{}", options.dir, fileNamePart(options.runId), fileNamePart(options.name));
 }
 
-bool holdsFileOf(const fs::path& folder, const std::string& rankPrefix) {
-  std::error_code absent;
-  const fs::directory_iterator files(folder, absent);
-  return std::any_of(begin(files), end(files), [&](const fs::directory_entry& file) {
-    return startsWith(file.path().filename().native(), rankPrefix);
-  });
+bool holdsFileOf(const std::string& folder, const std::string& rankPrefix) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> files(opendir(folder.c_str()), closedir);
+  while (const dirent* file = files ? readdir(files.get()) : nullptr) {
+    if (startsWith(file->d_name, rankPrefix)) return true;
+  }
+  return false;
 }
 
 /// The path of the window's files, without their endings. Ranks share a folder, but tools read one

@@ -1,7 +1,7 @@
 #include "sources/outside_tool.h"
 
-#include <filesystem>
-
+#include "support/files.h"
+#include "support/paths.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -10,11 +10,9 @@ namespace autoprof {
 bool namesAnotherLibrary(const char* variable) {
   const std::string_view value = environmentValue(variable);
   if (value.empty() || lowerCase(value) == "none") return false;
-  const std::filesystem::path path(value);
-  if (startsWith(path.filename().native(), "libautoprof_rt.so")) return false;
-  std::error_code error;
+  if (startsWith(fileNameOf(value), "libautoprof_rt.so")) return false;
   const std::string self = modulePath(reinterpret_cast<const void*>(&outsideTool));
-  return !std::filesystem::equivalent(path, self, error);
+  return self.empty() || canonicalPath(std::string(value).c_str()) != self;
 }
 
 std::optional<std::string> outsideTool() {

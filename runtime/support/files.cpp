@@ -8,16 +8,18 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <system_error>
 #include <utility>
 
+#include "support/errno_guard.h"
+#include "support/paths.h"
+#include "support/signals.h"
 #include "support/text.h"
 
 namespace autoprof {
-namespace fs = std::filesystem;
 namespace {
 
 [[noreturn]] void fail(const std::string& path) {
@@ -48,13 +50,23 @@ bool renameWithoutReplacing(const std::string& from, const std::string& to) {
   return false;
 }
 
+/// One call of `write`, which takes what was written off the bytes. On failure, errno says why.
+bool writeSome(int descriptor, std::string_view& bytes) {
+  // The limit on a file's size must give an error, and not end the host.
+  const BlockedSignals blocked(SIGXFSZ);
+  const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+  const ErrnoGuard errnoGuard;
+  if (written >= 0) bytes.remove_prefix(static_cast<size_t>(written));
+  if (written >= 0 || errno == EINTR) return true;
+  if (errno == EFBIG) blocked.discardPending();
+  return false;
+}
+
 }  // namespace
 
 bool writeAll(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
+    if (!writeSome(descriptor, bytes)) return false;
   }
   return true;
 }
@@ -68,6 +80,11 @@ std::string readSmallFile(const std::string& path) {
   return {buffer.data(), size > 0 ? static_cast<size_t>(size) : 0};
 }
 
+std::string canonicalPath(const char* path) {
+  std::array<char, PATH_MAX> resolved{};
+  return realpath(path, resolved.data()) ? resolved.data() : "";
+}
+
 std::string absolutePath(std::string_view path) {
   std::string expanded(path);
   if (startsWith(path, "~")) {
@@ -75,29 +92,33 @@ std::string absolutePath(std::string_view path) {
     const std::string home = homeFolder(expanded.substr(1, end - 1));
     if (!home.empty()) expanded.replace(0, end, home);
   }
-  std::error_code error;
-  const fs::path absolute = fs::absolute(expanded, error);
-  if (error) return expanded;
-  // `..` stays, because dropping it would change the meaning of a path through a link.
-  fs::path result;
-  for (const fs::path& part : absolute) {
-    if (!part.empty() && part != ".") result /= part;
+  if (!startsWith(expanded, "/")) {
+    std::array<char, PATH_MAX> current{};
+    if (expanded.empty() || !getcwd(current.data(), current.size())) return expanded;
+    expanded.insert(0, 1, '/').insert(0, current.data());
   }
-  return result;
+  // `..` stays, because dropping it would change the meaning of a path through a link.
+  std::string result;
+  for (std::string_view rest = expanded; !rest.empty();) {
+    const std::string_view part = rest.substr(0, rest.find('/', 1));
+    if (part != "/" && part != "/.") result += part;
+    rest.remove_prefix(part.size());
+  }
+  return result.empty() ? "/" : result;
 }
 
 std::optional<std::string> whyNotWritable(const std::string& folder) {
-  fs::path existing = folder;
+  std::string existing = folder;
   struct stat status{};
   while (stat(existing.c_str(), &status) != 0) {
-    if ((errno != ENOENT && errno != ENOTDIR) || !existing.has_relative_path()) {
+    if ((errno != ENOENT && errno != ENOTDIR) || existing == "/" || existing == ".") {
       return std::generic_category().message(errno);
     }
-    existing = existing.parent_path();
+    existing = folderOf(existing);
   }
-  if (!S_ISDIR(status.st_mode)) return quote(existing.native()) + " is not a folder";
+  if (!S_ISDIR(status.st_mode)) return quote(existing) + " is not a folder";
   if (faccessat(AT_FDCWD, existing.c_str(), W_OK | X_OK, AT_EACCESS) != 0) {
-    return std::generic_category().message(errno) + " in " + quote(existing.native());
+    return std::generic_category().message(errno) + " in " + quote(existing);
   }
   return std::nullopt;
 }
@@ -143,8 +164,7 @@ std::string fileNamePart(std::string_view text) {
 }
 
 NewFile::NewFile(std::string path) : path_(std::move(path)) {
-  const fs::path target = path_;
-  draftPath_ = target.parent_path() / ("." + target.filename().native() + ".part");
+  draftPath_ = folderOf(path_).append("/.").append(fileNameOf(path_)).append(".part");
   open(O_CREAT | O_EXCL);
 }
 
@@ -158,8 +178,11 @@ void NewFile::open(int flags) {
 }
 
 void NewFile::write(std::string_view bytes) {
-  if (!file_) open(0);
-  if (!writeAll(file_.get(), bytes)) fail(path_);
+  // The host may close the descriptor between any two writes.
+  while (!bytes.empty()) {
+    if (!file_) open(0);
+    if (!writeSome(file_.get(), bytes) && (errno != EBADF || file_)) fail(path_);
+  }
 }
 
 void NewFile::publish() {

@@ -17,6 +17,9 @@ bool writeAll(int descriptor, std::string_view bytes);
 /// The first 4 KiB of a file, or empty.
 std::string readSmallFile(const std::string& path);
 
+/// With every link resolved. Empty if there is no such file.
+std::string canonicalPath(const char* path);
+
 /// Expands `~` and starts a relative path at the current folder.
 std::string absolutePath(std::string_view path);
 

@@ -106,11 +106,7 @@ bool isLastThread() {
 
 std::string modulePath(const void* address) {
   Dl_info info{};
-  std::array<char, PATH_MAX> path{};
-  if (!dladdr(address, &info) || !info.dli_fname || !realpath(info.dli_fname, path.data())) {
-    return {};
-  }
-  return path.data();
+  return dladdr(address, &info) && info.dli_fname ? canonicalPath(info.dli_fname) : "";
 }
 
 std::optional<std::string> runCommand(const std::string& command, const std::string& argument) {

@@ -2,15 +2,17 @@
 
 #include <cxxabi.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
-#include <fstream>
 #include <memory>
 
+#include "support/descriptor.h"
 #include "support/format.h"
+#include "support/paths.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -19,15 +21,13 @@ namespace {
 
 /// Empty unless the file holds all of it.
 template <class Item>
-std::vector<Item> readItems(std::ifstream& file, uint64_t offset, uint64_t count) {
-  const std::streamoff end = file.seekg(0, std::ios::end).tellg();
-  const auto size = static_cast<uint64_t>(std::max<std::streamoff>(end, 0));
+std::vector<Item> readItems(const Descriptor& file, uint64_t offset, uint64_t count) {
+  const auto size = static_cast<uint64_t>(std::max<off_t>(lseek(file.get(), 0, SEEK_END), 0));
   if (offset > size || count > (size - offset) / sizeof(Item)) return {};
   std::vector<Item> items(count);
-  file.seekg(static_cast<std::streamoff>(offset));
-  file.read(reinterpret_cast<char*>(items.data()),
-            static_cast<std::streamsize>(count * sizeof(Item)));
-  if (!file) items.clear();
+  const size_t bytes = count * sizeof(Item);
+  const ssize_t got = pread(file.get(), items.data(), bytes, static_cast<off_t>(offset));
+  if (got != static_cast<ssize_t>(bytes)) items.clear();
   return items;
 }
 
@@ -47,7 +47,7 @@ std::string demangle(const char* name) {
 }
 
 bool hasSection(const std::string& path, std::string_view name) {
-  std::ifstream file(path, std::ios::binary);
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const auto header = readItems<Elf64_Ehdr>(file, 0, 1);
   if (header.empty()) return false;
   const auto sections = readItems<Elf64_Shdr>(file, header[0].e_shoff, header[0].e_shnum);
@@ -58,7 +58,7 @@ bool hasSection(const std::string& path, std::string_view name) {
 }
 
 Symbolizer::Table Symbolizer::read(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const auto header = readItems<Elf64_Ehdr>(file, 0, 1);
   if (header.empty()) return {};
   const auto sections = readItems<Elf64_Shdr>(file, header[0].e_shoff, header[0].e_shnum);
@@ -92,7 +92,7 @@ Symbolizer::Frame Symbolizer::describe(const void* returnAddress) {
     return {"", format("{}", returnAddress)};
   }
   const std::string path = modulePath(call);
-  const std::string name = std::filesystem::path(path).filename();
+  const std::string name(fileNameOf(path));
   if (exported.dli_sname) return {name, functionName(exported.dli_sname)};
 
   const auto [entry, isNew] = tables_.try_emplace(path);

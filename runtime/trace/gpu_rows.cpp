@@ -96,7 +96,7 @@ void GpuRows::endSlice(const SliceStack& stack) {
   }
 }
 
-void GpuRows::write(JsonOutput& out, Nanos base, const std::vector<Device>& devices) {
+[[gnu::hot]] void GpuRows::write(JsonOutput& out, Nanos base, const std::vector<Device>& devices) {
   int64_t labelledDevice = -1;
   for (auto& [stream, items] : streams_) {
     if (const uint32_t device = stream.first; device != labelledDevice) {

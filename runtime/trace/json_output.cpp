@@ -1,6 +1,7 @@
 #include "trace/json_output.h"
 
 #include "support/format.h"
+#include "support/format.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -54,8 +55,8 @@ void JsonOutput::appendAfterFlush(std::string_view text) {
 }
 
 void JsonOutput::append(double value) {
-  if (room() < kLongestNumber) flush();
-  cursor_ = std::to_chars(cursor_, cursor_ + kLongestNumber, value).ptr;
+  // Not to_chars, whose tables would add 130 KB to the runtime.
+  append(format("{}", value));
 }
 
 }  // namespace autoprof

@@ -9,19 +9,18 @@
 #include <array>
 #include <atomic>
 #include <cstring>
-#include <filesystem>
 #include <optional>
 #include <vector>
 
+#include "support/files.h"
 #include "support/format.h"
+#include "support/paths.h"
 #include "support/process.h"
 #include "support/symbols.h"
 #include "support/text.h"
 
 namespace autoprof::cuda {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr uint32_t kCuda12Version = 18;
 constexpr int kFirstDriverOfCuda13 = 580;
@@ -47,8 +46,8 @@ class Binder {
   const char* missing_ = nullptr;
 };
 
-std::vector<fs::path> loadedLibraries() {
-  std::vector<fs::path> paths;
+std::vector<std::string> loadedLibraries() {
+  std::vector<std::string> paths;
   const auto add = [](dl_phdr_info* library, size_t /*size*/, void* out) {
     if (library->dlpi_name) static_cast<decltype(paths)*>(out)->emplace_back(library->dlpi_name);
     return 0;
@@ -58,8 +57,8 @@ std::vector<fs::path> loadedLibraries() {
 }
 
 /// The 13 of "libcudart.so.13.0.96", if the file's name starts with `stem`.
-std::optional<int64_t> majorOf(const fs::path& library, std::string_view stem) {
-  const std::string name = library.filename();
+std::optional<int64_t> majorOf(const std::string& library, std::string_view stem) {
+  const std::string name(fileNameOf(library));
   const size_t suffix = name.find(".so.");
   if (!startsWith(name, stem) || suffix == std::string::npos) return std::nullopt;
   const std::string version = name.substr(suffix + 4);
@@ -67,23 +66,22 @@ std::optional<int64_t> majorOf(const fs::path& library, std::string_view stem) {
 }
 
 /// Goes by file names, as the driver may not be called from inside its own initialisation.
-bool prefersCuda12(const std::vector<fs::path>& loaded) {
-  for (const fs::path& library : loaded) {
+bool prefersCuda12(const std::vector<std::string>& loaded) {
+  for (const std::string& library : loaded) {
     if (const auto major = majorOf(library, "libcudart")) return *major <= 12;
   }
   // The CUDA runtime is linked statically or not used, so take the newest that the driver can run.
-  for (const fs::path& library : loaded) {
+  for (const std::string& library : loaded) {
     if (!majorOf(library, "libcuda.so")) continue;
-    std::error_code error;
-    const int64_t driver = majorOf(fs::canonical(library, error), "libcuda.so").value_or(1);
+    const int64_t driver = majorOf(canonicalPath(library.c_str()), "libcuda.so").value_or(1);
     return driver > 1 && driver < kFirstDriverOfCuda13;
   }
   return false;
 }
 
-void addMatches(const fs::path& root, const char* pattern, std::vector<fs::path>& out) {
+void addMatches(const std::string& root, const char* pattern, std::vector<std::string>& out) {
   std::string escaped;
-  for (const char c : root.native()) escaped += c == '/' ? "/" : std::string{'\\', c};
+  for (const char c : root) escaped += c == '/' ? "/" : std::string{'\\', c};
   glob_t found{};
   if (glob((escaped + '/' + pattern).c_str(), GLOB_ONLYDIR, nullptr, &found) == 0) {
     out.insert(out.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
@@ -91,7 +89,7 @@ void addMatches(const fs::path& root, const char* pattern, std::vector<fs::path>
   globfree(&found);
 }
 
-void addToolkit(const fs::path& root, std::vector<fs::path>& out) {
+void addToolkit(const std::string& root, std::vector<std::string>& out) {
   for (const char* folder : {"extras/CUPTI/lib64", "lib64", "lib", "targets/*/lib",
                              "lib/python3*/site-packages/nvidia/cu13/lib",
                              "lib/python3*/site-packages/nvidia/cuda_cupti/lib"}) {
@@ -99,36 +97,36 @@ void addToolkit(const fs::path& root, std::vector<fs::path>& out) {
   }
 }
 
-std::vector<fs::path> searchFolders(const std::vector<fs::path>& loaded) {
-  std::vector<fs::path> folders;
-  for (const fs::path& library : loaded) {
+std::vector<std::string> searchFolders(const std::vector<std::string>& loaded) {
+  std::vector<std::string> folders;
+  for (const std::string& library : loaded) {
     if (!majorOf(library, "libcudart")) continue;
-    const fs::path folder = library.parent_path();
+    const std::string folder = folderOf(library);
     folders.push_back(folder);
-    folders.push_back(folder / "../../cuda_cupti/lib");  // CUDA 12's wheels
-    folders.push_back(folder / "../extras/CUPTI/lib64");
-    folders.push_back(folder / "../../../extras/CUPTI/lib64");  // from targets/*/lib
+    folders.push_back(folder + "/../../cuda_cupti/lib");  // CUDA 12's wheels
+    folders.push_back(folder + "/../extras/CUPTI/lib64");
+    folders.push_back(folder + "/../../../extras/CUPTI/lib64");  // from targets/*/lib
   }
   for (const char* variable : {"VIRTUAL_ENV", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
     const std::string_view root = environmentValue(variable);
-    if (!root.empty()) addToolkit(root, folders);
+    if (!root.empty()) addToolkit(std::string(root), folders);
   }
   addToolkit("/usr/local/cuda", folders);
   return folders;
 }
 
 void* searchForCupti() {
-  const std::vector<fs::path> loaded = loadedLibraries();
+  const std::vector<std::string> loaded = loadedLibraries();
   std::array<const char*, 2> sonames = {"libcupti.so.13", "libcupti.so.12"};
   if (prefersCuda12(loaded)) std::swap(sonames[0], sonames[1]);
   // A second copy would fight the first for the driver.
   for (const char* soname : sonames) {
     if (void* library = dlopen(soname, kLoadFlags | RTLD_NOLOAD)) return library;
   }
-  const std::vector<fs::path> folders = searchFolders(loaded);
+  const std::vector<std::string> folders = searchFolders(loaded);
   for (const char* soname : sonames) {
-    for (const fs::path& folder : folders) {
-      if (void* library = dlopen((folder / soname).c_str(), kLoadFlags)) return library;
+    for (const std::string& folder : folders) {
+      if (void* library = dlopen((folder + '/' + soname).c_str(), kLoadFlags)) return library;
     }
     if (void* library = dlopen(soname, kLoadFlags)) return library;
   }
@@ -204,8 +202,8 @@ int Driver::deviceCount() const {
 
 bool isGpuExpected() {
   if (access("/dev/nvidiactl", F_OK) != 0) return false;
-  const std::vector<fs::path> loaded = loadedLibraries();
-  const auto isCudaRuntime = [](const fs::path& library) {
+  const std::vector<std::string> loaded = loadedLibraries();
+  const auto isCudaRuntime = [](const std::string& library) {
     return majorOf(library, "libcudart").has_value();
   };
   return std::any_of(loaded.begin(), loaded.end(), isCudaRuntime) ||
