@@ -11,6 +11,7 @@ option(AUTOPROF_BUILD_EXAMPLES "Build the examples" OFF)
 option(AUTOPROF_BUILD_TESTS "Build the tests" OFF)
 option(AUTOPROF_BUILD_BENCH "Build the benchmark" OFF)
 option(AUTOPROF_WERROR "Treat compiler warnings as errors" OFF)
+set(AUTOPROF_SANITIZE "" CACHE STRING "For the tests: \"address,undefined\" or \"thread\"")
 
 list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(AutoprofInstrument)
@@ -33,6 +34,10 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime/include/autoprof ${PROJECT_BINARY
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>")
 if(AUTOPROF_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Werror>)
+endif()
+
+if(AUTOPROF_SANITIZE)
+  include(Sanitize)
 endif()
 
 include(CudaHeaders)

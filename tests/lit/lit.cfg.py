@@ -69,11 +69,21 @@ config.environment = {
     "PYTHONDONTWRITEBYTECODE": "1",
 }
 
-include = f"-I{source}/runtime/include"
-substitute("clang", clang_folder / "clang", include)
-substitute("clangxx", clang_folder / "clang++", include)
-substitute("gcc", config.c_compiler, include)
-substitute("gxx", config.cxx_compiler, include)
+if config.sanitizer_flags:
+    sys.path.insert(0, str(source / "tests/support"))
+    from sanitized import SanitizedTest
+
+    sanitizer = "tsan" if "-fsanitize=thread" in config.sanitizer_flags else "asan"
+    config.name = f"autoprof-{sanitizer}"
+    config.test_format = SanitizedTest(sanitizer)
+    config.environment["SANITIZER"] = sanitizer
+    features.update({"sanitizer", sanitizer})
+
+flags = [f"-I{source}/runtime/include", *config.sanitizer_flags]
+substitute("clang", clang_folder / "clang", *flags)
+substitute("clangxx", clang_folder / "clang++", *flags)
+substitute("gcc", config.c_compiler, *flags)
+substitute("gxx", config.cxx_compiler, *flags)
 substitute("clang-dir", clang_folder)
 substitute("plugin", f"-fplugin={lib}/libautoprof.so")
 substitute("link-runtime", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lautoprof_rt")

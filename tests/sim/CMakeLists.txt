@@ -72,6 +72,8 @@ endforeach()
 set_target_properties(sim_cupti12 PROPERTIES LIBRARY_OUTPUT_DIRECTORY cupti12)
 
 add_library(sim_hide MODULE hide.c)
+# The loader keeps an auditor apart from the program, and so from its sanitizer.
+target_compile_options(sim_hide PRIVATE -fno-sanitize=all)
 
 # The scenario program, with autoprof's API and as a program that knows nothing of autoprof.
 add_library(sim_commands OBJECT scenario/device.cpp scenario/script.cpp)

@@ -1,0 +1,33 @@
+# A tree for tests alone, in which the runtime, the command and the tests' programs are all built by
+# one Clang with AUTOPROF_SANITIZE. It borrows the plugin, which runs only inside that Clang.
+
+set(AUTOPROF_PLUGIN_FROM "" CACHE PATH "The lib folder of the build whose plugin a sanitized build uses")
+string(REGEX MATCH "^[0-9]+" sanitizing_major "${CMAKE_CXX_COMPILER_VERSION}")
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang"
+   OR NOT EXISTS ${AUTOPROF_PLUGIN_FROM}/libautoprof-clang${sanitizing_major}.so)
+  message(FATAL_ERROR "autoprof: AUTOPROF_SANITIZE needs Clang as the compiler, and a plugin for it in "
+                      "AUTOPROF_PLUGIN_FROM. `./dev sanitize` sets both.")
+endif()
+set(AUTOPROF_CLANG OFF)
+# Copies, because the plugin names the runtime that lies beside it.
+foreach(file libautoprof.so libautoprof-clang${sanitizing_major}.so)
+  configure_file(${AUTOPROF_PLUGIN_FROM}/${file} lib/${file} COPYONLY)
+endforeach()
+
+# The checks of vptr and function need the sanitizer's C++ library, which a C host does not link.
+set(sanitizer_flags -fsanitize=${AUTOPROF_SANITIZE} -fno-sanitize=vptr,function
+                    -fno-sanitize-recover=all -gline-tables-only)
+add_compile_options(${sanitizer_flags})
+add_link_options(${sanitizer_flags})
+
+# Unoptimised, most of the time goes into reading the same headers.
+function(autoprof_precompile_headers)
+  set(headers algorithm array atomic chrono functional future map memory mutex optional set string
+              unordered_map vector)
+  list(TRANSFORM headers REPLACE ".+" "<\\0>")
+  foreach(target ${ARGN})
+    target_precompile_headers(${target} PRIVATE ${headers})
+  endforeach()
+endfunction()
+cmake_language(DEFER CALL autoprof_precompile_headers autoprof_base autoprof_record autoprof_cuda
+               autoprof_rt autoprof_launch autoprof_read autoprof_report autoprof_html autoprof_command)
