@@ -63,7 +63,8 @@ class HtmlReport {
     }
     if (!report_.unread.empty()) {
       notes.push_back(format("Left out: {} that could not be read. The first: {}",
-                             counted(report_.unread.size(), "file"), report_.unread.front()));
+                             counted(report_.unread.size(), "file"),
+                             report_.unread.front().reason));
     }
     page.writeTexts("notes", notes);
     return page.finish();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <climits>
+#include <filesystem>
 
 #include "support/format.h"
 #include "support/text.h"
@@ -14,17 +15,15 @@ namespace {
 // In 2096. No event is further from 0, so that sums and differences of times fit.
 constexpr Nanos kLatest = 4'000'000'000'000'000'000;
 
-/// As in `rank3.`, `rank-3.` or `trace_rank_3`.
-int rankInName(const std::string& path) {
-  constexpr std::string_view kWord = "rank";
-  const std::string name = lowerCase(path.substr(path.rfind('/') + 1));
-  size_t digits = name.find(kWord);
-  if (digits == std::string::npos) return 0;
-  digits += kWord.size();
-  if (name[digits] == '-' || name[digits] == '_') ++digits;
-  int rank = 0;
-  std::from_chars(name.data() + digits, name.data() + name.size(), rank);
-  return std::max(rank, 0);
+constexpr std::string_view kRank = "rank";
+
+/// The number that starts the text, or follows a `-` or `_` there. It is taken off the text.
+std::optional<int> takeRank(std::string_view& text) {
+  if (startsWith(text, "-") || startsWith(text, "_")) text.remove_prefix(1);
+  int rank = -1;
+  text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), rank).ptr -
+                     text.data());
+  return rank >= 0 && rank < INT_MAX ? std::optional(rank) : std::nullopt;
 }
 
 int countOr(const Json& value, int otherwise) {
@@ -81,8 +80,23 @@ void addOurs(TraceHeader& header, const Json& ours) {
 
 }  // namespace
 
+int rankInPath(const std::string& path) {
+  const std::filesystem::path lower = lowerCase(path);
+  const std::string name = lower.filename();
+  for (size_t at = name.find(kRank); at != std::string::npos; at = name.find(kRank, at + 1)) {
+    std::string_view rest = std::string_view(name).substr(at + kRank.size());
+    if (const std::optional<int> rank = takeRank(rest)) return *rank;
+  }
+  // A folder must say nothing else, as `lora_rank8` is an experiment.
+  const std::string folder = lower.parent_path().filename();
+  if (!startsWith(folder, kRank)) return 0;
+  std::string_view rest = std::string_view(folder).substr(kRank.size());
+  const std::optional<int> rank = takeRank(rest);
+  return rank && rest.empty() ? *rank : 0;
+}
+
 TraceHeader::TraceHeader(const std::string& path) {
-  info.rank = rankInName(path);
+  info.rank = rankInPath(path);
 }
 
 void TraceHeader::add(std::string_view key, const Json& value) {

@@ -9,9 +9,12 @@
 
 namespace autoprof {
 
+/// As in `rank3.json`, `trace-rank_3.json` or `rank3/trace.json`; 0 if it names none.
+int rankInPath(const std::string& path);
+
 /// What the members around a trace's events say.
 struct TraceHeader {
-  /// Until the trace says otherwise, the rank is the one in the file's name.
+  /// Until the trace says otherwise, the rank is the one in its path.
   explicit TraceHeader(const std::string& path);
   void add(std::string_view key, const Json& value);
 

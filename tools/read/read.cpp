@@ -54,11 +54,15 @@ void readJson(Input& input, EventSink& sink) {
   TraceHeader header(input.path());
   StoredTrace trace;
   Collector collector(trace);
-  const Losses unread = scanTrace(
+  Losses unread = scanTrace(
       input, [&](const Json& event) { collector.add(event); },
       [&](std::string_view key, const Json& value) { header.add(key, value); });
   collector.finish();
 
+  if (trace.ranges.empty() && trace.work.empty() && trace.instants.empty()) {
+    unread.notes.push_back(printable(input.path()) +
+                           " holds no ranges, GPU work or marks; record steps that do some work");
+  }
   for (const std::string& note : unread.notes) say("warning: " + note);
   trace.losses.add(header.losses);
   trace.losses.add(unread);

@@ -194,8 +194,9 @@ void JsonReport::finish(const Report& report) {
                "}");
   });
   writeFindings(out_, findings);
-  out_.write(",\n", R"(  "unread": )");
-  writeTexts(out_, report.unread);
+  writeLines(out_, "unread", report.unread, [&](const UnreadFile& unread) {
+    out_.write(R"({"file": )", Quoted{unread.file}, R"(, "reason": )", Quoted{unread.reason}, "}");
+  });
   out_.write("}\n");
   out_.flush();
 }

@@ -2,16 +2,18 @@
 
 #include <algorithm>
 #include <deque>
-#include <filesystem>
 #include <future>
+#include <set>
 #include <stdexcept>
 #include <thread>
 #include <tuple>
 
 #include "read/find.h"
+#include "read/header.h"
 #include "read/read.h"
 #include "report/findings.h"
 #include "report/jobs.h"
+#include "report/phrases.h"
 #include "report/series.h"
 #include "support/format.h"
 #include "support/log.h"
@@ -43,24 +45,29 @@ void addWindow(Detail& detail, const Detail& later) {
   for (const auto& [space, use] : later.memory) detail.memory[space].add(use);
 }
 
-/// The number after the last "rank" in a path; -1 if there is none.
-int64_t rankIn(std::string_view path) {
-  const size_t word = path.rfind("rank");
-  if (word == std::string::npos) return -1;
-  path.remove_prefix(word + 4);
-  if (startsWith(path, "-") || startsWith(path, "_")) path.remove_prefix(1);
-  return parseInteger(path.substr(0, path.find_first_not_of("0123456789"))).value_or(-1);
-}
-
 /// Brings the windows of each process together, as far as their names tell.
 void sortByProcess(std::vector<std::string>& files) {
   std::stable_sort(files.begin(), files.end(), [](const std::string& a, const std::string& b) {
-    return rankIn(a) < rankIn(b);
+    return rankInPath(a) < rankInPath(b);
   });
 }
 
 bool isNamedIn(const std::vector<std::string>& paths, const std::string& file) {
   return std::find(paths.begin(), paths.end(), file) != paths.end();
+}
+
+/// Other tools' processes that ran at the same time may be one job whose files do not tell.
+void sayIfRanksAreUnnamed(const std::vector<Job>& jobs) {
+  const TraceInfo& first = jobs.front().processes.front().info;
+  const auto mayBeRank = [&](const Job& job) {
+    const TraceInfo& info = job.processes.front().info;
+    return job.processes.size() == 1 && info.options.empty() && info.worldSize == 1 &&
+           info.start < first.end && first.start < info.end;
+  };
+  if (jobs.size() < 2 || !std::all_of(jobs.begin(), jobs.end(), mayBeRank)) return;
+  sayOnce(
+      "these traces name no ranks, so each stands alone; to compare them as a job, call them "
+      "rank0.json, rank1.json and so on");
 }
 
 /// Joins windows into processes, and keeps the detail of only the last few.
@@ -70,6 +77,7 @@ class Assembly {
 
   void add(const std::string& file, const std::shared_ptr<Detail>& detail) {
     const TraceInfo& info = detail->profile.info();
+    seenRanks_.insert(info.rank);
     const auto hasRank = [&](const auto& span) {
       return info.rank >= span.first && info.rank <= span.second;
     };
@@ -89,6 +97,10 @@ class Assembly {
   }
 
   std::vector<MeasuredProcess> finish() {
+    if (open_.empty()) {
+      throw std::runtime_error(format("--rank names no rank of these traces; they are of {}",
+                                      describeRanks({seenRanks_.begin(), seenRanks_.end()})));
+    }
     while (!open_.empty()) closeOldest(true);
     return std::move(closed_);
   }
@@ -152,6 +164,7 @@ class Assembly {
   const ReportSettings& settings_;
   std::deque<Open> open_;
   std::vector<MeasuredProcess> closed_;
+  std::set<int> seenRanks_;
   StringPool names_;
 };
 
@@ -175,17 +188,15 @@ Report readReport(const std::vector<std::string>& paths, const ReportSettings& s
     } catch (const std::runtime_error& fault) {
       // One rank that died as it wrote must not hide the others.
       if (isNamedIn(paths, files[done]) || report.unread.size() + 1 == files.size()) throw;
-      report.unread.emplace_back(fault.what());
-      say(report.unread.back() + " (left out)");
+      report.unread.push_back({files[done], fault.what()});
+      say(report.unread.back().reason + " (left out)");
     }
     reading.pop_front();
     if (detail) assembly.add(files[done], detail);
   }
 
   report.jobs = formJobs(assembly.finish());
-  if (report.jobs.empty())
-    throw std::runtime_error(
-        "no trace is of a rank that --rank names; leave it out to see them all");
+  sayIfRanksAreUnnamed(report.jobs);
   for (size_t i = 0; i < std::min(report.jobs.size(), Report::kMostShownJobs); ++i) {
     Process& shown = report.jobs[i].processes[report.jobs[i].shown];
     shown.detail = detailOf(shown, settings.groupByShape);

@@ -86,12 +86,18 @@ struct Job {
   size_t shown = 0;                   ///< the worst straggler, one that was cut short, or the first
 };
 
+/// A file that was found in a folder, and left out.
+struct UnreadFile {
+  std::string file;
+  std::string reason;  ///< a message that names the file
+};
+
 struct Report {
   /// Jobs past this many have no detail, even for their shown process.
   static constexpr size_t kMostShownJobs = 8;
 
-  std::vector<Job> jobs;            ///< at least one
-  std::vector<std::string> unread;  ///< why files that were found in a folder were left out
+  std::vector<Job> jobs;  ///< at least one
+  std::vector<UnreadFile> unread;
 };
 
 struct ReportSettings {

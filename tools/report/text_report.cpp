@@ -255,7 +255,7 @@ std::string renderTextReport(const Report& report, const TableOptions& options,
         "use --format json.\n",
         report.jobs.size() - shown);
   }
-  for (const std::string& why : report.unread) text += "\nLeft out: " + why + '\n';
+  for (const UnreadFile& unread : report.unread) text += "\nLeft out: " + unread.reason + '\n';
   return text;
 }
 
