@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <stdexcept>
 #include <utility>
 
 #include "report/jobs.h"
+#include "report/phrases.h"
 #include "report/report.h"
 #include "report/series.h"
 #include "support/format.h"
 #include "support/text.h"
+#include "trace/text_table.h"
 
 namespace autoprof {
 namespace {
@@ -21,6 +24,13 @@ constexpr double kSmallestChange = 0.05;
 constexpr double kSmallestOfStep = 0.01;
 constexpr double kSmallestOfGpu = 0.005;
 constexpr Nanos kSmallestTime = 1000;
+constexpr size_t kFewestSteps = 3;
+
+/// The time that something takes in a step.
+struct Typical {
+  Spread spread;
+  size_t steps = 0;  ///< in which it occurs
+};
 
 /// A time for each step, added over the ranks.
 class Samples {
@@ -30,11 +40,19 @@ class Samples {
     for (size_t step = 0; step < times.size(); ++step) sums_[step] += times[step];
   }
 
-  Spread spread(const std::vector<Nanos>& ranksOfStep) const {
-    std::vector<Nanos> means(ranksOfStep.size());
-    for (size_t step = 0; step < sums_.size(); ++step)
-      means[step] = sums_[step] / ranksOfStep[step];
-    return spreadOf(std::move(means));
+  /// What occurs only in some steps, as a checkpoint does, is shared out over all. Its median
+  /// would be 0, however long it took.
+  Typical typical(const std::vector<Nanos>& ranksOfStep) const {
+    std::vector<Nanos> means;
+    for (size_t step = 0; step < sums_.size(); ++step) {
+      if (sums_[step] > 0) means.push_back(sums_[step] / ranksOfStep[step]);
+    }
+    const size_t steps = means.size();
+    if (steps < ranksOfStep.size()) {
+      const double share = static_cast<double>(steps) / static_cast<double>(ranksOfStep.size());
+      for (Nanos& mean : means) mean = partOf(mean, share);
+    }
+    return {spreadOf(std::move(means)), steps};
   }
 
  private:
@@ -54,8 +72,10 @@ struct Group {
   TraceInfo info;
   bool hasSteps = false;
   bool lostEvents = false;
+  std::set<int> ranks;
   std::vector<Nanos> ranksOfStep;
   Row step;
+  Samples betweenSteps;
   Samples gpu;
   Rows ranges;
   Rows kernels;
@@ -68,9 +88,25 @@ struct Group {
   }
 };
 
+/// From the end of each step to the start of the next. The usual pause stands in for the one after
+/// a window.
+std::vector<Nanos> pausesAfter(const std::vector<uint32_t>& steps, const Profile& profile) {
+  const auto& all = profile.steps();
+  std::vector<Nanos> pauses;
+  for (size_t i = 1; i < steps.size(); ++i) {
+    const auto earlier = all.begin() + steps[i - 1];
+    const auto later = all.begin() + steps[i];
+    if (std::none_of(earlier + 1, later + 1, [](const auto& step) { return step.beginsTrace; }))
+      pauses.push_back(std::max<Nanos>(later->start - earlier->start - earlier->duration, 0));
+  }
+  pauses.resize(steps.size(), spreadOf(pauses).median);
+  return pauses;
+}
+
 void Group::add(const Process& process) {
+  ranks.insert(process.info.rank);
   const Profile& profile = process.detail->profile;
-  const StepSeries series(profile);
+  const StepSeries series(profile, StepSeries::OtherKinds::Nested);
   ranksOfStep.resize(std::max(ranksOfStep.size(), series.size()));
   for (size_t slot = 0; slot < series.size(); ++slot) ++ranksOfStep[slot];
   hasSteps |= !series.steps().empty();
@@ -83,6 +119,7 @@ void Group::add(const Process& process) {
   step.total.add(times);
   step.count += times.size();
   step.setsPace = true;
+  betweenSteps.add(pausesAfter(series.steps(), profile));
   series.forEach([&](const Series& row) { add(row, process.detail->clues); });
 }
 
@@ -118,8 +155,15 @@ std::vector<Group> readSide(const std::string& path, std::vector<std::string>& n
     }
     group->add(process);
   };
-  for (const std::string& why : readReport({path}, settings).unread)
-    notes.push_back("Left out: " + why);
+  for (const UnreadFile& unread : readReport({path}, settings).unread)
+    notes.push_back("Left out: " + unread.reason);
+  // It would pass any gate.
+  if (std::all_of(groups.begin(), groups.end(), [](const Group& group) {
+        return !group.hasSteps && group.ranges.empty() && group.kernels.empty();
+      })) {
+    throw std::runtime_error(
+        format("{} has no steps, ranges or kernels to compare; record it again", quote(path)));
+  }
   if (std::any_of(groups.begin(), groups.end(),
                   [](const Group& group) { return group.lostEvents; }))
     notes.push_back(quote(path) + " lacks events, so some of its figures are too low.");
@@ -136,6 +180,8 @@ class Judge {
 
   Comparison compare() const {
     Comparison comparison;
+    comparison.worker = after_.info.worker;
+    comparison.stepKind = after_.info.stepKind;
     comparison.stepsBefore = before_.hasSteps ? before_.ranksOfStep.size() : 0;
     comparison.stepsAfter = after_.hasSteps ? after_.ranksOfStep.size() : 0;
     const Nanos ofStep = floorOf(step_, kSmallestOfStep);
@@ -147,6 +193,35 @@ class Judge {
     return comparison;
   }
 
+  /// What the rows do not show, or why they may mislead.
+  std::vector<std::string> notes() const {
+    std::vector<std::string> notes;
+    if (before_.info.stepKind != after_.info.stepKind) {
+      notes.push_back(format("A has steps of {}, and B of {}.", quote(before_.info.stepKind),
+                             quote(after_.info.stepKind)));
+    }
+    if (before_.ranks != after_.ranks) {
+      notes.push_back(format("A has {}, and B {}.",
+                             describeRanks({before_.ranks.begin(), before_.ranks.end()}),
+                             describeRanks({after_.ranks.begin(), after_.ranks.end()})));
+    }
+    if (std::min(before_.ranksOfStep.size(), after_.ranksOfStep.size()) < kFewestSteps) {
+      notes.push_back(
+          format("With fewer than {} steps, noise cannot be told from change; record more.",
+                 kFewestSteps));
+    }
+    if (failOver_ && ratio(step_.noise, step_.before) > *failOver_)
+      notes.emplace_back(
+          "The steps vary by more than --fail-over, so a regression may pass unseen.");
+    const Change pause = changeOf(before_.betweenSteps, after_.betweenSteps);
+    const Verdict verdict = verdictOn(pause, floorOf(step_, kSmallestChange));
+    if (verdict == Verdict::Slower || verdict == Verdict::Faster) {
+      notes.push_back(format("The time between steps went from {} to {}; step times leave it out.",
+                             formatDuration(pause.before), formatDuration(pause.after)));
+    }
+    return notes;
+  }
+
  private:
   static Nanos floorOf(const Change& whole, double share) {
     return std::max(partOf(whole.before, share), kSmallestTime);
@@ -154,16 +229,29 @@ class Judge {
 
   /// Half the distance between the quartiles, and more where few steps have measured it. It does
   /// not vanish with many, as steps are not independent: what disturbs one lasts for several.
-  static Nanos noiseOf(const Spread& spread, size_t steps) {
-    return partOf(spread.high - spread.low, 0.5 + 1 / std::sqrt(static_cast<double>(steps)));
+  static Nanos noiseOf(const Typical& time) {
+    if (time.steps == 0) return 0;
+    return partOf(time.spread.high - time.spread.low,
+                  0.5 + 1 / std::sqrt(static_cast<double>(time.steps)));
+  }
+
+  /// It may be chance how many steps have it: twice the standard deviation of that count.
+  static Nanos noiseOfOccurring(const Typical& time, size_t allSteps) {
+    if (time.steps == 0) return 0;
+    const double variance = 1 / static_cast<double>(time.steps) - 1 / static_cast<double>(allSteps);
+    return partOf(time.spread.median, 2 * std::sqrt(variance));
   }
 
   Change changeOf(const Samples& before, const Samples& after) const {
-    const Spread a = before.spread(before_.ranksOfStep);
-    const Spread b = after.spread(after_.ranksOfStep);
-    return {a.median, b.median,
-            noiseOf(a, before_.ranksOfStep.size()) + noiseOf(b, after_.ranksOfStep.size()),
-            b.low - a.low};
+    const Typical a = before.typical(before_.ranksOfStep);
+    const Typical b = after.typical(after_.ranksOfStep);
+    const size_t allOfA = before_.ranksOfStep.size();
+    const size_t allOfB = after_.ranksOfStep.size();
+    Nanos noise = noiseOf(a) + noiseOf(b);
+    const bool recursAlike =
+        a.steps * allOfB == b.steps * allOfA && std::min(a.steps, b.steps) >= kFewestSteps;
+    if (!recursAlike) noise += noiseOfOccurring(a, allOfA) + noiseOfOccurring(b, allOfB);
+    return {a.spread.median, b.spread.median, noise, b.spread.low - a.spread.low};
   }
 
   Verdict verdictOn(const Change& change, Nanos floor) const {
@@ -262,18 +350,11 @@ Diff compareTraces(const std::string& before, const std::string& after,
                  "compared; record both in the same way",
                  quote(group.hasSteps ? before : after), quote(group.hasSteps ? after : before)));
     }
-    if (group.info.stepKind != other->info.stepKind)
-      diff.notes.push_back(format("A has steps of {}, and B of {}.", quote(group.info.stepKind),
-                                  quote(other->info.stepKind)));
-    if (std::min(group.ranksOfStep.size(), other->ranksOfStep.size()) < 3)
-      diff.notes.emplace_back(
-          "With fewer than 3 steps, noise cannot be told from change; record more.");
-    diff.comparisons.push_back(Judge(group, *other, failOver).compare());
-    const Change& step = diff.comparisons.back().step.total;
-    if (failOver && ratio(step.noise, step.before) > *failOver)
-      diff.notes.emplace_back(
-          "The steps vary by more than --fail-over, so a regression may pass unseen.");
-    if (earlier.size() > 1 || later.size() > 1) diff.comparisons.back().label = group.label();
+    const Judge judge(group, *other, failOver);
+    Comparison& comparison = diff.comparisons.emplace_back(judge.compare());
+    if (earlier.size() > 1 || later.size() > 1) comparison.label = group.label();
+    for (const std::string& note : judge.notes())
+      diff.notes.push_back(comparison.label.empty() ? note : comparison.label + ": " + note);
   }
   if (diff.comparisons.empty()) {
     throw std::runtime_error(

@@ -34,6 +34,8 @@ struct DiffRow {
 
 /// Of one role and kind of step.
 struct Comparison {
+  std::string worker;  ///< these two as in B
+  std::string stepKind;
   std::string label;       ///< empty if it is the only one
   size_t stepsBefore = 0;  ///< 0 if whole traces are compared
   size_t stepsAfter = 0;

@@ -151,7 +151,8 @@ void writeDiffJson(const Diff& diff, const ByteWriter& output) {
   out.write(R"({"version": 1, "a": )", Quoted{diff.pathBefore}, R"(, "b": )",
             Quoted{diff.pathAfter}, R"(, "fails": )", jsonBool(!diff.failures().empty()));
   writeLines(out, "comparisons", diff.comparisons, [&](const Comparison& comparison) {
-    out.write(R"({"label": )", Quoted{comparison.label}, R"(, "a_steps": )", comparison.stepsBefore,
+    out.write(R"({"worker": )", Quoted{comparison.worker}, R"(, "step_kind": )",
+              Quoted{comparison.stepKind}, R"(, "a_steps": )", comparison.stepsBefore,
               R"(, "b_steps": )", comparison.stepsAfter, ",\n", R"(  "step": )");
     writeRow(out, comparison.step);
     writeLines(out, "ranges", comparison.ranges, writeEach);

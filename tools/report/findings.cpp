@@ -268,7 +268,7 @@ class Examination {
   }
 
   void explainOutlier(const Profile::Step& step, Finding& finding) const {
-    const StepSeries series(profile_);
+    const StepSeries series(profile_, StepSeries::OtherKinds::Nested);
     const auto found =
         std::find_if(series.steps().begin(), series.steps().end(),
                      [&](uint32_t index) { return &profile_.steps()[index] == &step; });

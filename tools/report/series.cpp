@@ -36,7 +36,7 @@ std::vector<uint32_t> ownSteps(const Profile& profile) {
   return own;
 }
 
-StepSeries::StepSeries(const Profile& profile)
+StepSeries::StepSeries(const Profile& profile, OtherKinds otherKinds)
     : profile_(profile), slots_(profile.steps().size(), kNoSlot) {
   const std::vector<uint32_t> own = ownSteps(profile);
   const auto& all = profile.steps();
@@ -44,9 +44,11 @@ StepSeries::StepSeries(const Profile& profile)
     if (all[own[i]].cut || own[i] >= profile.stepsWithShares()) continue;
     const size_t next = i + 1 < own.size() ? own[i + 1] : all.size();
     size_t step = own[i];
+    const Nanos end = all[step].start + all[step].duration;
     do {
-      slots_[step++] = static_cast<uint32_t>(steps_.size());
-    } while (step < next && !all[step].beginsTrace);
+      if (step == own[i] || otherKinds == OtherKinds::All || all[step].start < end)
+        slots_[step] = static_cast<uint32_t>(steps_.size());
+    } while (++step < next && !all[step].beginsTrace);
     steps_.push_back(own[i]);
     endsWindow_.push_back(step == all.size() || all[step].beginsTrace);
   }

@@ -30,7 +30,10 @@ class StepSeries {
  public:
   static constexpr size_t kMostSteps = 4096;
 
-  explicit StepSeries(const Profile& profile);
+  /// Of the steps of other kinds, those that count: also the ones between two own steps, or not.
+  enum class OtherKinds : uint8_t { All, Nested };
+
+  explicit StepSeries(const Profile& profile, OtherKinds otherKinds = OtherKinds::All);
 
   /// Indices into `profile.steps()`; empty if the trace counts as one step.
   const std::vector<uint32_t>& steps() const { return steps_; }

@@ -283,6 +283,35 @@ def diffs():
     trace.work("forward", 100)
     trace.save("no-steps")
 
+    def checkpointed(folder, duration, every=4):
+        def body(trace, number):
+            trace.work("forward", 1000)
+            if number % every == every - 1:
+                trace.work("checkpoint", duration)
+
+        loop(folder, body, steps=20)
+
+    checkpointed("rare", 1000)
+    checkpointed("rare-slower", 1200)
+    checkpointed("rare-by-chance", 1000, every=3)
+    checkpointed("rare-no-more", 1000, every=1)
+
+    def among_others(folder, nested, apart):
+        trace = Trace()
+        for number in range(8):
+            with trace.step(number), trace.range(f"decode#{number}", "user_annotation", step=True):
+                trace.work("attend", nested)
+            with trace.range(f"validate#{number}", "user_annotation", step=True):
+                trace.work("score", apart)
+        trace.save(folder)
+
+    among_others("mixed", 1000, 1000)
+    among_others("mixed-slower", 2000, 3000)
+    loop("pause", on_cpu, gap=100)
+    loop("pause-longer", on_cpu, gap=2000)
+    job("four", 4, {})
+    job("two", 2, {})
+
 
 def formats():
     def awkward(trace, _):
