@@ -8,6 +8,7 @@
 #include "commands/commands.h"
 #include "options/bad_value.h"
 #include "options/values.h"
+#include "report/phrases.h"
 #include "support/format.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -18,22 +19,6 @@ namespace {
 constexpr int kBadInput = 2;
 constexpr size_t kNameColumns = 28;
 constexpr size_t kHelpColumns = 72;
-
-/// Not every version of the parser breaks lines itself.
-std::string wrapped(std::string_view text) {
-  std::string lines;
-  size_t column = 0;
-  for (const std::string_view word : splitList(text, ' ')) {
-    if (column > 0) {
-      const bool fits = column + 1 + word.size() <= kHelpColumns;
-      lines += fits ? ' ' : '\n';
-      column = fits ? column + 1 : 0;
-    }
-    lines += word;
-    column += word.size();
-  }
-  return lines;
-}
 
 std::string examplesText(const std::vector<std::string>& examples) {
   std::string text = "Examples:";
@@ -61,7 +46,9 @@ void addArgument(CLI::App& parser, const Argument& argument) {
     store(argument, values);
     return true;
   };
-  CLI::Option& option = *parser.add_option(argument.names, take, wrapped(argument.help));
+  // Not every version of the parser breaks lines itself.
+  CLI::Option& option =
+      *parser.add_option(argument.names, take, wrap(argument.help, kHelpColumns, 0));
   option.type_name(argument.valueName)->take_all();
   if (isFlag && isSwitch(argument)) {
     option.expected(0);

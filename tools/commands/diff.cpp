@@ -1,15 +1,15 @@
-#include "report/diff.h"
+#include "diff/diff.h"
 
 #include <algorithm>
 #include <memory>
 #include <stdexcept>
 
 #include "commands/commands.h"
+#include "diff/diff_output.h"
 #include "option_flags.h"
 #include "output.h"
 #include "percent.h"
 #include "read/find.h"
-#include "report/diff_output.h"
 #include "report/formats.h"
 #include "support/format.h"
 #include "support/log.h"

@@ -20,4 +20,3 @@ add_library(autoprof_html OBJECT
 target_include_directories(autoprof_html SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(autoprof_html PRIVATE AUTOPROF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(autoprof_html PRIVATE autoprof_report)
-target_link_libraries(autoprof_command PRIVATE autoprof_html)

@@ -8,6 +8,7 @@
 #include "html/heat_maps.h"
 #include "html/page_data.h"
 #include "html/rank_view.h"
+#include "report/jobs.h"
 #include "report/phrases.h"
 #include "support/format.h"
 
@@ -78,14 +79,8 @@ class HtmlReport {
                page.indexOf(info.options.empty() ? std::string_view() : info.title),
                R"(,"rankCount":)", job.processes.size(), R"(,"worldSize":)", info.worldSize);
     page.writeList("findings", job.findings, [&](const Finding& finding) {
-      std::string ranks;
-      if (job.processes.size() > 1 && finding.kind != "straggler") {
-        ranks = describeRanks(finding.ranks);
-        if (finding.ranks.size() > 1)
-          ranks += format(" (figures of rank {})", finding.ranks.front());
-      }
       page.write(R"({"title":)", page.indexOf(finding.title), R"(,"text":)",
-                 page.indexOf(finding.text), R"(,"ranks":)", Quoted{ranks}, "}");
+                 page.indexOf(finding.text), R"(,"ranks":)", Quoted{ranksOf(finding, job)}, "}");
     });
     std::set<int> stragglers;
     for (const Straggler& slow : job.stragglers) stragglers.insert(slow.rank);

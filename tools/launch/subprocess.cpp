@@ -11,6 +11,7 @@
 #include <cstring>
 #include <system_error>
 
+#include "support/descriptor.h"
 #include "support/format.h"
 #include "support/log.h"
 #include "support/process.h"
@@ -41,22 +42,19 @@ std::string whyNotFound(const std::string& name) {
 class MemoryFile {
  public:
   MemoryFile() : descriptor_(memfd_create("autoprof", MFD_CLOEXEC)) {
-    if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "memfd_create");
+    if (!descriptor_) throw std::system_error(errno, std::generic_category(), "memfd_create");
   }
-  MemoryFile(const MemoryFile&) = delete;
-  MemoryFile& operator=(const MemoryFile&) = delete;
-  ~MemoryFile() { close(descriptor_); }
 
-  void standFor(int descriptor) const { dup2(descriptor_, descriptor); }
+  void standFor(int descriptor) const { dup2(descriptor_.get(), descriptor); }
 
   std::string head() const {
     std::array<char, 16384> buffer{};
-    const ssize_t size = pread(descriptor_, buffer.data(), buffer.size(), 0);
+    const ssize_t size = pread(descriptor_.get(), buffer.data(), buffer.size(), 0);
     return {buffer.data(), size > 0 ? static_cast<size_t>(size) : 0};
   }
 
  private:
-  int descriptor_;
+  Descriptor descriptor_;
 };
 
 std::string describeEnding(int status) {

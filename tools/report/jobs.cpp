@@ -137,6 +137,13 @@ bool playSameRole(const TraceInfo& a, const TraceInfo& b) {
   return (!haveRoles || a.worker == b.worker) && a.stepKind == b.stepKind;
 }
 
+std::string ranksOf(const Finding& finding, const Job& job) {
+  if (job.processes.size() == 1 || finding.kind == "straggler") return {};
+  const std::string ranks = describeRanks(finding.ranks);
+  if (finding.ranks.size() == 1) return ranks;
+  return format("{} (figures of rank {})", ranks, finding.ranks.front());
+}
+
 std::vector<Job> formJobs(std::vector<MeasuredProcess> processes) {
   std::vector<Job> jobs;
   for (const Ranks& ranks : groupRanks(processes)) {

@@ -21,4 +21,7 @@ std::string runIdOf(const TraceInfo& info);
 /// Sorts the processes into jobs, and finds each job's stragglers and findings.
 std::vector<Job> formJobs(std::vector<MeasuredProcess> processes);
 
+/// As in "ranks 0-3 (figures of rank 2)"; empty where it goes without saying.
+std::string ranksOf(const Finding& finding, const Job& job);
+
 }  // namespace autoprof

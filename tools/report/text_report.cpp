@@ -4,6 +4,7 @@
 #include <map>
 
 #include "report/call_tree.h"
+#include "report/jobs.h"
 #include "report/phrases.h"
 #include "support/format.h"
 #include "support/text.h"
@@ -108,13 +109,9 @@ class JobText {
         std::min(style_.terminalWidth > 0 ? style_.terminalWidth : SIZE_MAX, kWidestLine);
     std::string text = '\n' + style_.paint(Colour::Bold, "Findings") + '\n';
     for (const Finding& finding : job_.findings) {
-      std::string lead = "- " + finding.title;
-      if (hasRanks_ && finding.kind != "straggler") {
-        lead += " on " + describeRanks(finding.ranks);
-        if (finding.ranks.size() > 1)
-          lead += format(" (figures of rank {})", finding.ranks.front());
-      }
-      std::string line = lead + ": " + finding.text;
+      const std::string ranks = ranksOf(finding, job_);
+      std::string line =
+          format("- {}{}{}: {}", finding.title, ranks.empty() ? "" : " on ", ranks, finding.text);
       // In a file, a finding stays on one line, for grep.
       if (style_.terminalWidth > 0) line = wrap(line, width, 2);
       const size_t titleEnd = std::min(2 + finding.title.size(), line.size());

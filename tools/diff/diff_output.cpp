@@ -1,4 +1,4 @@
-#include "report/diff_output.h"
+#include "diff/diff_output.h"
 
 #include <algorithm>
 #include <cmath>

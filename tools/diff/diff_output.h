@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "diff/diff.h"
 #include "options/options.h"
-#include "report/diff.h"
 #include "report/text_style.h"
 #include "trace/gzip.h"
 
