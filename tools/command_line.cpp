@@ -106,6 +106,11 @@ const Command& requireCommand(const std::vector<Command>& commands, std::string_
     if (command.name == name) return command;
     names.push_back(command.name);
   }
+  if (name.find('/') != std::string::npos) {
+    throw BadValue(
+        format(R"({} is not a command; put "run" before a program, or "report" before a trace)",
+               quote(name)));
+  }
   names.insert(names.end(), {"--help", "--version"});
   const std::string_view near = nearest(lowerCase(name), names);
   throw BadValue(

@@ -33,6 +33,7 @@ bool isExecutable(const fs::path& file) {
 std::string whyNotFound(const std::string& name) {
   if (findProgram(name))
     return "its interpreter is missing; check its first line, and its line ends";
+  if (name.find('=') < name.find('/')) return R"(to set a variable, put "env" before it)";
   if (name.find('/') != std::string::npos) return "there is no such file";
   if (isExecutable(name)) return "it is not on PATH; write " + quote("./" + name);
   return "it is not on PATH";

@@ -96,7 +96,7 @@ void writeSkipList(const SkipPlan& plan, const std::string& path) {
 
 std::string explainPlan(const SkipPlan& plan, const Workload& workload, size_t lineWidth) {
   const uint64_t keptCalls = callsOf(plan.kept);
-  std::string text = format("Traced:   {} calls at {} each, an overhead of about {}\n",
+  std::string text = format("Traced:   {} calls at up to {} each, an overhead of about {}\n",
                             keptCalls + callsOf(plan.skipped), timeText(workload.costOfRange),
                             percentText(plan.overheadBefore));
   if (!plan.skipped.empty()) {

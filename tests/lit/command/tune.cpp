@@ -6,7 +6,7 @@
 // RUN: env AUTOPROF_STEPS=0 AUTOPROF_DIR=before ./program
 
 // RUN: %autoprof tune before --budget 0.1%% -o rules.list 2>&1 | FileCheck %s --check-prefix=SAID
-// SAID:      Traced: {{[0-9]+}} calls at {{[0-9]+}} ns each, an overhead of about
+// SAID:      Traced: {{[0-9]+}} calls at up to {{[0-9]+}} ns each, an overhead of about
 // SAID-NEXT: Expected: {{[0-9][0-9]?}} calls, an overhead of about {{.*}} for a budget of 0.1%
 // SAID:      Skipped Calls Time inside
 // SAID-NEXT: Number::twice 40000
