@@ -48,7 +48,8 @@ StepSeries::StepSeries(const Profile& profile, OtherKinds otherKinds)
     do {
       if (step == own[i] || otherKinds == OtherKinds::All || all[step].start < end)
         slots_[step] = static_cast<uint32_t>(steps_.size());
-    } while (++step < next && !all[step].beginsTrace);
+      ++step;
+    } while (step < next && !all[step].beginsTrace);
     steps_.push_back(own[i]);
     endsWindow_.push_back(step == all.size() || all[step].beginsTrace);
   }
