@@ -9,6 +9,7 @@
 #include "record/loss_counts.h"
 #include "record/page_supply.h"
 #include "record/scope.h"
+#include "support/abandon.h"
 #include "support/format.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -330,7 +331,7 @@ void Coordinator::unlockInChild() {
   }
   std::move(windows_.begin(), windows_.end(), std::back_inserter(parentsWindows_));
   windows_.clear();
-  finisher_ = new Finisher(rules_);
+  abandon(std::exchange(finisher_, new Finisher(rules_)));
   outcome_ = {};
   if (recorder != 0) openUnscheduled(recorder);
   mutex_.unlock();

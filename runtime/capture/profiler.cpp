@@ -14,6 +14,7 @@
 #include "record/forwarder.h"
 #include "record/scope.h"
 #include "record/threads.h"
+#include "support/abandon.h"
 #include "support/files.h"
 #include "support/format.h"
 #include "support/log.h"
@@ -311,7 +312,7 @@ void Profiler::unlockAfterFork(bool inChild) {
   steps_.unlockAfterFork();
   if (server_ && inChild) {
     server_->abandonInChild();
-    server_ = nullptr;
+    abandon(std::exchange(server_, nullptr));
     // Not at once, as most children only go on to exec.
     steps_.beforeNextStep([this] {
       const std::lock_guard lock(mutex_);

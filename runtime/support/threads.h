@@ -2,9 +2,10 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 
-#include <system_error>
-#include <thread>
+#include <new>
+#include <type_traits>
 
 #include "support/signals.h"
 
@@ -17,20 +18,37 @@ enum class Urgency { Batch = SCHED_BATCH, Idle = SCHED_IDLE };
 /// Starts a detached thread that none of the host's signals can reach. Returns whether it could.
 template <class Body>
 bool startBackgroundThread(const char* name, Urgency urgency, Body body) {
+  struct Start {
+    const char* name;
+    Urgency urgency;
+    Body body;
+  };
+  static_assert(std::is_trivially_copyable_v<Start>);
+  const auto run = [](void* given) noexcept -> void* {
+    const Start start = *static_cast<const Start*>(given);
+    munmap(given, sizeof(Start));
+    const sched_param noPriority{};
+    pthread_setschedparam(pthread_self(), static_cast<int>(start.urgency), &noPriority);
+    pthread_setname_np(pthread_self(), start.name);
+    // A new thread may have been given its creator's core.
+    sched_yield();
+    start.body();
+    return nullptr;
+  };
+  // Not on the heap, as with std::thread: a forked child would leak it, and a free before the
+  // thread is muted would count as the program's.
+  void* start =
+      mmap(nullptr, sizeof(Start), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return false;
+  new (start) Start{name, urgency, body};
   const BlockedSignals blocked;
-  try {
-    std::thread([=] {
-      const sched_param noPriority{};
-      pthread_setschedparam(pthread_self(), static_cast<int>(urgency), &noPriority);
-      pthread_setname_np(pthread_self(), name);
-      // A new thread may have been given its creator's core.
-      sched_yield();
-      body();
-    }).detach();
-    return true;
-  } catch (const std::system_error&) {
+  pthread_t thread{};
+  if (pthread_create(&thread, nullptr, run, start) != 0) {
+    munmap(start, sizeof(Start));
     return false;
   }
+  pthread_detach(thread);
+  return true;
 }
 
 }  // namespace autoprof

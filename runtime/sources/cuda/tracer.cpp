@@ -1,5 +1,6 @@
 #include "sources/cuda/tracer.h"
 
+#include "support/abandon.h"
 #include "support/format.h"
 #include "support/log.h"
 
@@ -153,6 +154,7 @@ void Tracer::beforeDriverExit() {
 }
 
 Tracer* Tracer::successorInChild() {
+  abandon(this);
   auto* successor = new Tracer(process_);
   successor->wantsMemory_ = wantsMemory_.load();
   if (Session* session = session_) session->abandon();
