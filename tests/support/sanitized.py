@@ -18,6 +18,7 @@ OPTIONS = {
     "handle_sigbus": 0,
     "handle_sigfpe": 0,
     "use_sigaltstack": 0,
+    "report_thread_leaks": 0,
     "allocator_may_return_null": 1,
     "print_stacktrace": 1,
     # A forked child starts threads to save its windows.
@@ -33,7 +34,7 @@ class SanitizedTest(lit.formats.ShTest):
 
     def execute(self, test, lit_config):
         if skip := self.skip_line.search(Path(test.getSourcePath()).read_text(errors="replace")):
-            print(f"skipped: {test.getFullName()}: {skip[1]}", flush=True)
+            print(f"skipped: {test.getFullName()} ({skip[1]})", flush=True)
             return lit.Test.Result(lit.Test.UNSUPPORTED, skip[1])
 
         log = Path(test.getExecPath() + ".report")

@@ -1,5 +1,6 @@
 // A capture tracks memory only while it lasts, so older blocks are counted without a size. A forked
 // child goes on with what it inherited.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: %build %s %link-runtime
 // RUN: %profile-heap AUTOPROF_ACTIVITIES= AUTOPROF_NAME=n %t
 // RUN: %show-memory %t.out | FileCheck %s --implicit-check-not=777

@@ -1,5 +1,6 @@
 // A thread's blocks and growth belong to its own step, though another thread has begun a newer one.
 // A thread without a step works for the newest, and an outer step includes the inner ones.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: %build %s && %profile-heap AUTOPROF_NAME=n AUTOPROF_STEPS=all %t 2>&1 | FileCheck %s --check-prefix=ERR
 // RUN: %show-memory %t.out/*/n-all-0 | FileCheck %s
 // RUN: cat %t.out/*/n-all-0/*.memory.txt | FileCheck %s --check-prefix=TEXT

@@ -1,5 +1,6 @@
 // glibc frees the remains of old threads on a thread that has run its last exit handler. Each of
 // those must not keep a queue for good.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: %clang -O1 -pthread %s -o %t && %profile-heap %t | FileCheck %s
 // CHECK: bounded
 #include <pthread.h>

@@ -1,5 +1,6 @@
 // A fork handler that runs after autoprof's waits for a lock, whose holder allocates more than a
 // queue holds. Neither hangs, and no allocation is lost.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: %build %s && %profile-heap AUTOPROF_STEPS=0 AUTOPROF_MEM_ENTRIES=1 %t
 // RUN: %show-memory %t.out | FileCheck %s --implicit-check-not='live {{.*}}churn'
 // CHECK: live 200 step#0 > keep

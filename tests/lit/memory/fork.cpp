@@ -1,5 +1,6 @@
 // A forked child must not wait in malloc for the loader's lock, which an unwinder takes and which
 // another thread of the parent held. The child of a lone thread keeps its native stacks.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: %build %s %link-runtime && %profile-heap AUTOPROF_NATIVE_STACKS=1 AUTOPROF_NAME=n %t
 // RUN: %show-memory %t.out | FileCheck %s
 // CHECK: alloc 123 {{.*}}main > {{.*}}recordInChild()

@@ -1,5 +1,6 @@
 // The first line names a buffer that keeps growing, and neither a bounded ring nor a cache that
 // fills once.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: %build %s
 // DEFINE: %{run} = rm -rf %t.out && %profile-heap AUTOPROF_STEPS=30:40
 // DEFINE: %{check} = cat %t.out/*/*/*.memory.txt | FileCheck %s

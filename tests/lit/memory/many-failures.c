@@ -1,4 +1,5 @@
 // Failures past the fifth get a line if they are of a new kind, and otherwise ever more rarely.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: rm -rf %t.out && %clang -O1 -fno-builtin %plugin %s -o %t
 // RUN: %profile-heap %t 2>&1 | grep -v saved | FileCheck %s --match-full-lines
 // RUN: ls %t.out/* | count 5

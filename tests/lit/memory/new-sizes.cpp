@@ -1,4 +1,5 @@
 // The standard library rounds these sizes up before it calls malloc or aligned_alloc.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: %build %s && %profile-heap AUTOPROF_NAME=n AUTOPROF_STEPS=0 %t 2>&1 | FileCheck %s --check-prefix=ERR
 // RUN: %show-memory %t.out/*/n-step-0 | grep '^  alloc' | FileCheck %s
 // ERR: could not give 1.00 PiB (1125899906842625 bytes)

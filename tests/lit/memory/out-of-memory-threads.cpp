@@ -1,5 +1,6 @@
 // Threads that use up the address space together cannot take what is set aside for the snapshot.
 // The first to get its error ends the process.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: %build %s && %profile-heap AUTOPROF_NAME=n MALLOC_ARENA_MAX=1 %t 6 4000 2>&1 | FileCheck %s --implicit-check-not=stops
 // RUN: cat %t.out/*/n-oom-0/*.memory.txt | FileCheck %s --check-prefix=TEXT
 // RUN: rm -r %t.out && %profile-heap AUTOPROF_NAME=n AUTOPROF_NATIVE_STACKS=1 %t 6 4000 2>&1 | FileCheck %s --implicit-check-not=stops

@@ -1,5 +1,6 @@
 // Tiny blocks outgrow the table of blocks before they use up the memory. Their owner's total is
 // still exact, a large block keeps its step, and the tiny ones are gone once they are freed.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: %build %s && %profile-heap AUTOPROF_NAME=n AUTOPROF_MEM_ENTRIES=10 %t > %t.txt
 // RUN: cat %t.txt %t.out/*/n-oom-0/*.memory.txt | FileCheck %s --implicit-check-not=left_out
 // RUN: %show-memory %t.out/*/n-oom-1 | FileCheck %s --check-prefix=AFTER --implicit-check-not='live {{.*}}hoard'

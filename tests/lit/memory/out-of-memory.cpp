@@ -1,5 +1,6 @@
 // When the address space is used up, the snapshot is on disk before the failing call returns, and
 // the program gets its own error. No window is needed.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: %build %s && %profile-heap AUTOPROF_NAME=n %t 2>%t.err | FileCheck %s --check-prefix=OUT
 // RUN: FileCheck %s --check-prefix=ERR < %t.err
 // RUN: cat %t.out/*/n-oom-0/*.memory.txt | FileCheck %s --check-prefix=TEXT

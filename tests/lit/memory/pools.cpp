@@ -1,5 +1,6 @@
 // A pool's segment is reserved and its blocks are allocated, also when the segment is itself a
 // tracked allocation. Devices keep their numbers, and the host comes after them.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: %build %s %link-runtime && %profile-heap AUTOPROF_NAME=n AUTOPROF_STEPS=0 %t 2>&1 | FileCheck %s --check-prefix=ERR
 // RUN: %show-memory %t.out/*/n-step-0 | FileCheck %s
 // RUN: cat %t.out/*/n-step-0/*.memory.txt | FileCheck %s --check-prefix=TEXT --implicit-check-not=Lost

@@ -1,4 +1,5 @@
 // However a pool's segment lies in an allocation, each byte counts once. Each step is a window.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: %build %s %link-runtime && %profile-heap AUTOPROF_NAME=n AUTOPROF_STEPS=0,1,2,3,4,5,6 %t
 // RUN: %python %S/Inputs/show_changes.py %t.out | FileCheck %s --match-full-lines
 #include <autoprof/autoprof.h>

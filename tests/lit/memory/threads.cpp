@@ -1,5 +1,6 @@
 // Blocks go from thread to thread, through far more events than a queue or the history holds, and
 // the threads come and go. Each thread leaves exactly one block behind.
+// NO-SANITIZERS: their malloc comes before the heap's library
 // RUN: %build %s && %profile-heap AUTOPROF_STEPS=0 AUTOPROF_MEM_ENTRIES=100 %t
 // RUN: %show-memory %t.out | FileCheck %s --implicit-check-not='live {{.*}}churn'
 // RUN: %show-trace %t.out | not grep older_blocks

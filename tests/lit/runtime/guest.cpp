@@ -1,4 +1,5 @@
 // The host may replace operator new, cancel its threads and start without stderr.
+// NO-TSAN: it defines operator new itself
 // RUN: %build %s && %profile AUTOPROF_STEPS=1: %t | FileCheck %s
 // RUN: %show-trace %t.out | grep ProfilerStep | count 2
 // RUN: rm -r %t.out && sh -c '%profile AUTOPROF_STEPS=1: %t %t.data 2>&-' | FileCheck %s

@@ -1,4 +1,5 @@
 // Steps go on while the writer is stuck, and its windows are saved once it is free.
+// NO-TSAN: its own thread keeps a process alive after main calls pthread_exit
 // RUN: %build-c %s && %profile AUTOPROF_QUIET=1 AUTOPROF_SCHEDULE=active=1 %t
 // RUN: %show-trace %t.out | grep ProfilerStep | count 20
 #include <autoprof/autoprof.h>

@@ -38,7 +38,16 @@ void Buffers::setCallbacks(CUpti_BuffersCallbackRequestFunc request,
   const std::lock_guard lock(mutex_);
   request_ = request;
   complete_ = complete;
-  std::call_once(workerStarted_, [this] { std::thread(&Buffers::work, this).detach(); });
+  // Not std::thread, whose state would be a leak in a forked child.
+  std::call_once(workerStarted_, [this] {
+    const auto run = [](void* self) -> void* {
+      static_cast<Buffers*>(self)->work();
+      return nullptr;
+    };
+    pthread_t worker{};
+    pthread_create(&worker, nullptr, run, this);
+    pthread_detach(worker);
+  });
 }
 
 bool Buffers::hasCallbacks() {

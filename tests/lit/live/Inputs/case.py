@@ -10,6 +10,7 @@ from pathlib import Path
 PROGRAM = os.environ["PROGRAM"]
 COMMAND = os.environ["COMMAND"]
 PATIENCE = 120
+measures_memory = unittest.skipIf("SANITIZER" in os.environ, "a sanitizer keeps freed memory")
 
 
 def wait_until(condition):

@@ -14,7 +14,7 @@
 #include <thread>
 
 static std::string end;
-static volatile int zero;
+static std::atomic<int> zero;
 static int* volatile nowhere = reinterpret_cast<int*>(8);
 
 [[autoprof::range]] static int recurse(int depth) {
@@ -61,19 +61,27 @@ static int* volatile nowhere = reinterpret_cast<int*>(8);
 
 static struct sigaction previous;
 
+// Not dprintf, which allocates.
+template <class... Values>
+static void printInHandler(const char* pattern, Values... values) {
+  char text[100];
+  const int size = std::snprintf(text, sizeof text, pattern, values..., 0);
+  if (write(STDOUT_FILENO, text, size) != size) std::abort();
+}
+
 static void onSignal(int number, siginfo_t* info, void* /*context*/) {
-  dprintf(STDOUT_FILENO, "handled %d, code %d, at %p\n", number, info->si_code,
-          number == SIGSEGV ? info->si_addr : nullptr);
+  printInHandler("handled %d, code %d, at %p\n", number, info->si_code,
+                 number == SIGSEGV ? info->si_addr : nullptr);
   if (number == SIGSEGV) _exit(42);
 }
 
 static void passOn(int number, siginfo_t* info, void* context) {
-  dprintf(STDOUT_FILENO, "passing on\n");
+  printInHandler("passing on\n");
   if (previous.sa_handler != SIG_DFL) previous.sa_sigaction(number, info, context);
 }
 
 static void restoreAndRaise(int number, siginfo_t* /*info*/, void* /*context*/) {
-  dprintf(STDOUT_FILENO, "restoring\n");
+  printInHandler("restoring\n");
   sigaction(number, &previous, nullptr);
   std::raise(number);
 }

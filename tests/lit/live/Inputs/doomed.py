@@ -162,6 +162,7 @@ class Signals(Case):
         self.assertEqual(self.dumps(), [])
         self.assertEqual(step_numbers(traces.load(self.folder)), [4, 5, 6, 7, 8, 9])
 
+    @unittest.skipIf(os.environ.get("SANITIZER") == "tsan", "TSan writes a file as it starts")
     def test_unwritable_dump_changes_nothing(self):
         script = f"ulimit -f 0; exec '{PROGRAM}' segv"
         result = self.execute("sh", "-c", script, trigger="crash")
@@ -169,6 +170,7 @@ class Signals(Case):
         self.assertIn("SIGSEGV: cannot write", result.stderr)
         self.assertEqual([path for path in self.folder.rglob("*") if path.is_file()], [])
 
+    @unittest.skipIf("SANITIZER" in os.environ, "Python has no sanitizer")
     def test_python_keeps_its_own_ways(self):
         script = "import signal; print(signal.getsignal(2), signal.getsignal(15))"
         runtime = Path(os.environ["COMMAND"]).parent.parent / "lib/libautoprof_rt.so"

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import traces
-from case import COMMAND, PATIENCE, PROGRAM, Case, step_numbers, wait_until
+from case import COMMAND, PATIENCE, PROGRAM, Case, measures_memory, step_numbers, wait_until
 
 SOCKETS = Path(f"/tmp/autoprof-{os.geteuid()}")
 ANY_PORT = "127.0.0.1:0"
@@ -256,9 +256,11 @@ class OnDemand(Case):
         names = {path.name for path in traces.find(self.folder / "got")}
         self.assertEqual(names, {f"rank0.{pid}.pt.trace.json.gz" for pid in (job.pid, child)})
 
+    @unittest.skipIf(os.environ.get("SANITIZER") == "tsan", "TSan's own thread keeps it alive")
     def test_listening_keeps_no_process_alive(self):
         self.assertEqual(self.execute(PROGRAM, "pthread_exit", listen="unix").returncode, 0)
 
+    @measures_memory
     def test_hundred_captures_leak_nothing(self):
         job = self.start()
         resources = job.resources()

@@ -1,7 +1,7 @@
 import unittest
 
 import traces
-from case import PROGRAM, Case, step_numbers
+from case import PROGRAM, Case, measures_memory, step_numbers
 
 
 class SlowSteps(Case):
@@ -45,6 +45,7 @@ class SlowSteps(Case):
         self.execute(PROGRAM, 9, 0, "fork", 5, trigger="slow:500ms", steps="4:7")
         self.assertEqual(self.saved_steps(), [[3, 4, 5], [4, 5, 6]])
 
+    @measures_memory
     def test_memory_is_flat_over_a_million_steps(self):
         result = self.execute(PROGRAM, 1_000_000, 0, trigger="slow:1h,crash")
         early, late = map(int, result.stdout.split())

@@ -3,7 +3,7 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <cstdio>
-#include <cstring>
+#include <deque>
 #include <string>
 
 namespace {
@@ -22,14 +22,19 @@ std::string textOf(const nvtxEventAttributes_t* event) {
   return text;
 }
 
+char* keep(const char* text) {
+  static auto& texts = *new std::deque<std::string>;
+  return texts.emplace_back(text).data();
+}
+
 char* createDomain(const char* name) {
   std::printf("domain %s\n", name);
-  return strdup(name);
+  return keep(name);
 }
 
 char* registerString(nvtxDomainHandle_t domain, const char* text) {
   std::fprintf(stderr, "%s: register %s\n", nameOf(domain), text);
-  return strdup(text);
+  return keep(text);
 }
 
 int push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* event) {
@@ -44,11 +49,11 @@ int pop(nvtxDomainHandle_t domain) {
 
 nvtxRangeId_t start(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* event) {
   std::printf("%s: start %s\n", nameOf(domain), textOf(event).c_str());
-  return reinterpret_cast<nvtxRangeId_t>(new std::string(textOf(event)));
+  return reinterpret_cast<nvtxRangeId_t>(keep(textOf(event).c_str()));
 }
 
 void end(nvtxDomainHandle_t domain, nvtxRangeId_t range) {
-  std::printf("%s: end %s\n", nameOf(domain), reinterpret_cast<std::string*>(range)->c_str());
+  std::printf("%s: end %s\n", nameOf(domain), reinterpret_cast<const char*>(range));
 }
 
 void mark(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* event) {
