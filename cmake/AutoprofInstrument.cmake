@@ -175,6 +175,15 @@ function(autoprof_instrument target)
     message(FATAL_ERROR "${call}: this target compiles nothing. Instrument the targets that use it.")
   endif()
 
+  foreach(word IN LISTS arg_RANGES arg_STEPS arg_RULES)
+    if(word MATCHES "^(LISTS|RANGE|STEP|RULE|SKIP)$")
+      message(FATAL_ERROR "${call}: \"${word}\" is none of LIST, RANGES, STEPS, RULES and OPTIONAL.")
+    elseif(word MATCHES "^[0-9][0-9:,-]*$")
+      message(FATAL_ERROR "${call}: \"${word}\" is no function's name. "
+                          "Steps are chosen when the program runs, as in AUTOPROF_STEPS=${word}.")
+    endif()
+  endforeach()
+
   set(lists "")
   foreach(list IN LISTS arg_LIST)
     cmake_path(ABSOLUTE_PATH list NORMALIZE)

@@ -23,7 +23,7 @@ autoprof_hot_files(
   trace/profile.cpp trace/replay.cpp trace/shape_packer.cpp trace/timeline.cpp trace/trace_writer.cpp
   record/describer.cpp record/lane.cpp record/memory_queue.cpp record/ranges.cpp record/recorder.cpp
   record/scope.cpp record/sites.cpp record/stack_table.cpp
-  sources/heap/heap.cpp sources/heap/malloc_family.cpp sources/heap/new_delete.cpp
+  sources/memory/heap.cpp sources/heap/malloc_family.cpp sources/heap/new_delete.cpp
   sources/memory/bookkeeper.cpp sources/memory/history.cpp sources/memory/ledger.cpp
   sources/memory/pool_api.cpp sources/memory/tally.cpp
   capture/hooks.cpp capture/steps.cpp)
@@ -81,7 +81,7 @@ add_subdirectory(sources/nvtx)
 
 add_library(autoprof_rt SHARED
   sources/outside_tool.cpp
-  sources/heap/heap.cpp
+  sources/memory/heap.cpp
   sources/memory/bookkeeper.cpp sources/memory/failures.cpp sources/memory/history.cpp
   sources/memory/ledger.cpp sources/memory/memory.cpp sources/memory/merged_blocks.cpp
   sources/memory/naming.cpp sources/memory/open_steps.cpp sources/memory/own_malloc.cpp

@@ -65,9 +65,10 @@ OptionFlags::OptionFlags(std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) options_.push_back(&requireOption(name));
 }
 
-void OptionFlags::addTo(std::vector<Argument>& arguments) {
+void OptionFlags::addTo(std::vector<Argument>& arguments, bool showsDefaults) {
   for (const OptionSpec* option : options_) {
-    arguments.push_back({flagName(*option), std::string(valueName(*option)), help(*option),
+    arguments.push_back({flagName(*option), std::string(valueName(*option)),
+                         showsDefaults ? help(*option) : std::string(option->help),
                          &values_[option->name]});
   }
 }

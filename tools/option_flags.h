@@ -19,7 +19,7 @@ class OptionFlags {
   /// These options, as in `{"sort_by", "row_limit"}`.
   OptionFlags(std::initializer_list<std::string_view> names);
 
-  void addTo(std::vector<Argument>& arguments);
+  void addTo(std::vector<Argument>& arguments, bool showsDefaults = true);
 
   /// The flags that were typed. A list that is given twice adds up; otherwise the last value wins.
   OptionLayer typed() const;

@@ -32,8 +32,6 @@ class Selector {
  public:
   explicit Selector(const Rules& rules);
 
-  bool hasSelectingRules() const { return hasSelectingRules_; }
-
   /// `hasAnnotatedBlocks` asks for the exclusion even if the function itself gets no site.
   Selection select(const clang::FunctionDecl& function, bool hasAnnotatedBlocks);
 

@@ -26,10 +26,6 @@ namespace {
 
 thread_local const char* lastError = "";
 
-std::string_view orEmpty(const char* text) {
-  return text ? text : "";
-}
-
 std::string_view kindOrDefault(const char* kind) {
   return kind && *kind ? kind : kDefaultKind;
 }

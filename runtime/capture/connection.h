@@ -19,7 +19,6 @@ class Connection {
   ~Connection();
 
   int descriptor() const { return client_.socket.get(); }
-  bool awaitsRequest() const { return state_ == State::Reading; }
   bool hasOutput() const { return !output_.empty() || file_ || !queue_.empty(); }
   /// It has had all its answers, or it has gone, or it has been too slow.
   bool isOver() const { return state_ == State::Over; }

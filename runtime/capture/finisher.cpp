@@ -14,6 +14,12 @@
 namespace autoprof {
 namespace {
 
+const char* wayOutOf(int writeError) {
+  if (writeError == EMFILE || writeError == ENFILE) return "raise ulimit -n";
+  if (writeError == EFBIG) return "raise ulimit -f, or record less";
+  return R"(set dir to a folder with room, as in AUTOPROF_DIR="/tmp/traces")";
+}
+
 void sayRecorded(const Window& window) {
   std::string why = window.cutShort() ? ", cut short by exit" : "";
   if (const auto& slow = window.identity().slowStep) {
@@ -101,9 +107,7 @@ SavedPaths Finisher::write(Window& window, const Options& options, const Setting
       std::exchange(window.saved, {}).set_exception(std::current_exception());
       return {};
     }
-    standDown(format(R"({}; set dir to a folder with room, as in AUTOPROF_DIR="/tmp/traces")",
-                     error.what())
-                  .c_str());
+    standDown(format("{}; {}", error.what(), wayOutOf(error.code().value())).c_str());
     return {};
   }
 }

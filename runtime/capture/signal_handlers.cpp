@@ -174,7 +174,7 @@ void uninstall(const Signal& signal) {
 }
 
 bool isWanted(const Signal& signal) {
-  return signal.cause.isTrigger || (signal.number == SIGTERM && unsavedWindows > 0);
+  return signal.cause.isTrigger || (&signal.cause == &term && unsavedWindows > 0);
 }
 
 void installWanted() {

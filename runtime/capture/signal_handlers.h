@@ -13,7 +13,7 @@ namespace autoprof {
 /// Catches the signals that the triggers name.
 void catchSignalsFor(const Triggers& triggers, int64_t mostDumps);
 
-/// Catches SIGTERM while any lives. Each window has one until it is saved.
+/// Catches SIGTERM and SIGINT while any lives. Each window has one until it is saved.
 class TerminationGuard {
  public:
   explicit TerminationGuard(bool isAtStartUp);

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "record/arena.h"
+#include "support/text.h"
 
 namespace autoprof {
 namespace {
@@ -77,10 +78,6 @@ const Site& intern(const Wanted& wanted) {
   if (!site) return overflowSite;
   bucket.store(site, std::memory_order_release);
   return *site;
-}
-
-std::string_view orEmpty(const char* text) {
-  return text ? text : "";
 }
 
 }  // namespace

@@ -13,6 +13,9 @@ std::string_view trim(std::string_view text);
 std::string lowerCase(std::string_view text);
 std::string upperCase(std::string_view text);
 
+inline std::string_view orEmpty(const char* text) {
+  return text ? text : "";
+}
 inline bool startsWith(std::string_view text, std::string_view prefix) {
   return text.substr(0, prefix.size()) == prefix;
 }

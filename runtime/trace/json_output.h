@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "trace/basics.h"
@@ -77,5 +78,17 @@ class JsonOutput {
   char* cursor_;
   char* end_;
 };
+
+template <class Items, class WriteItem>
+void writeList(JsonOutput& out, std::string_view opening, const Items& items,
+               std::string_view closing, WriteItem writeItem) {
+  out.write(opening);
+  std::string_view separator;
+  for (const auto& item : items) {
+    out.write(std::exchange(separator, ","));
+    writeItem(item);
+  }
+  out.write(closing);
+}
 
 }  // namespace autoprof

@@ -17,18 +17,6 @@ constexpr Nanos kBasePeriod = Nanos{7'889'238} * 1'000'000'000;
 // Above any thread id that Linux gives.
 constexpr int64_t kOverheadRow = 9'000'000;
 
-template <class Items, class WriteItem>
-void writeList(JsonOutput& out, std::string_view opening, const Items& items,
-               std::string_view closing, WriteItem writeItem) {
-  out.write(opening);
-  std::string_view separator;
-  for (const auto& item : items) {
-    out.write(std::exchange(separator, ","));
-    writeItem(item);
-  }
-  out.write(closing);
-}
-
 void writeTexts(JsonOutput& out, const std::map<std::string, std::string>& texts) {
   writeList(out, "{", texts, "}",
             [&](const auto& entry) { out.write(Quoted{entry.first}, ":", Quoted{entry.second}); });

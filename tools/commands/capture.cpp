@@ -166,7 +166,7 @@ Command captureCommand() {
   const auto arguments = std::make_shared<CaptureArguments>();
   Command command{
       "capture",
-      "Record the next steps of a running job that was started with --listen",
+      "Record the next steps of a running job that listens; options default to the job's",
       {"autoprof capture                              # lists your processes that listen",
        "autoprof capture --pid 4242 --next 3",
        "autoprof capture --pid 4242 --duration 2s --activities cpu --shapes",
@@ -183,7 +183,7 @@ Command captureCommand() {
         &arguments->timeout}},
       [arguments] { return runCapture(*arguments); }};
   arguments->ofClient.addTo(command.arguments);
-  arguments->ofWindow.addTo(command.arguments);
+  arguments->ofWindow.addTo(command.arguments, /*showsDefaults=*/false);
   return command;
 }
 

@@ -9,18 +9,6 @@
 
 namespace autoprof {
 
-template <class Items, class WriteItem>
-void writeInline(JsonOutput& out, std::string_view opening, const Items& items,
-                 std::string_view closing, WriteItem writeItem) {
-  out.write(opening);
-  std::string_view separator;
-  for (const auto& item : items) {
-    out.write(std::exchange(separator, ", "));
-    writeItem(item);
-  }
-  out.write(closing);
-}
-
 /// A further member of an object.
 template <class Items, class WriteItem>
 void writeLines(JsonOutput& out, std::string_view key, const Items& items, WriteItem writeItem) {

@@ -6,9 +6,9 @@
 
 #include "record/scope.h"
 #include "record/switches.h"
-#include "sources/heap/heap.h"
 #include "sources/memory/bookkeeper.h"
 #include "sources/memory/failures.h"
+#include "sources/memory/heap.h"
 #include "sources/memory/naming.h"
 #include "support/log.h"
 #include "support/process.h"

@@ -153,9 +153,10 @@ class Signals(Case):
         self.run_like_plain("term", "ignore", trigger="term")
         self.assertEqual(self.dumps(), [])
 
-    def test_open_window_is_saved_on_sigterm(self):
-        self.assertEqual(self.run_like_plain("term", steps="4:100").returncode, -signal.SIGTERM)
-        self.assertEqual(step_numbers(self.take_dump("term")), [4, 5, 6, 7, 8, 9])
+    def test_open_window_is_saved_with_no_trigger(self):
+        for end, number in {"term": signal.SIGTERM, "int": signal.SIGINT}.items():
+            self.assertEqual(self.run_like_plain(end, steps="4:100").returncode, -number)
+            self.assertEqual(step_numbers(self.take_dump("term")), [4, 5, 6, 7, 8, 9])
 
     def test_program_that_shuts_down_well_leaves_only_its_trace(self):
         self.run_like_plain("term", "own", steps="4:100")

@@ -1,4 +1,4 @@
-#include "sources/heap/heap.h"
+#include "sources/memory/heap.h"
 
 #include <dlfcn.h>
 
