@@ -27,7 +27,7 @@ class PageData {
   template <class Items, class WriteItem>
   void writeList(std::string_view key, const Items& items, WriteItem writeItem) {
     out_.write(",\"", key, "\":");
-    writeInline(out_, "[", items, "]", writeItem);
+    autoprof::writeList(out_, "[", items, "]", writeItem);
   }
   void writeTexts(std::string_view key, const std::vector<std::string>& texts) {
     writeList(key, texts, [&](const std::string& text) { write(Quoted{shortened(text)}); });

@@ -12,7 +12,7 @@ namespace autoprof {
 namespace {
 
 void writeTexts(JsonOutput& out, const std::vector<std::string>& texts) {
-  writeInline(out, "[", texts, "]", [&](const std::string& text) { out.write(Quoted{text}); });
+  writeList(out, "[", texts, "]", [&](const std::string& text) { out.write(Quoted{text}); });
 }
 
 void writeDistribution(JsonOutput& out, const Distribution& durations) {
@@ -29,9 +29,8 @@ void writeIdentity(JsonOutput& out, const Process& process) {
             R"(, "step_kind": )", Quoted{info.stepKind}, R"(, "dur_us": )",
             Micros{process.recorded}, ",\n", R"(  "files": )");
   writeTexts(out, process.files);
-  writeInline(out, ",\n  \"metadata\": {", info.metadata, "}", [&](const auto& entry) {
-    out.write(Quoted{entry.first}, ": ", Quoted{entry.second});
-  });
+  writeList(out, ",\n  \"metadata\": {", info.metadata, "}",
+            [&](const auto& entry) { out.write(Quoted{entry.first}, ": ", Quoted{entry.second}); });
 }
 
 void writeSteps(JsonOutput& out, const Profile& profile) {
@@ -119,8 +118,8 @@ void writeMemory(JsonOutput& out, const MemoryUse& memory) {
               R"(, "peak_bytes": )", use.peak, R"(, "end_bytes": )", use.atEnd,
               R"(, "peak_reserved_bytes": )", use.peakReserved, R"(, "peak_in": )",
               Quoted{use.peakIn}, R"(, "allocations": )", use.allocations);
-    writeInline(out, R"(, "step_growth_bytes": [)", use.growth, "]}",
-                [&](int64_t bytes) { out.write(bytes); });
+    writeList(out, R"(, "step_growth_bytes": [)", use.growth, "]}",
+              [&](int64_t bytes) { out.write(bytes); });
   });
 }
 
@@ -132,8 +131,8 @@ void writeEnd(JsonOutput& out, const Process& process) {
                writeTexts(out, stack.ranges);
                out.write("}");
              });
-  writeInline(out, ",\n  \"lost\": {", process.losses.counts, "}",
-              [&](const auto& loss) { out.write(Quoted{loss.first}, ": ", loss.second); });
+  writeList(out, ",\n  \"lost\": {", process.losses.counts, "}",
+            [&](const auto& loss) { out.write(Quoted{loss.first}, ": ", loss.second); });
   out.write(R"(, "notes": )");
   writeTexts(out, process.losses.notes);
 }
@@ -143,7 +142,7 @@ void writeFindings(JsonOutput& out, const std::vector<Finding>& findings) {
     out.write(R"({"kind": )", Quoted{finding.kind}, R"(, "text": )", Quoted{finding.text},
               R"(, "range": )", Quoted{finding.range}, R"(, "time_pct": )",
               roundedPercent(finding.share));
-    writeInline(out, R"(, "ranks": [)", finding.ranks, "]}", [&](int rank) { out.write(rank); });
+    writeList(out, R"(, "ranks": [)", finding.ranks, "]}", [&](int rank) { out.write(rank); });
   });
 }
 
