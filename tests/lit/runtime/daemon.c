@@ -4,7 +4,7 @@
 // RUN: env AUTOPROF_DIR=relative AUTOPROF_STEPS=0:2,3 %t
 // RUN: %show-trace relative | grep ProfilerStep | count 3
 // RUN: rmdir elsewhere
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include <autoprof/autoprof.h>
 #include <stdlib.h>
 #include <unistd.h>

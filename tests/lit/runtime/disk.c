@@ -30,7 +30,7 @@
 // RUN: %{holds} 3 && count 0 < %t.own
 //
 // RESULT: result 140000
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include <autoprof/autoprof.h>
 #include <errno.h>
 #include <fcntl.h>

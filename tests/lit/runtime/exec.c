@@ -7,7 +7,7 @@
 // RUN: %show-trace %t.out | FileCheck %s --implicit-check-not=launch
 // RUN: find %t.out -type f | count 8
 // CHECK-COUNT-4: launched
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include <autoprof/autoprof.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -42,7 +42,7 @@ AUTOPROF_RANGE static void launch(char* program) {
   pid_t child = fork();
   if (child == 0) execv(program, arguments);
   await(child);
-  child = vfork();
+  child = vfork();  // NOLINT: hosts do call it
   if (child == 0) execv(program, arguments);
   await(child);
   posix_spawn(&child, program, NULL, NULL, arguments, environ);

@@ -16,7 +16,9 @@ void otherVersion(void) {
 }
 
 #define OWN(name) void name(void) __attribute__((alias("otherVersion")));
+#ifdef NAMES
 #include NAMES
+#endif
 #ifdef OWN_ZLIB
 OWN(deflateInit2_)
 OWN(deflate)
