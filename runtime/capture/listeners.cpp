@@ -36,7 +36,7 @@ Descriptor newSocket(int family) {
 }
 
 template <class Open>
-bool tryTo(Open open) {
+bool tryTo(const Open& open) {
   try {
     open();
     return true;

@@ -1,7 +1,6 @@
 #include "trace/json_output.h"
 
 #include "support/format.h"
-#include "support/format.h"
 #include "support/text.h"
 
 namespace autoprof {

@@ -139,7 +139,7 @@ bool playSameRole(const TraceInfo& a, const TraceInfo& b) {
 
 std::string ranksOf(const Finding& finding, const Job& job) {
   if (job.processes.size() == 1 || finding.kind == "straggler") return {};
-  const std::string ranks = describeRanks(finding.ranks);
+  std::string ranks = describeRanks(finding.ranks);
   if (finding.ranks.size() == 1) return ranks;
   return format("{} (figures of rank {})", ranks, finding.ranks.front());
 }
