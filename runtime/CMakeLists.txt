@@ -15,6 +15,10 @@ add_compile_options(-ffunction-sections -fdata-sections)
 
 # Most code runs once a window, so it is compiled for size. Hot files run once an event.
 add_compile_options($<$<NOT:$<CONFIG:Debug>>:-Os>)
+# Hot files share small functions with the others, in which "rep movsb" would copy a few bytes slowly.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options($<$<CONFIG:Release>:-mstringop-strategy=libcall>)
+endif()
 function(autoprof_hot_files)
   set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
 endfunction()

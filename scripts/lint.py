@@ -38,7 +38,8 @@ def built_units() -> dict[Path, Command]:
     entries.sort(key=lambda entry: entry["file"])
     units: dict[Path, Command] = {}
     for entry in entries:
-        words = shlex.split(entry["command"])
+        # Clang does not know this flag of GCC's.
+        words = [word for word in shlex.split(entry["command"]) if "-mstringop" not in word]
         unit = Path(entry["file"])
         arguments: Command = [unit, "--", *words[1 : words.index("-o")], "-w"]
         if unit.parent.name == "Unity":

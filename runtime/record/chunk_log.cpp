@@ -15,6 +15,14 @@ namespace {
 constexpr uint64_t kStillOpen = Chunk::kStillOpen;
 constexpr size_t kChunksPerPage = kHugePageBytes / Chunk::kBytes;
 
+/// For a count that is changed only under the lock, and so needs no atomic instruction.
+template <class Count>
+Count add(std::atomic<Count>& count, int change) {
+  const Count sum = count.load(std::memory_order_relaxed) + static_cast<Count>(change);
+  count.store(sum, std::memory_order_release);
+  return sum;
+}
+
 }  // namespace
 
 struct Log {
@@ -52,7 +60,7 @@ struct Log {
 
   Chunk* takeChunk() {
     if (!freeChunks && !addChunks()) return nullptr;
-    ++chunksInUse;
+    add(chunksInUse, 1);
     return std::exchange(freeChunks, freeChunks->nextFree);
   }
 
@@ -71,7 +79,7 @@ struct Log {
     if (!chunk.lane || chunk.holds > 0 || chunk.sealed == kStillOpen) return;
     chunk.lane = nullptr;
     chunk.nextFree = std::exchange(freeChunks, &chunk);
-    --chunksInUse;
+    add(chunksInUse, -1);
   }
 
   /// Takes the hold off its chunks that were sealed by then, and hands each to `onChunk`.
@@ -143,13 +151,13 @@ bool renewChunk(Lane& lane, Priority priority) {
   if (!fresh) return false;
   if (full) {
     full->end = lane.cursor.load(std::memory_order_relaxed);
-    full->sealedAt = readAllClocks();
-    full->sealed = ++theLog.moment;
+    if (theLog.rollingHold) full->sealedAt = readAllClocks();
+    full->sealed = add(theLog.moment, 1);
   }
   if (full && theLog.isWarmingUp) ++theLog.chunksFilledInWarmup;
   theLog.orderPages();
   fresh->lane = &lane;
-  fresh->born = ++theLog.moment;
+  fresh->born = add(theLog.moment, 1);
   fresh->sealed = kStillOpen;
   fresh->holds = theLog.openHolds;
 
@@ -205,7 +213,7 @@ LogMark LogMark::take() {
 
 LogHold::LogHold(std::string_view stepKind, Form form) : stepKind_(stepKind) {
   const std::lock_guard lock(theLog.mutex);
-  ++theLog.moment;
+  add(theLog.moment, 1);
   start_ = LogMark::take();
   theLog.isWarmingUp = false;
   theLog.chunksFilledInWarmup = 0;
@@ -257,7 +265,7 @@ LogHold::~LogHold() {
 void LogHold::close() {
   const std::lock_guard lock(theLog.mutex);
   if (closed_ != kStillOpen) return;
-  closed_ = ++theLog.moment;
+  closed_ = add(theLog.moment, 1);
   if (theLog.rollingHold == this) theLog.rollingHold = nullptr;
   if (--theLog.openHolds == 0) wantPages(0);
 }

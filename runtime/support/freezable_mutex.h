@@ -43,7 +43,7 @@ class FreezableMutex {
   }
 
   void unlock() {
-    isHeld_ = false;
+    isHeld_.store(false, std::memory_order_release);
     mutex_.unlock();
   }
 

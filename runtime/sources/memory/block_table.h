@@ -54,7 +54,8 @@ class BlockTable {
   }
 
   /// Starts to fetch what `find` and `erase` will read first.
-  void prefetch(uint64_t key) const {
+  /// GCC drops a call of a function that only prefetches, unless it is inlined early.
+  [[gnu::always_inline]] void prefetch(uint64_t key) const {
     const char* first = reinterpret_cast<const char*>(&slots_[home(key)]);
     __builtin_prefetch(first, 1);
     __builtin_prefetch(first + sizeof(Slot) - 1, 1);

@@ -34,7 +34,7 @@ class Ledger {
 
   /// For an entry that will be applied soon. With many live blocks, most of its cost is a cache
   /// miss.
-  void expect(const MemoryEntry& entry) const {
+  [[gnu::always_inline]] void expect(const MemoryEntry& entry) const {
     blocks_.prefetch(keyOf(Layer::System, entry.space, entry.address));
   }
   bool hasManyBlocks() const { return blocks_.size() > 1024; }
