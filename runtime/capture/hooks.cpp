@@ -64,6 +64,7 @@ autoprof_describer* describe(autoprof_site* site) noexcept {
 }
 
 autoprof_token enter(autoprof_site* site, autoprof_describer* describer) noexcept {
+  if (site->type >= AUTOPROF_KEEP_FRAME) return answerFrameRequest(*site);
   const autoprof_token token = describer ? finishDescribingAndBegin(*site) : 0;
   return token != 0 ? token : enterSlowly(site, describer);
 }

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <string>
 
+#include "record/arena.h"
 #include "record/forwarder.h"
 #include "record/loss_counts.h"
 #include "record/scope.h"
@@ -121,6 +122,50 @@ void unwindTo(Lane& lane, uint32_t scopeCount, uint32_t depth) {
   });
 }
 
+/// The frames that stay on a thread's stacks only because a range covers their tail call.
+class KeptFrames {
+ public:
+  bool keep(uintptr_t address, uint32_t bytes) {
+    release(address);
+    if (count_ == frames_.size() || bytes > kMostBytes - bytes_) return false;
+    frames_[count_++] = {address, bytes};
+    bytes_ += bytes;
+    return true;
+  }
+
+  /// Also forgets the frames just below, which an exception or a longjmp has left. Those further
+  /// away stay, since they may be alive on the stack of another fiber.
+  void release(uintptr_t address) {
+    constexpr uintptr_t kSurelySameStack = 1024;
+    for (uint32_t i = count_; i-- > 0;) {
+      if (address - frames_[i].address > kSurelySameStack) continue;
+      bytes_ -= frames_[i].bytes;
+      frames_[i] = frames_[--count_];
+    }
+  }
+
+ private:
+  static constexpr uint32_t kMostBytes = 16 << 10;
+
+  struct Frame {
+    uintptr_t address;
+    uint32_t bytes;
+  };
+
+  uint32_t count_;
+  uint32_t bytes_;
+  std::array<Frame, 128> frames_;
+};
+
+/// Null if there is no memory for them.
+KeptFrames* keptFramesOf(const Lane& lane) {
+  static std::array<KeptFrames*, 1U << 16U> byLane;
+  if (lane.index >= byLane.size()) return nullptr;
+  KeptFrames*& frames = byLane[lane.index];
+  if (!frames) frames = static_cast<KeptFrames*>(mapMemory(sizeof(KeptFrames)));
+  return frames;
+}
+
 }  // namespace
 
 Forwarder* forwarder = nullptr;
@@ -189,6 +234,22 @@ autoprof_token finishDescribingAndBegin(const autoprof_site& site) noexcept {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   threadState.busy = 0;
   return depth;
+}
+
+bool answerFrameRequest(const autoprof_site& request) noexcept {
+  Lane* lane = threadState.lane ? threadState.lane : guardedBriefly(recordingLane);
+  if (!lane || threadState.busy != 0) return false;
+  const HotPathScope scope;
+  const ErrnoGuard errnoGuard;
+  KeptFrames* frames = keptFramesOf(*lane);
+  const auto address = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  if (request.type == AUTOPROF_RELEASE_FRAME) {
+    if (frames) frames->release(address);
+    return true;
+  }
+  const bool isKept = frames && frames->keep(address, request.line);
+  if (!isKept) countLoss(Loss::TooDeep);
+  return isKept;
 }
 
 autoprof_token beginDescribedRange(Lane& lane, const Site& site, const Description& description) {

@@ -20,6 +20,9 @@ Description finishDescribing() noexcept;
 /// range it mostly does all the rest too. Otherwise it returns 0.
 autoprof_token finishDescribingAndBegin(const autoprof_site& site) noexcept;
 
+/// Answers an autoprof_frame_request.
+bool answerFrameRequest(const autoprof_site& request) noexcept;
+
 // The rest need a RuntimeScope.
 
 autoprof_token beginDescribedRange(Lane& lane, const Site& site, const Description& description);

@@ -24,10 +24,21 @@ typedef enum autoprof_site_type {
   AUTOPROF_SITE_STEP_END = 4
 } autoprof_site_type;
 
+/* A call that the optimiser would turn into a jump must stay a call if a range is to end after it,
+ * and the caller's frame then stays on the stack. Compiled code asks for that by giving `enter` a
+ * site of one of these types, and no describer. The site's `line` is the frame's size in bytes. */
+typedef enum autoprof_frame_request {
+  /* Returns 0, and counts a loss, if the thread keeps too much already. The caller then ends its
+   * ranges and jumps. Any other result is not a token. */
+  AUTOPROF_KEEP_FRAME = 16,
+  /* The call has returned. After an exception or a longjmp this request is left out. */
+  AUTOPROF_RELEASE_FRAME = 17
+} autoprof_frame_request;
+
 /* One place in the source, in writable memory. The runtime copies the strings on first use. */
 typedef struct autoprof_site {
   uint32_t id;       /* 0 until the runtime has seen the site */
-  uint32_t type;     /* an autoprof_site_type */
+  uint32_t type;     /* an autoprof_site_type or an autoprof_frame_request */
   const char* name;  /* the range's or capture's name, or the step's kind */
   const char* file;  /* may be null */
   const char* rules; /* the selection rules that chose the site, one a line; may be null */
@@ -70,6 +81,7 @@ typedef struct autoprof_module {
   autoprof_describer* (*describe)(autoprof_site*);
   /* Enters a site of any type. The describer may be null. */
   autoprof_token (*enter)(autoprof_site*, autoprof_describer*);
+  /* Takes any token. Like `range_end`, it also ends whatever is still open inside. */
   void (*leave)(autoprof_token);
 
   /* For setjmp: `unwind` ends all that this thread entered since `checkpoint`, which is never 0. */
