@@ -33,18 +33,19 @@ class Outcome:
 
 
 def stacks(session):
-    """Where each thread of a session's processes is, as far as gdb can tell."""
-    text = ""
+    """Where each thread of a session's processes is, if gdb is there to tell."""
+    lines = []
     for process in Path("/proc").glob("[0-9]*") if shutil.which("gdb") else []:
-        with contextlib.suppress(ProcessLookupError, ValueError):
-            if os.getsid(int(process.name)) == session:
-                # The main thread may have ended, and gdb needs one that has not.
-                thread = max(task.name for task in process.glob("task/*"))
-                words = ["gdb", "-nx", "-batch", "-p", thread, "-ex", "thread apply all bt"]
-                text += subprocess.run(words, capture_output=True, errors="replace").stdout
-    return "".join(
-        line[:160] + "\n" for line in text.splitlines() if line.startswith(("#", "Thread"))
-    )
+        with contextlib.suppress(OSError):
+            if os.getsid(int(process.name)) != session:
+                continue
+            # Once the main thread has ended, gdb finds the others only by their own ids.
+            has_ended = "State:\tZ" in (process / "status").read_text()
+            for target in list(process.glob("task/*")) if has_ended else [process]:
+                words = ["gdb", "-nx", "-batch", "-p", target.name, "-ex", "thread apply all bt"]
+                told = subprocess.run(words, capture_output=True, errors="replace")
+                lines += told.stdout.splitlines()
+    return "".join(f"{line[:160]}\n" for line in lines if line.startswith(("#", "Thread")))
 
 
 def run(words, folder, variables):

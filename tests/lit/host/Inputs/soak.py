@@ -60,8 +60,9 @@ def plan(seed, options):
     ending = chance.choice(list(ENDINGS))
     milliseconds = chance.randint(5, 35)
     parts = [part for part in parts if part not in options.without]
-    # The thread that TSan starts would keep the process alive after pthread_exit.
-    if ending in options.without or (ending == "pthread_exit" and "SANITIZER" in os.environ):
+    # After pthread_exit, TSan's thread keeps the process alive, and a listener does for seconds.
+    lingers = "SANITIZER" in os.environ or "listen" in settings
+    if ending in options.without or (ending == "pthread_exit" and lingers):
         ending = "return"
     words = [options.program, seed, milliseconds, ending, *parts]
     return list(map(str, words)), as_variables(settings), ENDINGS[ending]
