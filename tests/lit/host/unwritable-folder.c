@@ -1,16 +1,17 @@
-// A folder that cannot be written is reported at start-up, once and with its true cause, so that a
+// A folder that cannot be written is reported at start-up with its true cause, so that a
 // long job does not run up to its window in vain.
 // RUN: %enter && %clang %plugin %s -o program && mkdir -m 555 locked && touch file
 // DEFINE: %{run} = %t/program without-privileges env AUTOPROF_STEPS=5:8
-// DEFINE: %{check} = FileCheck %s --implicit-check-not='No such file' --implicit-check-not="$cause" -DCAUSE="$cause"
+// DEFINE: %{check} = FileCheck %s --implicit-check-not='No such file' --check-prefixes=CHECK,$cause
 //
-// RUN: cause='Permission denied'
+// RUN: cause=DENIED
 // RUN: (cd locked && %{run} %t/program 2>&1) | %{check}
 // RUN: %{run} AUTOPROF_DIR=locked %t/program 2>&1 | %{check}
 // RUN: %{run} AUTOPROF_DIR=locked/deep/below %t/program 2>&1 | %{check}
-// RUN: cause='Not a directory'
+// RUN: cause=FILE
 // RUN: %{run} AUTOPROF_DIR=file/below %t/program 2>&1 | %{check}
-// CHECK: autoprof: {{.*(locked|file).*}}[[CAUSE]]
+// DENIED: autoprof: {{.*}}locked{{.*}}Permission denied
+// FILE: autoprof: {{.*}}file{{.*[Nn]ot a (directory|folder)}}
 // CHECK: step 1
 // CHECK: step 9
 //

@@ -36,6 +36,7 @@ def scenarios(build):
         "listen": ("steps client", {"listen": "unix", **client}),
         "heap": ("steps oom", {"steps": "2:4", **heap}),
         "fork": ("steps fork", {"steps": "6:10"}),
+        "worker": ("worker", {"steps": "6:10", "LAUNCHER": build / "bin/autoprof"}),
         "on_trace_ready": ("api-steps", {"steps": "loose=2", "on_trace_ready": "true"}),
     }
 
@@ -55,7 +56,8 @@ class Injector:
     def command(self, scenario, fault):
         actions, options = self.scenarios[scenario]
         variables = as_variables({**options, "FAULT_COUNTS": "counts", "FAULT": fault})
-        return [str(self.tour), *actions.split()], variables
+        launcher = [variables.pop("LAUNCHER"), "run", "--"] if "LAUNCHER" in variables else []
+        return [*launcher, str(self.tour), *actions.split()], variables
 
     def run(self, scenario, fault="-1 0 0"):
         """The outcome, and the number of calls of each kind."""

@@ -2,6 +2,7 @@
 # usage: loader_rule.sh PRELOAD ACTIONS VARIABLE...
 # Runs ./tour four times: under the spy; with the runtime's threads stalled in the loader; and while
 # another thread holds each of the loader's locks. Each run must finish and leave a trace.
+# LAUNCHER may hold a command that starts ./tour.
 preload=$1 actions=$2
 shift 2
 variables=("$@")
@@ -12,7 +13,7 @@ run() {
   rm -rf out remote
   # shellcheck disable=SC2086
   timeout -s KILL "$PATIENCE" env AUTOPROF_DIR=out AUTOPROF_QUIET=1 "${variables[@]}" $settings \
-    ./tour $words >log 2>&1 && compgen -G 'out/*/*/*.pt.trace.json.gz' >/dev/null &&
+    $LAUNCHER ./tour $words >log 2>&1 && compgen -G 'out/*/*/*.pt.trace.json.gz' >/dev/null &&
     { [[ $words != *client* ]] || compgen -G 'remote/*/*/*.pt.trace.json.gz' >/dev/null; } && return
   echo "FAILED $title, with ${variables[*]}; its output ended:"
   tail log

@@ -57,12 +57,13 @@ def plan(seed, options):
         heap = options.build / "lib/libautoprof_heap.so"
         settings |= {"LD_PRELOAD": heap, "activities": "cpu,mem,heap"}
     parts = ["steps", *(part for part in PARTS if chance.random() < 0.7)]
-    ending = chance.choice(list(ENDINGS))
+    # It can take a second for the runtime's threads to notice that they are the last.
+    weights = [0.05 if ending == "pthread_exit" else 1 for ending in ENDINGS]
+    ending = chance.choices(list(ENDINGS), weights)[0]
     milliseconds = chance.randint(5, 35)
     parts = [part for part in parts if part not in options.without]
-    # After pthread_exit, TSan's thread keeps the process alive, and a listener does for seconds.
-    lingers = "SANITIZER" in os.environ or "listen" in settings
-    if ending in options.without or (ending == "pthread_exit" and lingers):
+    # The thread that TSan starts would keep the process alive after pthread_exit.
+    if ending in options.without or (ending == "pthread_exit" and "SANITIZER" in os.environ):
         ending = "return"
     words = [options.program, seed, milliseconds, ending, *parts]
     return list(map(str, words)), as_variables(settings), ENDINGS[ending]

@@ -19,9 +19,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-enum { kViolationStatus = 70, kMostHeld = 64, kStartSlots = 256 };
+enum { kViolationStatus = 70, kMostHeld = 64, kMostLibraries = 16, kStartSlots = 256 };
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {
   const void* held[kMostHeld];
@@ -77,29 +78,36 @@ static void* findOriginal(const char* name) {
     (__typeof__(&(name)))known;                         \
   })
 
-// The tests' programs link or preload the runtime, so it is loaded before anything runs.
-static const struct link_map* runtimeLibraryAt(const void* address) {
-  static const struct link_map* libraries[2];
-  if (!libraries[0]) {
-    for (const struct link_map* library = _r_debug.r_map; library; library = library->l_next) {
-      if (strstr(library->l_name, "libautoprof_rt.so")) libraries[0] = library;
-      if (strstr(library->l_name, "libautoprof_heap.so")) libraries[1] = library;
-    }
+// A library's code lies between its base and its dynamic section.
+static bool holds(const struct link_map* library, const void* address) {
+  return (uintptr_t)address >= library->l_addr && address < (const void*)library->l_ld;
+}
+
+// The tests' programs link or preload the runtime's libraries, so all are there at the first call.
+static bool isInRuntime(const void* address) {
+  static const struct link_map* libraries[kMostLibraries];
+  static int count = -1;
+  if (count < 0) {
+    count = 0;
+    for (const struct link_map* library = _r_debug.r_map; library; library = library->l_next)
+      if (strstr(library->l_name, "/libautoprof_") && count < kMostLibraries)
+        libraries[count++] = library;
   }
-  for (int i = 0; i < 2; ++i) {
-    // A library's code lies between its base and its dynamic section.
-    const struct link_map* library = libraries[i];
-    if (library && (uintptr_t)address >= library->l_addr && address < (const void*)library->l_ld)
-      return library;
-  }
-  return NULL;
+  for (int i = 0; i < count; ++i)
+    if (holds(libraries[i], address)) return true;
+  return false;
+}
+
+__attribute__((constructor)) static void findRuntimeBeforeThreadsStart(void) {
+  isInRuntime(NULL);
 }
 
 static void printPlace(const char* what, const void* address) {
-  const struct link_map* library = runtimeLibraryAt(address);
-  if (!library) return;
-  dprintf(2, "  %s: addr2line -Cfie %s %#lx\n", what, library->l_name,
-          (uintptr_t)address - library->l_addr - 1);
+  for (const struct link_map* library = _r_debug.r_map; library; library = library->l_next) {
+    if (!holds(library, address)) continue;
+    dprintf(2, "  %s: addr2line -Cfie %s %#lx\n", what, library->l_name,
+            (uintptr_t)address - library->l_addr - 1);
+  }
 }
 
 static void fail(const char* function, const char* where, const void* caller) {
@@ -107,7 +115,8 @@ static void fail(const char* function, const char* where, const void* caller) {
   dprintf(2, "spy: %s was called %s\n", function, where);
   printPlace("the caller", caller);
   if (self.heldCount > 0) printPlace("the latest lock", self.lockedAt);
-  _exit(kViolationStatus);
+  // The runtime may stand in front of _exit.
+  syscall(SYS_exit_group, kViolationStatus);
 }
 
 // The caller may be any library, as the runtime also reaches the loader through others.
@@ -146,7 +155,7 @@ WATCH_LOADER(int, backtrace, (void** frames, int size), (frames, size))
 
 static int noteLock(int error, const void* mutex, const void* caller) {
   if (self.lockFreeZone) fail("pthread_mutex_lock", self.lockFreeZone, caller);
-  if (error == 0 && runtimeLibraryAt(caller) && self.heldCount < kMostHeld) {
+  if (error == 0 && isInRuntime(caller) && self.heldCount < kMostHeld) {
     self.held[self.heldCount++] = mutex;
     self.lockedAt = caller;
   }
@@ -193,7 +202,7 @@ static void* runAsRuntimes(void* start) {
 
 int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*),
                    void* argument) {
-  if (!runtimeLibraryAt(__builtin_return_address(0)))
+  if (!isInRuntime(__builtin_return_address(0)))
     return ORIGINAL(pthread_create)(thread, attributes, run, argument);
   // These are not on the heap, which the runtime may be tracking.
   static Start starts[kStartSlots];
@@ -217,6 +226,10 @@ void exit(int status) {
   self.isExiting = true;
   ORIGINAL(exit)(status);
   abort();
+}
+
+void spyBeginExit(void) {
+  self.isExiting = true;
 }
 
 void spyOnStepPath(int change) {

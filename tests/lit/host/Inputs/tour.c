@@ -150,12 +150,23 @@ static void inChild(void (*act)(void)) {
   }
   int status = 0;
   REQUIRE(waitpid(child, &status, 0) == child);
+  if (WIFSIGNALED(status)) dprintf(STDERR_FILENO, "a child got signal %d\n", WTERMSIG(status));
   REQUIRE(WIFEXITED(status) && WEXITSTATUS(status) == 7);
 }
 
 static void stepAndCapture(void) {
   takeSteps();
   capture();
+}
+
+static void stepAndLeaveAbruptly(void) {
+  takeSteps();
+  if (spyBeginExit) spyBeginExit();
+  _exit(7);
+}
+
+static void forkWorker(void) {
+  inChild(stepAndLeaveAbruptly);
 }
 
 static void forkChildren(void) {
@@ -255,6 +266,7 @@ static const struct {
     {"options", setOptions},
     {"oom", runOutOfMemory},
     {"fork", forkChildren},
+    {"worker", forkWorker},
     {"library", useLibrary},
     {"client", serveClient},
     {"terminate", terminate},
