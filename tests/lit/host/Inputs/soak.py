@@ -26,6 +26,9 @@ ENDINGS = {
     "terminate": -signal.SIGTERM,
     "abort": -signal.SIGABRT,
 }
+# TSan hangs in its own locks after a fork among running threads, and its thread keeps a process
+# alive after pthread_exit. A dump reads on purpose what other threads are still writing.
+NOT_UNDER_TSAN = ["fork", "pthread_exit", "terminate", "abort"]
 WINDOWS = [
     {"steps": "5:8"},
     {"steps": "3:"},
@@ -62,8 +65,7 @@ def plan(seed, options):
     ending = chance.choices(list(ENDINGS), weights)[0]
     milliseconds = chance.randint(5, 35)
     parts = [part for part in parts if part not in options.without]
-    # The thread that TSan starts would keep the process alive after pthread_exit.
-    if ending in options.without or (ending == "pthread_exit" and "SANITIZER" in os.environ):
+    if ending in options.without:
         ending = "return"
     words = [options.program, seed, milliseconds, ending, *parts]
     return list(map(str, words)), as_variables(settings), ENDINGS[ending]
@@ -97,6 +99,9 @@ def main():
     add("--most-failures", type=int, default=10, help="stop after this many")
     add("--jobs", type=int, default=CORES)
     options = parser.parse_args()
+    if os.environ.get("SANITIZER") == "tsan":
+        print("skipped under TSan:", *NOT_UNDER_TSAN)
+        options.without += NOT_UNDER_TSAN
 
     seeds = [options.first + i for i in range(options.count) for _ in range(options.repeat)]
     done, failed = [], []
