@@ -18,11 +18,12 @@
 
 #include "require.h"
 
-// A sanitizer's allocator is not safe in the child of a fork among running threads.
+// Under a sanitizer, the child of a fork among running threads can do little. Nor may a fork meet
+// exit, which removes the fork handlers that would give the sanitizer's locks back.
 #if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-static const bool kChildrenMayAllocate = false;
+static const bool kIsSanitized = true;
 #else
-static const bool kChildrenMayAllocate = true;
+static const bool kIsSanitized = false;
 #endif
 
 static atomic_bool isOver;
@@ -128,10 +129,10 @@ static void useLibrary(void) {
 }
 
 static void forkChild(void) {
-  const bool callsExit = kChildrenMayAllocate && below(2);
-  const unsigned steps = kChildrenMayAllocate ? below(3) * 4 : 0;
-  const bool captures = kChildrenMayAllocate && below(4) == 0;
-  if (callsExit) pthread_mutex_lock(&loaderMutex);
+  const bool callsExit = !kIsSanitized && below(2);
+  const unsigned steps = kIsSanitized ? 0 : below(3) * 4;
+  const bool captures = !kIsSanitized && below(4) == 0;
+  if (callsExit || kIsSanitized) pthread_mutex_lock(&loaderMutex);
   const pid_t child = fork();
   if (child == 0) {
     leaf();
@@ -139,7 +140,7 @@ static void forkChild(void) {
     if (captures) takeCapture();
     callsExit ? exit(7) : _exit(7);
   }
-  if (callsExit) pthread_mutex_unlock(&loaderMutex);
+  if (callsExit || kIsSanitized) pthread_mutex_unlock(&loaderMutex);
   int status = 0;
   while (waitpid(child, &status, 0) < 0) REQUIRE(errno == EINTR);
   if (WIFSIGNALED(status)) dprintf(STDERR_FILENO, "a child got signal %d\n", WTERMSIG(status));

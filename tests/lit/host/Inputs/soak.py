@@ -26,9 +26,9 @@ ENDINGS = {
     "terminate": -signal.SIGTERM,
     "abort": -signal.SIGABRT,
 }
-# TSan hangs in its own locks after a fork among running threads, and its thread keeps a process
-# alive after pthread_exit. A dump reads on purpose what other threads are still writing.
-NOT_UNDER_TSAN = ["fork", "pthread_exit", "terminate", "abort"]
+# TSan's own thread keeps a process alive after pthread_exit, and a dump reads on purpose what other
+# threads are still writing.
+NOT_UNDER_TSAN = ["pthread_exit", "terminate", "abort"]
 WINDOWS = [
     {"steps": "5:8"},
     {"steps": "3:"},
