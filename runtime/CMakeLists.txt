@@ -13,25 +13,6 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-ffunction-sections -fdata-sections)
 
-# Most code runs once a window, so it is compiled for size. Hot files run once an event.
-add_compile_options($<$<NOT:$<CONFIG:Debug>>:-Os>)
-# Hot files share small functions with the others, in which "rep movsb" would copy a few bytes slowly.
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  add_compile_options($<$<CONFIG:Release>:-mstringop-strategy=libcall>)
-endif()
-function(autoprof_hot_files)
-  set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
-endfunction()
-autoprof_hot_files(
-  trace/distribution.cpp trace/gpu_join.cpp trace/gpu_rows.cpp trace/json_output.cpp trace/pickle.cpp
-  trace/profile.cpp trace/replay.cpp trace/shape_packer.cpp trace/timeline.cpp trace/trace_writer.cpp
-  record/describer.cpp record/lane.cpp record/memory_queue.cpp record/ranges.cpp record/recorder.cpp
-  record/scope.cpp record/sites.cpp record/stack_table.cpp
-  sources/memory/heap.cpp sources/heap/malloc_family.cpp sources/heap/new_delete.cpp
-  sources/memory/bookkeeper.cpp sources/memory/history.cpp sources/memory/ledger.cpp
-  sources/memory/pool_api.cpp sources/memory/tally.cpp
-  capture/hooks.cpp capture/steps.cpp)
-
 # The layers that know nothing of a live process.
 add_library(autoprof_base STATIC
   support/address.cpp support/control.cpp support/descriptor.cpp support/files.cpp
@@ -118,22 +99,6 @@ endif()
 target_link_options(autoprof_rt PRIVATE LINKER:--wrap=malloc,--wrap=realloc,--wrap=free)
 set_target_properties(autoprof_rt PROPERTIES
   SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-
-# Optimising the library as a whole takes 150 KB off it.
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  set(whole $<$<CONFIG:Release>:-flto=auto>)
-  foreach(target autoprof_base autoprof_record autoprof_cuda autoprof_nvtx autoprof_rt)
-    target_compile_options(${target} PRIVATE ${whole})
-  endforeach()
-  target_link_options(autoprof_rt PRIVATE ${whole} $<$<CONFIG:Release>:-Os>)
-  # Its flattened function would take in half of the library.
-  set_property(SOURCE sources/memory/ledger.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-lto)
-  # Programs link these two as well, and take their plain code.
-  foreach(target autoprof_base autoprof_record)
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-ffat-lto-objects>)
-  endforeach()
-  target_link_options(autoprof_base INTERFACE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-fno-lto>)
-endif()
 
 # It brings the runtime with it, so that preloading it is enough for any program.
 add_library(autoprof_heap SHARED sources/heap/malloc_family.cpp sources/heap/new_delete.cpp)

@@ -1,7 +1,8 @@
 #include "sources/outside_tool.h"
 
+#include <filesystem>
+
 #include "support/files.h"
-#include "support/paths.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -10,7 +11,7 @@ namespace autoprof {
 bool namesAnotherLibrary(const char* variable) {
   const std::string_view value = environmentValue(variable);
   if (value.empty() || lowerCase(value) == "none") return false;
-  if (startsWith(fileNameOf(value), "libautoprof_rt.so")) return false;
+  if (startsWith(std::filesystem::path(value).filename().native(), "libautoprof_rt.so")) return false;
   const std::string self = modulePath(reinterpret_cast<const void*>(&outsideTool));
   return self.empty() || canonicalPath(std::string(value).c_str()) != self;
 }

@@ -11,15 +11,16 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <system_error>
 #include <utility>
 
 #include "support/errno_guard.h"
-#include "support/paths.h"
 #include "support/signals.h"
 #include "support/text.h"
 
 namespace autoprof {
+namespace fs = std::filesystem;
 namespace {
 
 [[noreturn]] void fail(const std::string& path) {
@@ -114,7 +115,8 @@ std::optional<std::string> whyNotWritable(const std::string& folder) {
     if ((errno != ENOENT && errno != ENOTDIR) || existing == "/" || existing == ".") {
       return std::generic_category().message(errno);
     }
-    existing = folderOf(existing);
+    existing = fs::path(existing).parent_path();
+    if (existing.empty()) existing = ".";
   }
   if (!S_ISDIR(status.st_mode)) return quote(existing) + " is not a folder";
   if (faccessat(AT_FDCWD, existing.c_str(), W_OK | X_OK, AT_EACCESS) != 0) {
@@ -164,7 +166,7 @@ std::string fileNamePart(std::string_view text) {
 }
 
 NewFile::NewFile(std::string path) : path_(std::move(path)) {
-  draftPath_ = folderOf(path_).append("/.").append(fileNameOf(path_)).append(".part");
+  draftPath_ = fs::path(path_).replace_filename("." + fs::path(path_).filename().native() + ".part");
   open(O_CREAT | O_EXCL);
 }
 

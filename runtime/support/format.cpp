@@ -1,7 +1,4 @@
 #define FMT_HEADER_ONLY
-// std::locale would add 400 KB to the runtime. The second macro replaces the first in fmt 11.
-#define FMT_STATIC_THOUSANDS_SEPARATOR ','
-#define FMT_USE_LOCALE 0
 
 #include "support/format.h"
 

@@ -8,11 +8,11 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
 
 #include "support/descriptor.h"
 #include "support/format.h"
-#include "support/paths.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -92,7 +92,7 @@ Symbolizer::Frame Symbolizer::describe(const void* returnAddress) {
     return {"", format("{}", returnAddress)};
   }
   const std::string path = modulePath(call);
-  const std::string name(fileNameOf(path));
+  const std::string name = std::filesystem::path(path).filename();
   if (exported.dli_sname) return {name, functionName(exported.dli_sname)};
 
   const auto [entry, isNew] = tables_.try_emplace(path);

@@ -54,7 +54,6 @@ void JsonOutput::appendAfterFlush(std::string_view text) {
 }
 
 void JsonOutput::append(double value) {
-  // Not to_chars, whose tables would add 130 KB to the runtime.
   append(format("{}", value));
 }
 

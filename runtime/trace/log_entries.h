@@ -116,11 +116,8 @@ constexpr size_t wordsOf(const Entry& entry) {
                   static_cast<uint16_t>(entry.secondText.size())};
   std::memcpy(at + 1, &body, sizeof body);
   char* text = reinterpret_cast<char*>(at + 1) + sizeof body;
-  // Not string_view::copy, whose one instance may be compiled for size, and is then slow.
-  for (const std::string_view part : {entry.text, entry.secondText}) {
-    if (!part.empty()) std::memcpy(text, part.data(), part.size());
-    text += part.size();
-  }
+  text += entry.text.copy(text, entry.text.size());
+  entry.secondText.copy(text, entry.secondText.size());
   return at + wordsOf(entry);
 }
 

@@ -3,7 +3,6 @@ if(TARGET autoprof_cupti_headers)
     assemble.cpp buffer_pool.cpp call_table.cpp clock_map.cpp cupti_source.cpp decoder.cpp
     device_blocks.cpp device_memory.cpp devices.cpp graph_origins.cpp harvest.cpp libraries.cpp
     native_stacks.cpp profiler_bracket.cpp session.cpp subscriber.cpp tracer.cpp)
-  autoprof_hot_files(decoder.cpp subscriber.cpp)
   target_link_libraries(autoprof_cuda PRIVATE autoprof_cupti_headers)
 else()
   add_library(autoprof_cuda OBJECT without_cupti.cpp)

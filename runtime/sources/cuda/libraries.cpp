@@ -9,12 +9,12 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <filesystem>
 #include <optional>
 #include <vector>
 
 #include "support/files.h"
 #include "support/format.h"
-#include "support/paths.h"
 #include "support/process.h"
 #include "support/symbols.h"
 #include "support/text.h"
@@ -58,7 +58,7 @@ std::vector<std::string> loadedLibraries() {
 
 /// The 13 of "libcudart.so.13.0.96", if the file's name starts with `stem`.
 std::optional<int64_t> majorOf(const std::string& library, std::string_view stem) {
-  const std::string name(fileNameOf(library));
+  const std::string name = std::filesystem::path(library).filename();
   const size_t suffix = name.find(".so.");
   if (!startsWith(name, stem) || suffix == std::string::npos) return std::nullopt;
   const std::string version = name.substr(suffix + 4);
@@ -101,7 +101,7 @@ std::vector<std::string> searchFolders(const std::vector<std::string>& loaded) {
   std::vector<std::string> folders;
   for (const std::string& library : loaded) {
     if (!majorOf(library, "libcudart")) continue;
-    const std::string folder = folderOf(library);
+    const std::string folder = std::filesystem::path(library).parent_path();
     folders.push_back(folder);
     folders.push_back(folder + "/../../cuda_cupti/lib");  // CUDA 12's wheels
     folders.push_back(folder + "/../extras/CUPTI/lib64");

@@ -4,13 +4,13 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <filesystem>
 #include <utility>
 
 #include "record/lane.h"
 #include "record/scope.h"
 #include "sources/heap/hooks.h"
 #include "sources/memory/memory.h"
-#include "support/paths.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -64,7 +64,7 @@ std::optional<std::string> connectHeap() {
   if (connect) return std::nullopt;
   void* found = dlsym(RTLD_DEFAULT, kConnectHeapSymbol);
   const std::string runtime = modulePath(reinterpret_cast<const void*>(&connectHeap));
-  const std::string library = folderOf(runtime) + "/libautoprof_heap.so";
+  const std::string library = std::filesystem::path(runtime).replace_filename("libautoprof_heap.so");
   if (!found) {
     return "the heap is not tracked, as libautoprof_heap.so is not loaded; run with LD_PRELOAD=" +
            printable(library) + ", or link with -lautoprof_heap";

@@ -1,6 +1,5 @@
 if(TARGET autoprof_nvtx_headers)
   add_library(autoprof_nvtx OBJECT emit.cpp foreign_ranges.cpp listen.cpp payloads.cpp)
-  autoprof_hot_files(foreign_ranges.cpp listen.cpp)
   target_link_libraries(autoprof_nvtx PRIVATE autoprof_nvtx_headers)
 else()
   add_library(autoprof_nvtx OBJECT without_nvtx.cpp)
