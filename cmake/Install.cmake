@@ -6,6 +6,7 @@ set(generated ${PROJECT_BINARY_DIR}/package)
 
 install(TARGETS ${public_targets} EXPORT autoprofTargets
         LIBRARY DESTINATION lib RUNTIME DESTINATION bin INCLUDES DESTINATION include)
+install(TARGETS autoprof_exit LIBRARY DESTINATION lib)
 install(DIRECTORY runtime/include/autoprof DESTINATION include)
 install(FILES LICENSE README.md DESTINATION share/doc/autoprof)
 install(DIRECTORY docs DESTINATION share/doc/autoprof)

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "support/environment.h"
 #include "support/format.h"
-#include "support/process.h"
 #include "support/text.h"
 
 namespace autoprof {

@@ -13,9 +13,9 @@
 #include <system_error>
 #include <utility>
 
+#include "support/environment.h"
 #include "support/files.h"
 #include "support/format.h"
-#include "support/process.h"
 #include "support/text.h"
 
 namespace autoprof {

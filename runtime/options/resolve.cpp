@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "options/bad_value.h"
+#include "support/environment.h"
 #include "support/files.h"
 #include "support/format.h"
-#include "support/process.h"
 #include "support/text.h"
 
 namespace autoprof {

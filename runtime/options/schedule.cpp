@@ -120,6 +120,10 @@ StepAction StepSpan::actionAt(int64_t step) const {
   return step == end - 1 ? StepAction::RecordAndSave : StepAction::Record;
 }
 
+int64_t StepSpan::nextActiveStep(int64_t step) const {
+  return step >= end ? kNoStep : std::max(step, first - 1);
+}
+
 StepAction Cycle::actionAt(int64_t index) const {
   if (index < skipFirst) return StepAction::None;
   const int64_t position = index - skipFirst + (skipFirstWait != 0 ? wait : 0);
@@ -129,6 +133,14 @@ StepAction Cycle::actionAt(int64_t index) const {
   if (phase < wait) return StepAction::None;
   if (phase < wait + warmup) return StepAction::Warmup;
   return phase == length - 1 ? StepAction::RecordAndSave : StepAction::Record;
+}
+
+int64_t Cycle::nextActiveIndex(int64_t index) const {
+  index = std::max(index, skipFirst);
+  const int64_t position = index - skipFirst + (skipFirstWait != 0 ? wait : 0);
+  const int64_t length = wait + warmup + active;
+  if (repeat > 0 && position / length >= repeat) return kNoStep;
+  return index + std::max<int64_t>(wait - position % length, 0);
 }
 
 int64_t Cycle::firstRecordedIndex() const {

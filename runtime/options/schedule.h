@@ -11,6 +11,8 @@ namespace autoprof {
 
 enum class StepAction { None, Warmup, Record, RecordAndSave };
 
+constexpr int64_t kNoStep = std::numeric_limits<int64_t>::max();
+
 /// One item of the option `steps`.
 struct StepSpan {
   enum class Form { Numbers, All, Default };
@@ -25,6 +27,8 @@ struct StepSpan {
 
   /// For Form::Default, `step` counts from the kind's first step.
   StepAction actionAt(int64_t step) const;
+  /// The first step from this one on whose action is not None, or kNoStep.
+  int64_t nextActiveStep(int64_t step) const;
 };
 
 /// The option `schedule`, with the meaning of torch.profiler.schedule.
@@ -39,6 +43,8 @@ struct Cycle {
 
   /// `index` counts from 0.
   StepAction actionAt(int64_t index) const;
+  /// As StepSpan::nextActiveStep.
+  int64_t nextActiveIndex(int64_t index) const;
   int64_t firstRecordedIndex() const;
 };
 

@@ -23,6 +23,17 @@ Count add(std::atomic<Count>& count, int change) {
   return sum;
 }
 
+/// Keeps the list whole at every moment, for a fork or a dump.
+template <class Node>
+void prepend(Node*& list, Node& node) {
+  node.next = list;
+  __atomic_store_n(&list, &node, __ATOMIC_RELEASE);
+}
+
+size_t chunksKeptForSteps(size_t capacity) {
+  return std::max<size_t>(capacity / 32, 2);
+}
+
 }  // namespace
 
 struct Log {
@@ -31,6 +42,7 @@ struct Log {
   std::atomic<uint64_t> moment{0};
   LogHold* holds = nullptr;
   LogHold* rollingHold = nullptr;
+  size_t rollingChunks = 0;
   uint32_t openHolds = 0;
 
   Chunk* chunks = nullptr;
@@ -52,7 +64,7 @@ struct Log {
       auto* chunk = arena.make<Chunk>();
       if (!chunk) break;
       chunk->words = page + i * Chunk::kWords;
-      chunk->next = std::exchange(chunks, chunk);
+      prepend(chunks, *chunk);
       chunk->nextFree = std::exchange(freeChunks, chunk);
     }
     return freeChunks != nullptr;
@@ -89,6 +101,7 @@ struct Log {
       if (!hold.covers(*chunk) || chunk->sealed > until) continue;
       onChunk(*chunk);
       --chunk->holds;
+      rollingChunks -= &hold == rollingHold;
       freeIfUnused(*chunk);
     }
   }
@@ -96,9 +109,23 @@ struct Log {
     release(hold, until, [](const Chunk&) {});
   }
 
-  /// Keeps a quarter of the log for other windows. Each search frees a good many chunks.
+  /// Whether ranges are about to be dropped, and the rolling hold has chunks that it can free.
+  bool isRollingHoldInTheWay() const {
+    if (chunksInUse + 2 * chunksKeptForSteps(chunkCapacity) < chunkCapacity) return false;
+    for (const LogHold* hold = holds; hold; hold = hold->next_) {
+      const bool hasAllOfThem =
+          hold->closed_ == kStillOpen && hold->start_.moment <= rollingHold->start_.moment;
+      if (hasAllOfThem && hold != rollingHold) return false;
+    }
+    return true;
+  }
+
+  /// Keeps a quarter of the log for other windows, and gives way to those that need more. Each
+  /// search frees a good many chunks.
   void trimRollingHold() {
-    if (!rollingHold || 4 * chunksInUse < 3 * chunkCapacity) return;
+    if (!rollingHold) return;
+    const bool hasItsShare = 4 * rollingChunks >= 3 * chunkCapacity;
+    if (!hasItsShare && !isRollingHoldInTheWay()) return;
     LogMark& start = rollingHold->start_;
     const uint64_t stride = (moment - start.moment) / 16 + 1;
     const uint64_t overwritten = rollingHold->overwrittenChunks_;
@@ -106,6 +133,7 @@ struct Log {
       const uint64_t until = std::min<uint64_t>(start.moment + stride, moment);
       release(*rollingHold, until, [&](const Chunk& chunk) {
         ++rollingHold->overwrittenChunks_;
+        rollingHold->wasCrowdedOut_ |= !hasItsShare;
         if (chunk.sealedAt.ticks > start.time.ticks) start.time = chunk.sealedAt;
       });
       start.moment = until;
@@ -115,6 +143,7 @@ struct Log {
   void freeLane(Lane& lane) {
     lane.depth = lane.depthOfLastScope = lane.scopeCount = 0;
     lane.pushedCount = lane.pushedPastCapacity = 0;
+    lane.keptFrames.clear();
     lane.needsContext = true;
     lane.hasSignalStack = false;
     lane.fastLimit = nullptr;
@@ -138,7 +167,7 @@ void beginLogWarmup() {
 bool logHasRoom(Priority priority) {
   if (priority == Priority::End) return true;
   const size_t capacity = theLog.chunkCapacity.load(std::memory_order_relaxed);
-  const size_t keptForSteps = priority == Priority::Range ? std::max<size_t>(capacity / 32, 2) : 0;
+  const size_t keptForSteps = priority == Priority::Range ? chunksKeptForSteps(capacity) : 0;
   return theLog.chunksInUse.load(std::memory_order_relaxed) + keptForSteps < capacity;
 }
 
@@ -160,6 +189,7 @@ bool renewChunk(Lane& lane, Priority priority) {
   fresh->born = add(theLog.moment, 1);
   fresh->sealed = kStillOpen;
   fresh->holds = theLog.openHolds;
+  theLog.rollingChunks += theLog.rollingHold != nullptr;
 
   lane.chunk = fresh;
   lane.chunkPriority = roomForRanges ? Priority::Range : priority;
@@ -175,7 +205,7 @@ Lane* takeLane() {
   Lane* lane = theLog.arena.make<Lane>();
   if (!lane) return nullptr;
   lane->index = theLog.laneCount++;
-  lane->next = std::exchange(theLog.lanes, lane);
+  prepend(theLog.lanes, *lane);
   return lane;
 }
 
@@ -184,27 +214,33 @@ void giveBackLane(Lane& lane) {
   theLog.freeLane(lane);
 }
 
-void lockLogForFork() {
-  theLog.mutex.lock();
-}
-
-void unlockLogInParent() {
-  theLog.mutex.unlock();
-}
-
-void unlockLogInChild() {
+// A thread of the parent may have been half way through any change. So all is worked out again from
+// the lists of chunks and lanes.
+void resetLogInChild() {
   resetPageSupplyInChild();
+  theLog.mutex.resetInChild();
+  theLog.arena = {};
   theLog.holds = theLog.rollingHold = nullptr;
   theLog.openHolds = 0;
+
+  const Chunk* ownChunk = threadState.lane ? threadState.lane->chunk : nullptr;
+  theLog.chunksInUse = ownChunk ? 1 : 0;
+  theLog.freeChunks = nullptr;
   for (Chunk* chunk = theLog.chunks; chunk; chunk = chunk->next) {
     chunk->holds = 0;
-    theLog.freeIfUnused(*chunk);
+    if (chunk == ownChunk) continue;
+    chunk->lane = nullptr;
+    chunk->nextFree = std::exchange(theLog.freeChunks, chunk);
   }
   theLog.freeLanes = nullptr;
   for (Lane* lane = theLog.lanes; lane; lane = lane->next) {
-    if (lane != threadState.lane) theLog.freeLane(*lane);
+    if (lane == threadState.lane) continue;
+    lane->chunk = nullptr;
+    lane->cursor = lane->limit = nullptr;
+    lane->pushed = nullptr;
+    lane->pushedCapacity = 0;
+    theLog.freeLane(*lane);
   }
-  theLog.mutex.unlockInChild();
 }
 
 LogMark LogMark::take() {
@@ -217,10 +253,16 @@ LogHold::LogHold(std::string_view stepKind, Form form) : stepKind_(stepKind) {
   start_ = LogMark::take();
   theLog.isWarmingUp = false;
   theLog.chunksFilledInWarmup = 0;
+  size_t held = 0;
   for (const Lane* lane = theLog.lanes; lane; lane = lane->next) {
-    if (lane->chunk) ++lane->chunk->holds;
+    if (!lane->chunk) continue;
+    ++lane->chunk->holds;
+    ++held;
   }
-  if (form == Form::Rolling) theLog.rollingHold = this;
+  if (form == Form::Rolling) {
+    theLog.rollingHold = this;
+    theLog.rollingChunks = held;
+  }
   join();
 }
 
@@ -229,6 +271,7 @@ LogHold::LogHold(const LogHold& open, const LogMark& since, std::string_view ste
   const std::lock_guard lock(theLog.mutex);
   start_ = open.start_;
   overwrittenChunks_ = open.overwrittenChunks_;
+  wasCrowdedOut_ = open.wasCrowdedOut_;
   skipTo(since);
   for (Chunk* chunk = theLog.chunks; chunk; chunk = chunk->next) chunk->holds += covers(*chunk);
   join();
@@ -244,6 +287,7 @@ void LogHold::skipTo(const LogMark& mark) {
   if (mark.moment < start_.moment) return;
   start_ = mark;
   overwrittenChunks_ = 0;
+  wasCrowdedOut_ = false;
 }
 
 void LogHold::moveStart(const LogMark& mark, std::string_view stepKind) {

@@ -25,10 +25,8 @@ bool renewChunk(Lane& lane, Priority priority);
 Lane* takeLane();
 void giveBackLane(Lane& lane);
 
-void lockLogForFork();
-void unlockLogInParent();
 /// Drops every hold, and frees the lanes of the threads that the child does not have.
-void unlockLogInChild();
+void resetLogInChild();
 
 /// A place in the log, with all that a window needs to start there.
 struct LogMark {
@@ -63,6 +61,8 @@ class LogHold {
   std::string_view stepKind() const { return stepKind_; }
   /// The chunks that the start has moved past for want of room.
   uint64_t overwrittenChunks() const { return overwrittenChunks_; }
+  /// Whether that room was lacking because other holds had it.
+  bool wasCrowdedOut() const { return wasCrowdedOut_; }
 
   /// The chunks of each lane in order. They reach a little past both ends of the hold.
   std::vector<LaneView> view() const;
@@ -78,6 +78,7 @@ class LogHold {
   LogMark start_;
   uint64_t closed_ = Chunk::kStillOpen;
   uint64_t overwrittenChunks_ = 0;
+  bool wasCrowdedOut_ = false;
   std::string_view stepKind_;
   LogHold* next_ = nullptr;
 };

@@ -1,6 +1,8 @@
 // The recorder's clock.
 #pragma once
 
+#include <ctime>
+
 #include "trace/time_base.h"
 
 namespace autoprof {
@@ -22,6 +24,13 @@ inline Ticks readCycleCounter() {
 }
 
 Ticks readSystemClock();
+
+/// The monotonic clock, good to a few milliseconds. It is cheap, and never a system call.
+inline int64_t coarseMilliseconds() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
+}
 
 inline Ticks now() {
   return cycleCounterIsSafe ? readCycleCounter() : readSystemClock();

@@ -16,6 +16,12 @@ bool keepFirst(Text& kept, const char* text, size_t length) {
   return text && kept.view().empty() && !kept.assign({text, length});
 }
 
+[[gnu::noinline]] SiteId siteOfParameter(const char* name, const char* type) noexcept {
+  const ErrnoGuard errnoGuard;
+  autoprof_site site{0, AUTOPROF_SITE_RANGE, name, type, nullptr, 0};
+  return resolveSite(site).id;
+}
+
 }  // namespace
 
 Describer::Describer() : autoprof_describer{} {
@@ -49,9 +55,7 @@ void Describer::addParameter(autoprof_describer* base, const char* name, const c
 
 [[gnu::noinline]] void Describer::addNewParameter(KnownParameter& place, const char* name,
                                                   const char* type) {
-  const RuntimeScope scope;
-  autoprof_site site{0, AUTOPROF_SITE_RANGE, name, type, nullptr, 0};
-  place = {name, type, resolveSite(site).id, addressEra};
+  place = {name, type, withCancelDeferred<siteOfParameter>(name, type), addressEra};
   shapes_.addParameter(place.site);
   if (!anyShapesSeen()) shapesSeen = true;
 }

@@ -9,16 +9,32 @@
 #include "record/clock.h"
 #include "record/describer.h"
 #include "record/fixed_text.h"
+#include "record/kept_frames.h"
 #include "trace/log_entries.h"
 
 namespace autoprof {
 
 struct Chunk;
 struct MemoryQueue;
+struct StepKind;
+struct StepSlots;
 
 /// Who may have the last of the buffer. Steps outlast ranges, and an end is never refused, so what
 /// is kept has its true duration.
 enum class Priority : uint8_t { Range, Step, End };
+
+/// Where a hook was called from. While one call is under way, no other has the same.
+struct CallSite {
+  const void* returnAddress = nullptr;
+  uintptr_t frame = 0;
+  /// The caller's own, where that is known. It tells apart the calls of a small wrapper.
+  const void* outerReturnAddress = nullptr;
+
+  bool operator==(const CallSite& other) const {
+    return returnAddress == other.returnAddress && frame == other.frame &&
+           outerReturnAddress == other.outerReturnAddress;
+  }
+};
 
 /// A thread's chunks and open ranges. Only that thread writes here. When it exits, the next new
 /// thread takes the lane over and goes on in the same chunk.
@@ -28,10 +44,15 @@ struct alignas(64) Lane {
 
   /// A step or a capture that ends when its scope does.
   struct Scope {
+    /// It may be called again if a signal handler jumps out of it. `isUnwinding` means that a
+    /// longjmp has passed the scope.
+    using Leave = void (*)(const Scope& scope, bool isUnwinding);
+
     uint32_t depth = 0;
     const Site* identity = nullptr;  ///< the same for a scope that enters itself again
-    void (*leave)(uint64_t handle) = nullptr;
+    Leave leave = nullptr;
     uint64_t handle = 0;
+    CallSite caller;
   };
 
   struct PushedRange {
@@ -72,13 +93,17 @@ struct alignas(64) Lane {
   uint32_t pushedPastCapacity = 0;
   uint64_t lastPushKey = 0;
 
+  KeptFrames keptFrames;
   MemoryQueue* memoryQueue = nullptr;
+  StepSlots* stepSlots = nullptr;
+  StepKind* lastStepKind = nullptr;
 
   void* signalStack = nullptr;
   bool hasSignalStack = false;  ///< whether that one or the host's
 
   int* errnoPlace = nullptr;
   int errnoBeforeDescribing = 0;
+  const autoprof_site* describedSite = nullptr;
   Describer describer;
   std::array<FixedText<62>, kNamedDepth + 1> openLabels;
 
@@ -91,14 +116,15 @@ struct alignas(64) Lane {
 extern std::atomic<void (*)()> beforeNextEntry;
 
 struct ThreadState {
-  /// Added to `busy` by code that holds no lock: the hot path and describers.
-  static constexpr uint8_t kLockFree = 64;
-
   Lane* lane;
-  /// The number of RuntimeScopes that the thread is in, plus kLockFree.
-  uint8_t busy;
+  /// 0 outside the runtime. Inside, it is a place on the stack that every nested call lies below.
+  /// A call from there or above shows that a signal handler has jumped out.
+  uintptr_t busyBelow;
+  /// Whether the innermost RuntimeScope began while the thread was in the runtime already.
+  bool isNested;
   bool muted;
   bool isExiting;
+  bool cancelsAsynchronously;  ///< see `withCancelDeferred`
 };
 
 // Initial-exec makes it one load, and any other model may allocate on a thread's first use.

@@ -8,7 +8,8 @@ namespace autoprof {
 namespace {
 
 constexpr std::array<const char*, LossCounts::kCauses> kKeys{
-    "buffer_full", "reentrant", "unmatched_ends", "too_deep", "texts_cut", "windows_skipped"};
+    "buffer_full",     "reentrant",   "unmatched_ends", "too_deep",       "texts_cut",
+    "windows_skipped", "interrupted", "too_many_kinds", "too_many_names", "native_stacks"};
 
 // At the cap every range of every thread is counted, so threads count apart.
 struct alignas(64) Shard {
@@ -20,7 +21,7 @@ std::atomic<bool> anyLoss{false};
 
 }  // namespace
 
-void countLoss(Loss cause) {
+void countLoss(Loss cause) noexcept {
   if (!anyLoss.load(std::memory_order_relaxed)) anyLoss = true;
   const Lane* lane = threadState.lane;
   Shard& shard = shards[lane ? lane->index % shards.size() : 0];

@@ -13,14 +13,25 @@ namespace autoprof {
 /// The cause under which a window counts its hold's overwritten chunks.
 constexpr const char* kChunksOverwritten = "chunks_overwritten";
 
-enum class Loss { BufferFull, Reentrant, UnmatchedEnd, TooDeep, TextCut, WindowSkipped };
+enum class Loss {
+  BufferFull,
+  Reentrant,
+  UnmatchedEnd,
+  TooDeep,
+  TextCut,
+  WindowSkipped,
+  Interrupted,
+  TooManyKinds,
+  TooManyNames,
+  NativeStack
+};
 
-void countLoss(Loss cause);
+void countLoss(Loss cause) noexcept;
 
 /// The counts at one moment.
 class LossCounts {
  public:
-  static constexpr size_t kCauses = 6;
+  static constexpr size_t kCauses = 10;
 
   using Count = std::pair<std::string_view, uint64_t>;
 

@@ -1,31 +1,29 @@
 #include "record/memory_queue.h"
 
-#include <dlfcn.h>
-#include <execinfo.h>
-
 #include <algorithm>
 #include <mutex>
 #include <new>
 #include <utility>
 
 #include "record/arena.h"
+#include "record/loss_counts.h"
 #include "record/threads.h"
+#include "record/unwinder.h"
+#include "support/mutex.h"
 #include "support/process.h"
 
 namespace autoprof {
 namespace {
 
-using Unwinder = int (*)(void** frames, int most);
-
 StackTable* rangeStacks = nullptr;
 StackTable* nativeStacks = nullptr;
-bool (*emptyAllQueues)() = nullptr;
-std::atomic<Unwinder> unwinder{nullptr};
-bool loaderMayBeLocked = false;
+void (*emptyAllQueues)() = nullptr;
+SiteId otherNames = 0;
+std::atomic<bool> wantsNativeStacks{false};
 std::atomic<MemoryQueue*> queues{nullptr};
 
 // For threads that first allocate when there is no memory left for a queue of their own.
-std::mutex sharedQueueMutex;
+Mutex sharedQueueMutex;
 MemoryQueue* sharedQueue = nullptr;
 
 template <class T>
@@ -33,17 +31,6 @@ T* mapObject() {
   void* memory = mapMemory(sizeof(T));
   if (!memory) throw std::bad_alloc();
   return new (memory) T;
-}
-
-/// libunwind caches each frame's rule, which makes it some twenty times as fast as glibc.
-Unwinder bestUnwinder() {
-  void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-  void* fast = library ? dlsym(library, "unw_backtrace") : nullptr;
-  const Unwinder best = fast ? reinterpret_cast<Unwinder>(fast) : backtrace;
-  // The first call loads what it needs, which must not happen inside malloc.
-  void* frame = nullptr;
-  best(&frame, 1);
-  return best;
 }
 
 /// Null if memory has run out.
@@ -57,9 +44,14 @@ Unwinder bestUnwinder() {
   return queue;
 }
 
+SiteId idOr(const Site* site, SiteId fallback) {
+  if (!site) countLoss(Loss::TooManyNames);
+  return site ? site->id : fallback;
+}
+
 [[gnu::noinline]] SiteId labelledSite(const Lane& lane, uint32_t depth) {
   const Site& site = siteById(lane.openSites[depth] & ~Lane::kHasLabel);
-  return siteWithLabel(site, lane.openLabels[depth].view()).id;
+  return idOr(siteWithLabel(site, lane.openLabels[depth].view()), site.id);
 }
 
 StackId rangeStack(const Lane& lane, StackCache& cache) {
@@ -67,7 +59,8 @@ StackId rangeStack(const Lane& lane, StackCache& cache) {
   uint32_t pushed = 0;
   for (uint32_t depth = 1;; ++depth) {
     for (; pushed < lane.pushedCount && lane.pushed[pushed].depth < depth; ++pushed) {
-      cache.add(*rangeStacks, siteNamed(lane.pushed[pushed].name.view()).id);
+      cache.add(*rangeStacks,
+                idOr(siteForRunTimeName(lane.pushed[pushed].name.view()), otherNames));
     }
     if (depth > std::min(lane.depth, Lane::kNamedDepth)) return cache.id();
     const uint32_t site = lane.openSites[depth];
@@ -76,11 +69,10 @@ StackId rangeStack(const Lane& lane, StackCache& cache) {
 }
 
 [[gnu::always_inline]] inline StackId nativeStack(StackCache& cache) {
-  const Unwinder unwind = unwinder.load(std::memory_order_relaxed);
-  if (!unwind) return 0;
+  if (!wantsNativeStacks.load(std::memory_order_relaxed)) return 0;
   std::array<void*, StackCache::kDeepest> frames;
   cache.begin();
-  for (int left = unwind(frames.data(), frames.size()); left > 0; --left) {
+  for (int left = captureNativeStack(frames.data(), frames.size()); left > 0; --left) {
     cache.add(*nativeStacks, reinterpret_cast<uint64_t>(frames[left - 1]));
   }
   return cache.id();
@@ -97,15 +89,8 @@ bool findsRoom(MemoryQueue& queue) {
 }
 
 /// It waits only when the ledger's own thread lags behind, or is not running.
-[[gnu::noinline]] MemoryQueue* queueWithRoom(MemoryQueue* queue) {
-  while (!findsRoom(*queue)) {
-    if (emptyAllQueues()) continue;
-    if (MemoryQueue* added = findsRoom(*queue->sibling) ? nullptr : makeQueue()) {
-      added->sibling = std::exchange(queue->sibling, added);
-    }
-    queue = queue->sibling;
-  }
-  return queue;
+[[gnu::noinline]] void makeRoom(MemoryQueue& queue) {
+  while (!findsRoom(queue)) emptyAllQueues();
 }
 
 constexpr bool makesBlock(MemoryOp op) {
@@ -113,10 +98,9 @@ constexpr bool makesBlock(MemoryOp op) {
          op == MemoryOp::AllocateAsync;
 }
 
-[[gnu::always_inline]] inline void append(MemoryQueue*& place, const MemoryChange& change,
+[[gnu::always_inline]] inline void append(MemoryQueue& queue, const MemoryChange& change,
                                           uint32_t threadId, StackId ranges, StackId native) {
-  if (!hasRoom(*place)) place = queueWithRoom(place);
-  MemoryQueue& queue = *place;
+  if (!hasRoom(queue)) makeRoom(queue);
   uint64_t position = queue.written.load(std::memory_order_relaxed);
   // An address may have just come from the thread that allocated it.
   Ticks time = change.time;
@@ -141,32 +125,31 @@ Origin originOn(const Lane& lane) {
 [[gnu::noinline]] void appendToSharedQueue(const Lane& lane, const MemoryChange& change) {
   const Origin origin = makesBlock(change.op) ? originOn(lane) : Origin{};
   const std::lock_guard lock(sharedQueueMutex);
-  append(sharedQueue, change, lane.threadId, origin.ranges, origin.native);
+  append(*sharedQueue, change, lane.threadId, origin.ranges, origin.native);
 }
 
 }  // namespace
 
-void startMemoryQueues(bool (*emptyQueues)()) {
+void startMemoryQueues(void (*emptyQueues)()) {
   rangeStacks = mapObject<StackTable>();
   nativeStacks = mapObject<StackTable>();
   emptyAllQueues = emptyQueues;
+  otherNames = siteNamed("(other names)").id;
   sharedQueue = makeQueue();
   if (!sharedQueue) throw std::bad_alloc();
 }
 
 void setNativeStacks(bool on) {
-  if (loaderMayBeLocked) return;
-  if (on != (unwinder != nullptr)) unwinder = on ? bestUnwinder() : nullptr;
+  wantsNativeStacks = on;
 }
 
 void resetQueuesInChild() {
-  new (&sharedQueueMutex) std::mutex;
-  sharedQueue->writerThread = 0;
-  const MemoryQueue* own = threadState.lane ? threadState.lane->memoryQueue : nullptr;
-  for (const MemoryQueue* queue = queues.load(); queue; queue = queue->next) {
-    loaderMayBeLocked |= queue != own && (queue != sharedQueue || queue->written > 0);
+  sharedQueueMutex.resetInChild();
+  for (MemoryQueue* queue = queues.load(); queue; queue = queue->next) {
+    queue->writerThread = 0;
+    queue->ranges.forget();
+    queue->native.forget();
   }
-  if (loaderMayBeLocked) unwinder = nullptr;
 }
 
 Ticks orderedNow() {
@@ -191,7 +174,7 @@ void recordMemory(const MemoryChange& change) {
   const bool isNew = makesBlock(change.op);
   const StackId ranges = isNew ? rangeStack(*lane, queue->ranges) : 0;
   const StackId native = isNew ? nativeStack(queue->native) : 0;
-  append(lane->memoryQueue, change, lane->threadId, ranges, native);
+  append(*queue, change, lane->threadId, ranges, native);
 }
 
 Origin currentOrigin() {

@@ -22,6 +22,8 @@ enum class MemoryOp : uint8_t {
   RemoveSegment,
   AllocateAsync,  ///< from a pool of the driver's; `Free` ends it
   SetReserved,    ///< address: one of the driver's pools; size: what it has reserved
+  BeginStep,      ///< address: its key; size: its id
+  EndStep,        ///< size: its id
   Context,        ///< address: the stream; size: the thread. Holds for the entries after it.
 };
 
@@ -48,7 +50,6 @@ struct MemoryQueue {
   uint32_t writerThread = 0;
   StackCache ranges;
   StackCache native;
-  MemoryQueue* sibling = this;  ///< a ring of the lane's queues, mostly of this one alone
 
   // The reader's side.
   alignas(64) std::atomic<uint64_t> read{0};
@@ -70,13 +71,10 @@ struct MemoryChange {
   Ticks time = 0;
 };
 
-/// Call once, before the functions below. A thread whose queue is full calls `emptyQueues`, and
-/// goes on in another queue if that returns false.
-void startMemoryQueues(bool (*emptyQueues)());
-/// Whether allocations carry native stacks. May load the unwinder.
+/// Call once, before the functions below. A thread whose queue is full calls `emptyQueues`.
+void startMemoryQueues(void (*emptyQueues)());
+/// Whether allocations carry native stacks, once the unwinder is loaded.
 void setNativeStacks(bool on);
-/// Ends native stacks if other threads have allocated: unwinders take locks, the loader's among
-/// them, that one of those may have held at the fork.
 void resetQueuesInChild();
 
 /// Report an allocation after it is made and a free before, so that an address that goes from one

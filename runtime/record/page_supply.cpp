@@ -1,16 +1,12 @@
 #include "record/page_supply.h"
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <atomic>
-#include <cerrno>
 #include <cstdint>
 #include <ctime>
 
 #include "record/arena.h"
 #include "record/scope.h"
+#include "support/futex.h"
 #include "support/threads.h"
 
 namespace autoprof {
@@ -24,7 +20,7 @@ struct ReadyPage {
 
 std::atomic<ReadyPage*> readyPages{nullptr};
 std::atomic<uint32_t> mappedCount{0};
-std::atomic<uint32_t> wantedCount{0};
+Futex wantedCount{0};
 std::atomic<bool> isRunning{false};
 
 bool prepareOnePage() {
@@ -40,18 +36,12 @@ bool prepareOnePage() {
   return true;
 }
 
-/// Returns false after a second without a change.
-bool waitForChangeFrom(uint32_t wanted) {
-  const timespec second{1, 0};
-  return syscall(SYS_futex, &wantedCount, FUTEX_WAIT_PRIVATE, wanted, &second) == 0 ||
-         errno != ETIMEDOUT;
-}
-
 void supplyPages() {
   muteThisThread();
+  const timespec second{1, 0};
   for (bool goOn = true; goOn;) {
     const uint32_t wanted = wantedCount;
-    goOn = mappedCount < wanted ? prepareOnePage() : waitForChangeFrom(wanted);
+    goOn = mappedCount < wanted ? prepareOnePage() : waitOn(wantedCount, wanted, &second);
   }
   isRunning = false;
 }
@@ -67,7 +57,7 @@ void startPageSupply() {
 void wantPages(size_t total) {
   if (total == wantedCount.load(std::memory_order_relaxed)) return;
   wantedCount = static_cast<uint32_t>(total);
-  if (total > mappedCount) syscall(SYS_futex, &wantedCount, FUTEX_WAKE_PRIVATE, 1);
+  if (total > mappedCount) wakeAll(wantedCount);
 }
 
 void* takePage() {

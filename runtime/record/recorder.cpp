@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 
 #include "record/arena.h"
 #include "record/chunk_log.h"
-#include "record/forwarder.h"
+#include "record/event_writer.h"
 #include "record/loss_counts.h"
 #include "record/ranges.h"
 #include "record/switches.h"
@@ -41,12 +40,7 @@ void popAt(Lane& lane, uint32_t index) {
   const uint64_t key = lane.pushed[index].key;
   std::copy(lane.pushed + index + 1, lane.pushed + lane.pushedCount, lane.pushed + index);
   --lane.pushedCount;
-  if (key == 0) return;
-  if (forwarder) {
-    forwarder->pop();
-  } else {
-    lane.append({Tag::Pop, 0, key}, Priority::End);
-  }
+  if (key != 0) eventWriter().pop(lane, key);
 }
 
 }  // namespace
@@ -59,17 +53,18 @@ void pushRange(Domain domain, std::string_view name) {
     countLoss(Loss::TooDeep);
     return;
   }
-  Lane::PushedRange& range = lane->pushed[lane->pushedCount++];
+  Lane::PushedRange& range = lane->pushed[lane->pushedCount];
   range.key = 0;
   range.domain = domain;
   range.depth = lane->depth;
   range.name.assign(name);
+  // A signal handler may jump out at any point.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  ++lane->pushedCount;
   if (!isWanted(domain)) return;
 
-  const uint64_t key = ++lane->lastPushKey;
-  if (forwarder) forwarder->push({nullptr, name, {}});
-  if (forwarder || lane->append({Tag::Push, domain, key, 0, name}, Priority::Range))
-    range.key = key;
+  range.key = ++lane->lastPushKey;
+  if (!eventWriter().push(*lane, domain, range.key, name)) range.key = 0;
 }
 
 bool popRange(Domain domain) {
@@ -106,24 +101,12 @@ void endSpan(uint64_t span) {
 
 void recordMark(Domain domain, std::string_view name) {
   Lane* lane = isWanted(domain) ? recordingLane() : nullptr;
-  if (!lane) return;
-  if (forwarder) {
-    forwarder->mark(name);
-  } else {
-    lane->append({Tag::Mark, domain, 0, 0, name}, Priority::Range);
-  }
+  if (lane) eventWriter().mark(*lane, domain, name);
 }
 
 void recordCounter(std::string_view name, double value) {
   Lane* lane = isWanted(kOwnDomain) ? recordingLane() : nullptr;
-  if (!lane) return;
-  if (forwarder) {
-    forwarder->counter(name, value);
-    return;
-  }
-  uint64_t bits = 0;
-  std::memcpy(&bits, &value, sizeof bits);
-  lane->append({Tag::Counter, 0, bits, 0, name}, Priority::Range);
+  if (lane) eventWriter().counter(*lane, name, value);
 }
 
 std::string innermostRangeName() {

@@ -1,7 +1,5 @@
 #include "record/reserve.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -11,6 +9,7 @@
 #include <utility>
 
 #include "record/arena.h"
+#include "support/mutex.h"
 
 namespace autoprof {
 namespace {
@@ -123,11 +122,9 @@ class Reserve {
     free_.give(header);
   }
 
-  /// A fork does not take the lock, which every other lock's holder may need. If a thread of the
-  /// parent had it, the lists may be torn, and the child sets new memory aside.
-  void recoverInChild() {
-    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) return;
-    new (&mutex_) std::mutex;
+  /// If the lists may be torn, the child sets new memory aside.
+  void resetInChild() {
+    if (!mutex_.resetInChild()) return;
     free_ = {};
     size_ = 0;
     if (lentBytes_ == 0) regionCount_ = 0;
@@ -142,7 +139,7 @@ class Reserve {
     size_t bytes;
   };
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::array<Region, 64> regions_{};
   size_t regionCount_ = 0;
   FreeLists free_;
@@ -153,15 +150,14 @@ class Reserve {
 
 Reserve reserve;
 
-// Ahead of the runtime's other handlers, which allocate.
-[[gnu::constructor(101)]] void watchForks() {
-  pthread_atfork(nullptr, nullptr, [] { reserve.recoverInChild(); });
-}
-
 }  // namespace
 
 bool setAside(size_t bytes) {
   return reserve.growTo(bytes);
+}
+
+void resetReserveInChild() {
+  reserve.resetInChild();
 }
 
 void openReserve() {

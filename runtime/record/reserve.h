@@ -13,6 +13,9 @@ bool setAside(size_t bytes);
 /// Until this is called only a few MiB are lent, so that the rest is there for the first snapshot.
 void openReserve();
 
+/// Call it before the child allocates.
+void resetReserveInChild();
+
 /// Aligned as by malloc, and not zeroed. Null if there is no room.
 void* takeFromReserve(size_t bytes);
 /// At least what was asked for, or 0 for memory from elsewhere.

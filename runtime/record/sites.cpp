@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "record/arena.h"
+#include "support/mutex.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -14,15 +15,17 @@ namespace {
 constexpr SiteId kOverflowId = 1;
 constexpr size_t kSitesPerPage = 4096;
 constexpr size_t kMostSites = size_t{1} << kSiteIdBits;
+constexpr int kNameAllowance = 16384;
 
 using Page = std::array<const Site*, kSitesPerPage>;
 
 const Site overflowSite{"(too many names)", "", "", 0, kOverflowId};
 
 // Readers take no lock: a site is whole before its id or its bucket is published.
-std::mutex addMutex;
+Mutex addMutex;
 Arena arena;
 std::atomic<SiteId> lastId{kOverflowId};
+std::atomic<int> namesLeft{kNameAllowance};
 std::array<Page*, kMostSites / kSitesPerPage> pages;
 std::array<std::atomic<const Site*>, 16384> buckets;
 
@@ -67,8 +70,16 @@ const Site* add(const Wanted& wanted, const Site* nextInBucket) {
   return site;
 }
 
+std::atomic<const Site*>& bucketOf(const Wanted& wanted) {
+  return buckets[std::hash<std::string_view>{}(wanted.name) % buckets.size()];
+}
+
+const Site* find(const Wanted& wanted) {
+  return find(bucketOf(wanted).load(std::memory_order_acquire), wanted);
+}
+
 const Site& intern(const Wanted& wanted) {
-  auto& bucket = buckets[std::hash<std::string_view>{}(wanted.name) % buckets.size()];
+  auto& bucket = bucketOf(wanted);
   if (const Site* site = find(bucket.load(std::memory_order_acquire), wanted)) return *site;
 
   const std::lock_guard lock(addMutex);
@@ -78,6 +89,13 @@ const Site& intern(const Wanted& wanted) {
   if (!site) return overflowSite;
   bucket.store(site, std::memory_order_release);
   return *site;
+}
+
+const Site* internIfAllowed(const Wanted& wanted) {
+  if (const Site* site = find(wanted)) return site;
+  if (namesLeft.load(std::memory_order_relaxed) <= 0) return nullptr;
+  --namesLeft;
+  return &intern(wanted);
 }
 
 }  // namespace
@@ -94,16 +112,28 @@ const Site& siteNamed(std::string_view name) {
   return intern({name, {}, {}, 0});
 }
 
-const Site& siteWithLabel(const Site& site, std::string_view label) {
+const Site* findSiteNamed(std::string_view name) {
+  return find({name, {}, {}, 0});
+}
+
+const Site* siteForRunTimeName(std::string_view name) {
+  return internIfAllowed({name, {}, {}, 0});
+}
+
+void renewNameAllowance() {
+  namesLeft = kNameAllowance;
+}
+
+const Site* siteWithLabel(const Site& site, std::string_view label) {
   std::array<char, 1024> name;
   size_t size = site.name.copy(name.data(), name.size() / 2);
   name[size++] = '[';
   size += label.copy(name.data() + size, name.size() - size - 1);
   name[size++] = ']';
-  return intern({{name.data(), size}, site.file, {}, site.line});
+  return internIfAllowed({{name.data(), size}, site.file, {}, site.line});
 }
 
-const Site& siteById(SiteId id) {
+const Site& siteById(SiteId id) noexcept {
   if (id <= kOverflowId || id > lastSiteId()) return overflowSite;
   return *(*pages[id / kSitesPerPage])[id % kSitesPerPage];
 }
@@ -117,12 +147,8 @@ SiteId lastSiteId() {
   return lastId.load(std::memory_order_acquire);
 }
 
-void lockSitesForFork() {
-  addMutex.lock();
-}
-
-void unlockSitesAfterFork() {
-  addMutex.unlock();
+void resetSitesInChild() {
+  if (addMutex.resetInChild()) arena = {};
 }
 
 }  // namespace autoprof

@@ -11,6 +11,8 @@
 
 namespace autoprof {
 
+struct StepKind;
+
 /// Each string is followed by a NUL.
 struct Site {
   std::string_view name;
@@ -18,8 +20,9 @@ struct Site {
   std::string_view rules;
   uint32_t line = 0;
   SiteId id = 0;  ///< from 1, without gaps
-  /// The forwarder's handle for the name, once it has one.
+  /// An outside tool's handle for the name, once it has one.
   mutable std::atomic<void*> registeredName{nullptr};
+  mutable std::atomic<StepKind*> stepKind{nullptr};  ///< that its name stands for, once known
   const Site* nextInBucket = nullptr;
 };
 
@@ -28,15 +31,21 @@ struct Site {
 /// Call them inside a RuntimeScope.
 const Site& resolveSite(autoprof_site& site);
 const Site& siteNamed(std::string_view name);
-/// As `name[label]`, at the same place.
-const Site& siteWithLabel(const Site& site, std::string_view label);
+/// Null if `siteNamed` has not been asked for it.
+const Site* findSiteNamed(std::string_view name);
 
-const Site& siteById(SiteId id);
+/// For names that a program makes as it runs, of which there may be no end. Once a good many new
+/// ones have come, these return null for the next, until `renewNameAllowance`.
+const Site* siteForRunTimeName(std::string_view name);
+/// As `name[label]`, at the same place.
+const Site* siteWithLabel(const Site& site, std::string_view label);
+void renewNameAllowance();
+
+const Site& siteById(SiteId id) noexcept;
 SiteText textOfSite(SiteId id);
 /// The highest id so far.
 SiteId lastSiteId();
 
-void lockSitesForFork();
-void unlockSitesAfterFork();
+void resetSitesInChild();
 
 }  // namespace autoprof

@@ -45,6 +45,7 @@ class StackCache {
     }
     ++depth_;
   }
+  void forget() { known_ = 0; }
   StackId id() const { return depth_ == 0 ? 0 : ids_[depth_ - 1]; }
 
  private:

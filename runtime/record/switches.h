@@ -20,6 +20,7 @@ class Demand {
 
  private:
   Switch which_;
+  int forks_;  ///< that led to the process in which it was made
 };
 
 extern std::array<std::atomic<int>, 3> demandCounts;
@@ -32,7 +33,7 @@ inline bool isOn(Switch which) {
 void addModule(autoprof_module& module);
 void removeModule(autoprof_module& module);
 
-void lockSwitchesForFork();
-void unlockSwitchesAfterFork();
+/// Turns every switch off. The parent's demands no longer count.
+void resetSwitchesInChild();
 
 }  // namespace autoprof

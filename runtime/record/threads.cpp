@@ -13,6 +13,8 @@
 #include "record/recorder.h"
 #include "record/scope.h"
 #include "record/signal_stack.h"
+#include "support/abandon.h"
+#include "support/mutex.h"
 #include "support/process.h"
 
 namespace autoprof {
@@ -39,15 +41,12 @@ class RecentNames {
 };
 
 struct Names {
-  std::mutex mutex;
   RecentNames given;
   RecentNames atExit;
 };
 
-Names& names() {
-  static auto& immortal = *new Names;
-  return immortal;
-}
+Mutex namesMutex;
+Names* names = nullptr;  ///< never destroyed
 
 pthread_key_t exitKey;
 
@@ -57,7 +56,8 @@ void leaveLane(Lane& lane) {
   giveBackLane(lane);
 }
 
-Lane* makeLane() {
+[[gnu::noinline]] Lane* makeLane() {
+  const CriticalSection section;
   Lane* lane = takeLane();
   if (!lane) throw std::bad_alloc();
   lane->threadId = currentThreadId();
@@ -78,17 +78,15 @@ void onThreadExit(void* /*lastLane*/) {
 
     std::array<char, 17> name{};
     prctl(PR_GET_NAME, name.data());
-    const std::lock_guard lock(names().mutex);
-    names().atExit.set(currentThreadId(), name.data());
+    const std::lock_guard lock(namesMutex);
+    names->atExit.set(currentThreadId(), name.data());
   });
 }
 
 }  // namespace
 
 void startThreadTracking() {
-  // Made now: ThreadSanitizer cannot see the guard of a static in this library, and would report
-  // a race between the first two threads to use it.
-  names();
+  names = new Names;
   if (pthread_key_create(&exitKey, onThreadExit) != 0) {
     throw std::runtime_error("the process has no thread-specific key left");
   }
@@ -120,24 +118,20 @@ void BriefLane::giveBackIfUnused() {
 }
 
 void nameThread(uint32_t threadId, std::string_view name) {
-  const std::lock_guard lock(names().mutex);
-  names().given.set(threadId, name);
+  const std::lock_guard lock(namesMutex);
+  names->given.set(threadId, name);
 }
 
 std::string nameOfThread(uint32_t threadId) {
   std::string live = threadName(threadId);
-  const std::lock_guard lock(names().mutex);
-  if (std::string given = names().given.find(threadId); !given.empty()) return given;
-  return live.empty() ? names().atExit.find(threadId) : live;
+  const std::lock_guard lock(namesMutex);
+  if (std::string given = names->given.find(threadId); !given.empty()) return given;
+  return live.empty() ? names->atExit.find(threadId) : live;
 }
 
-void lockThreadsForFork() {
-  names().mutex.lock();
-}
-
-void unlockThreadsAfterFork(bool inChild) {
-  names().mutex.unlock();
-  if (Lane* lane = threadState.lane; lane && inChild) {
+void resetThreadsInChild() {
+  if (namesMutex.resetInChild()) abandonInPlace(*names);
+  if (Lane* lane = threadState.lane) {
     lane->threadId = currentThreadId();
     lane->needsContext = true;
     lane->fastLimit = nullptr;

@@ -39,7 +39,6 @@ class BriefLane {
 /// The name given by `nameThread`, or else the kernel's; also for a thread that has exited.
 std::string nameOfThread(uint32_t threadId);
 
-void lockThreadsForFork();
-void unlockThreadsAfterFork(bool inChild);
+void resetThreadsInChild();
 
 }  // namespace autoprof

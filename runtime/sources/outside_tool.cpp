@@ -1,9 +1,9 @@
 #include "sources/outside_tool.h"
 
-#include <filesystem>
-
+#include "support/environment.h"
 #include "support/files.h"
-#include "support/process.h"
+#include "support/modules.h"
+#include "support/paths.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -11,8 +11,8 @@ namespace autoprof {
 bool namesAnotherLibrary(const char* variable) {
   const std::string_view value = environmentValue(variable);
   if (value.empty() || lowerCase(value) == "none") return false;
-  if (startsWith(std::filesystem::path(value).filename().native(), "libautoprof_rt.so")) return false;
-  const std::string self = modulePath(reinterpret_cast<const void*>(&outsideTool));
+  if (startsWith(fileNameOf(value), "libautoprof_rt.so")) return false;
+  const std::string self = runtimeLibraryPath();
   return self.empty() || canonicalPath(std::string(value).c_str()) != self;
 }
 

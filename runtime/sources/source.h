@@ -1,12 +1,15 @@
-// What the coordinator needs of anything that runs while windows do.
+// What windows need of anything that runs while they do.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <memory>
 #include <optional>
-#include <string_view>
+#include <string>
 
 #include "options/options.h"
 #include "record/clock.h"
+#include "record/sites.h"
 #include "trace/basics.h"
 #include "trace/gpu_records.h"
 #include "trace/memory_records.h"
@@ -22,6 +25,7 @@ struct Collected {
 
 /// One window's use of a source, which runs while any of these is alive. They may overlap.
 /// It is destroyed on the collector thread, and is never opened if the window ends in its warm-up.
+/// Nothing here may call the loader, as the host waits for all of it.
 class Recording {
  public:
   virtual ~Recording() = default;
@@ -42,33 +46,58 @@ class Recording {
   virtual std::unique_ptr<Recording> copy() const { return nullptr; }
 };
 
-/// Never destroyed. Every call is inside a RuntimeScope, and only the collector thread's calls can
-/// overlap the others.
+/// Never destroyed. Every call is inside a RuntimeScope.
 class Source {
  public:
   virtual ~Source() = default;
+
+  /// The one place where a source may call the loader. It comes before the first window with these
+  /// options: at start-up or in a call of the API, on any thread and with no lock held.
+  virtual void loadLibraries(const Options& /*window*/) {}
 
   /// As a window's warm-up step begins, or just before `open` if it has none. That may be in a
   /// library's constructor, before `main`. Returns null if the window has no use for this source.
   virtual std::unique_ptr<Recording> prepare(const Options& window) = 0;
 
-  /// Before each call that may prepare or close a window of steps, with no lock held and on any
-  /// thread. The place for what takes the loader's lock, whose holder may be waiting for ours.
-  virtual void lookForLibraries() {}
-
-  /// As each step begins, in a window or not. Must be quick.
+  /// As each step begins that a window is open for or may open at. Must be quick.
   virtual void onStep() {}
-  /// After the windows that the step opens are open, and before those that it ends are closed.
-  virtual void onStepBegun(std::string_view /*kind*/, int64_t /*number*/, uint64_t /*id*/) {}
-  virtual void onStepEnded(uint64_t /*id*/) {}
 
-  /// For a source that goes on in a forked child, and so must take its locks.
+  /// These hold no lock, and must leave none held.
   virtual void beforeFork() {}
   virtual void afterForkInParent() {}
-
-  /// In a forked child, where the parent's recordings are leaked and new ones may be prepared.
-  /// The parent's threads are gone and may have held locks.
+  /// The parent's recordings are leaked, and new ones may be prepared. The parent's threads are
+  /// gone, and may have held locks.
   virtual void afterForkInChild() {}
 };
+
+/// The sources that have been connected. One thread at a time adds, and any may read.
+class Sources {
+ public:
+  void add(std::unique_ptr<Source> source) {
+    sources_.at(count_) = source.release();
+    ++count_;
+  }
+  Source* const* begin() const { return sources_.data(); }
+  Source* const* end() const { return begin() + count_; }
+
+ private:
+  std::array<Source*, 16> sources_{};
+  std::atomic<size_t> count_{0};
+};
+
+/// Hears of every step, in a window or not, on the step's thread. It may take no lock.
+class StepObserver {
+ public:
+  /// After the windows that the step opens are open. An id has 48 bits, and a step that has the id
+  /// of an open one ends that.
+  virtual void onStepBegun(uint64_t id, const Site& kind, int64_t number) = 0;
+  /// Before the windows that the step ends are closed.
+  virtual void onStepEnded(uint64_t id) = 0;
+
+ protected:
+  ~StepObserver() = default;
+};
+
+inline std::atomic<StepObserver*> stepObserver{nullptr};
 
 }  // namespace autoprof

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <cstring>
+#include <new>
 
 namespace autoprof {
 
@@ -12,8 +14,16 @@ inline void abandon(const void* object) {
     const Link* next;
   };
   static std::atomic<const Link*> newest{nullptr};
-  auto* link = new Link{object, nullptr};
-  link->next = newest.exchange(link);
+  if (auto* link = new (std::nothrow) Link{object, nullptr}) link->next = newest.exchange(link);
+}
+
+/// Puts a new object in the place of such a one, whose bytes are kept.
+template <class Object>
+void abandonInPlace(Object& object) {
+  if (void* copy = new (std::nothrow) char[sizeof object]) {
+    abandon(std::memcpy(copy, static_cast<const void*>(&object), sizeof object));
+  }
+  new (&object) Object();
 }
 
 }  // namespace autoprof

@@ -6,22 +6,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <system_error>
 #include <utility>
 
 #include "support/errno_guard.h"
+#include "support/paths.h"
 #include "support/signals.h"
 #include "support/text.h"
 
 namespace autoprof {
-namespace fs = std::filesystem;
 namespace {
+
+std::atomic<uint64_t> writeCount{0};
 
 [[noreturn]] void fail(const std::string& path) {
   const int error = errno;
@@ -72,13 +75,17 @@ bool writeAll(int descriptor, std::string_view bytes) {
   return true;
 }
 
-std::string readSmallFile(const std::string& path) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return {};
+std::string readSmallFile(const std::string& path, size_t mostBytes) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string bytes;
   std::array<char, 4096> buffer{};
-  const ssize_t size = read(descriptor, buffer.data(), buffer.size());
-  close(descriptor);
-  return {buffer.data(), size > 0 ? static_cast<size_t>(size) : 0};
+  while (bytes.size() < mostBytes) {
+    const size_t wanted = std::min(buffer.size(), mostBytes - bytes.size());
+    const ssize_t size = read(file.get(), buffer.data(), wanted);
+    if (size <= 0) break;
+    bytes.append(buffer.data(), static_cast<size_t>(size));
+  }
+  return bytes;
 }
 
 std::string canonicalPath(const char* path) {
@@ -115,8 +122,7 @@ std::optional<std::string> whyNotWritable(const std::string& folder) {
     if ((errno != ENOENT && errno != ENOTDIR) || existing == "/" || existing == ".") {
       return std::generic_category().message(errno);
     }
-    existing = fs::path(existing).parent_path();
-    if (existing.empty()) existing = ".";
+    existing = folderOf(existing);
   }
   if (!S_ISDIR(status.st_mode)) return quote(existing) + " is not a folder";
   if (faccessat(AT_FDCWD, existing.c_str(), W_OK | X_OK, AT_EACCESS) != 0) {
@@ -126,13 +132,21 @@ std::optional<std::string> whyNotWritable(const std::string& folder) {
 }
 
 bool makeFolders(char* path, mode_t mode) {
+  // Once a parent cannot be made, all that follow fail only for want of it.
+  int cause = ENOENT;
   for (char* at = path + (*path == '/'); *at; ++at) {
     if (*at != '/') continue;
     *at = '\0';
-    mkdir(path, mode);
+    if (mkdir(path, mode) == 0 || errno == EEXIST) {
+      cause = ENOENT;
+    } else if (errno != ENOENT) {
+      cause = errno;
+    }
     *at = '/';
   }
-  return mkdir(path, mode) == 0 || errno == EEXIST;
+  if (mkdir(path, mode) == 0 || errno == EEXIST) return true;
+  if (errno == ENOENT) errno = cause;
+  return false;
 }
 
 bool makeFolders(std::string path, mode_t mode) {
@@ -166,7 +180,7 @@ std::string fileNamePart(std::string_view text) {
 }
 
 NewFile::NewFile(std::string path) : path_(std::move(path)) {
-  draftPath_ = fs::path(path_).replace_filename("." + fs::path(path_).filename().native() + ".part");
+  draftPath_ = folderOf(path_).append("/.").append(fileNameOf(path_)).append(".part");
   open(O_CREAT | O_EXCL);
 }
 
@@ -179,7 +193,12 @@ void NewFile::open(int flags) {
   if (!file_) fail(path_);
 }
 
+uint64_t NewFile::writesSoFar() {
+  return writeCount;
+}
+
 void NewFile::write(std::string_view bytes) {
+  ++writeCount;
   // The host may close the descriptor between any two writes.
   while (!bytes.empty()) {
     if (!file_) open(0);

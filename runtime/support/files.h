@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,8 +15,8 @@ namespace autoprof {
 /// Writes all of it, through interruptions. On failure, errno says why.
 bool writeAll(int descriptor, std::string_view bytes);
 
-/// The first 4 KiB of a file, or empty.
-std::string readSmallFile(const std::string& path);
+/// The start of a file, or empty.
+std::string readSmallFile(const std::string& path, size_t mostBytes = 4096);
 
 /// With every link resolved. Empty if there is no such file.
 std::string canonicalPath(const char* path);
@@ -48,6 +49,9 @@ class NewFile {
   void write(std::string_view bytes);
   void publish();
   const std::string& path() const { return path_; }
+
+  /// Grows while any file is being written. Async-signal-safe.
+  static uint64_t writesSoFar();
 
  private:
   void open(int flags);

@@ -5,7 +5,8 @@
 
 #include <atomic>
 #include <ctime>
-#include <mutex>
+
+#include "support/mutex.h"
 
 namespace autoprof {
 
@@ -47,14 +48,13 @@ class FreezableMutex {
     mutex_.unlock();
   }
 
-  /// The handler's thread does not exist there.
-  void unlockInChild() {
-    isFrozen_ = false;
-    unlock();
+  void resetInChild() {
+    isFrozen_ = isHeld_ = false;
+    mutex_.resetInChild();
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::atomic<bool> isHeld_{false};
   std::atomic<bool> isFrozen_{false};
 };

@@ -1,4 +1,4 @@
-// What torchrun, Open MPI, MPICH and Slurm tell a process about its job.
+// What a launcher, such as torchrun, mpirun or srun, tells a process about its job.
 #pragma once
 
 #include <string>
@@ -10,14 +10,20 @@ struct Rank {
   int worldSize = 1;
 };
 
-/// From the innermost launcher that set one.
-Rank launcherRank();
+struct Launch {
+  /// Whether any launcher gave a rank. It is that of the innermost.
+  bool hasRank = false;
+  Rank rank;
+  int localRank = 0;  ///< among the ranks on this host
+  /// A name that all ranks of this launch share and other launches do not. Empty if there is none.
+  std::string runId;
+  /// A warning if the rank is a guess.
+  std::string doubt;
+};
 
-/// The same among the ranks on this host.
-int launcherLocalRank();
+Launch readLaunch();
 
-/// A name that all ranks of this launch share and other launches do not. Without a launcher, it is
-/// the time and the process id.
+/// The launch's, or else the time and the process id.
 std::string defaultRunId();
 
 }  // namespace autoprof

@@ -1,6 +1,7 @@
 #include "support/log.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 
 #include "support/errno_guard.h"
 #include "support/files.h"
+#include "support/mutex.h"
 #include "support/no_cancel.h"
 #include "support/signals.h"
 
@@ -20,6 +22,17 @@ namespace autoprof {
 namespace {
 
 std::atomic<bool> hasStandardError{true};
+
+/// A reader that has stalled must not keep a deferred signal, such as SIGTERM, from the host.
+bool drainsBeforeSignalComes() {
+  constexpr int kPollMilliseconds = 100;
+  pollfd stream{STDERR_FILENO, POLLOUT, 0};
+  while (poll(&stream, 1, kPollMilliseconds) == 0) {
+    sigset_t pending{};
+    if (sigpending(&pending) == 0 && !sigisemptyset(&pending)) return false;
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -31,6 +44,7 @@ void printText(std::string_view text) {
   if (!hasStandardError) return;
   const ErrnoGuard errnoGuard;
   const NoCancel noCancel;
+  if (CriticalSection::isEntered() && !drainsBeforeSignalComes()) return;
   // A reader of stderr that went away must not kill the host.
   const BlockedSignals blocked(SIGPIPE);
   if (!writeAll(STDERR_FILENO, text) && errno == EPIPE) blocked.discardPending();

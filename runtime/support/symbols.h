@@ -4,17 +4,17 @@
 #include <cstdint>
 #include <map>
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include "support/elf_file.h"
+#include "support/modules.h"
 
 namespace autoprof {
 
 /// The name as it is, unless it is a mangled C++ name.
 std::string demangle(const char* name);
 
-bool hasSection(const std::string& path, std::string_view name);
-
-/// Reads modules' symbol tables, because dladdr knows only the functions that they export.
+/// Names addresses by the symbol tables of the modules that are mapped at its first use.
 class Symbolizer {
  public:
   struct Frame {
@@ -25,19 +25,15 @@ class Symbolizer {
   Frame describe(const void* returnAddress);
 
  private:
-  struct Symbol {
-    uint64_t start = 0;
-    uint64_t size = 0;
-    uint32_t nameOffset = 0;
-  };
-  struct Table {
-    std::vector<Symbol> functions;  ///< by start
-    std::string names;
+  struct Functions {
+    uint64_t loadBias = 0;
+    ElfFile::SymbolTable table;  ///< only functions, by address
   };
 
-  static Table read(const std::string& path);
+  static Functions read(const Module& module);
 
-  std::map<std::string, Table> tables_;
+  std::vector<Module> modules_;
+  std::map<const Module*, Functions> functions_;
 };
 
 }  // namespace autoprof

@@ -4,16 +4,24 @@
 #include <sched.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <new>
 #include <type_traits>
-
-#include "support/signals.h"
 
 namespace autoprof {
 
 /// Neither takes the core from a step by waking up. A batch thread gets its fair share of it, and
 /// an idle one only what no other wants.
 enum class Urgency { Batch = SCHED_BATCH, Idle = SCHED_IDLE };
+
+/// A forked child sets it to 0.
+extern std::atomic<int> backgroundThreadCount;
+
+/// Whether the process has a thread that is neither this one nor started here. True if unknown.
+bool hostHasOtherThreads();
+
+/// The part of `startBackgroundThread` that is the same for every body.
+bool startDetachedThread(void* (*run)(void*), void* argument);
 
 /// Starts a detached thread that none of the host's signals can reach. Returns whether it could.
 template <class Body>
@@ -33,6 +41,7 @@ bool startBackgroundThread(const char* name, Urgency urgency, Body body) {
     // A new thread may have been given its creator's core.
     sched_yield();
     start.body();
+    --backgroundThreadCount;
     return nullptr;
   };
   // Not on the heap, as with std::thread: a forked child would leak it, and a free before the
@@ -41,14 +50,11 @@ bool startBackgroundThread(const char* name, Urgency urgency, Body body) {
       mmap(nullptr, sizeof(Start), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) return false;
   new (start) Start{name, urgency, body};
-  const BlockedSignals blocked;
-  pthread_t thread{};
-  if (pthread_create(&thread, nullptr, run, start) != 0) {
-    munmap(start, sizeof(Start));
-    return false;
-  }
-  pthread_detach(thread);
-  return true;
+  ++backgroundThreadCount;
+  if (startDetachedThread(run, start)) return true;
+  --backgroundThreadCount;
+  munmap(start, sizeof(Start));
+  return false;
 }
 
 }  // namespace autoprof

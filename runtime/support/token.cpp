@@ -11,9 +11,9 @@
 #include <system_error>
 
 #include "support/descriptor.h"
+#include "support/environment.h"
 #include "support/files.h"
 #include "support/format.h"
-#include "support/process.h"
 #include "support/text.h"
 
 namespace autoprof {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <string>
 #include <unordered_map>
 
@@ -155,7 +156,11 @@ class Replay {
     const Timeline::Opening step{
         &timeline_.types().intern({name, Category::Step, site.file, site.line, {}}),
         keyOf(Tag::StepEnd, entry.extra), static_cast<int64_t>(entry.value), shapesOf(entry)};
-    Timeline::Row& row = rowOf(feed);
+    // Steps that are handed to other threads overlap, and none is a part of another.
+    Timeline::Key& earlier = latestSteps_[{&rowOf(feed), entry.text}];
+    const bool overlaps = entry.tag == Tag::LooseStep && rowsByKey_.count(earlier) > 0;
+    if (!overlaps) earlier = step.key;
+    Timeline::Row& row = overlaps ? timeline_.spareRow(time, "Overlapping steps") : rowOf(feed);
     rowsByKey_[step.key] = &row;
     if (entry.tag == Tag::LooseStep && row.hasOpenRanges()) {
       timeline_.openAround(row, step, endingInsideStep(feed), time);
@@ -229,6 +234,8 @@ class Replay {
   Timeline& timeline_;
   std::vector<const RangeType*> typesBySite_;
   std::unordered_map<Timeline::Key, Timeline::Row*> rowsByKey_;  ///< of open steps and spans
+  /// By thread and kind.
+  std::map<std::pair<const Timeline::Row*, std::string_view>, Timeline::Key> latestSteps_;
   std::string nameBuffer_;
 };
 

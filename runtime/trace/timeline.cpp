@@ -74,13 +74,14 @@ Timeline::Row& Timeline::row(uint32_t threadId) {
   return *row;
 }
 
-Timeline::Row& Timeline::spareRow(Nanos time) {
-  for (Row* spare : spareRows_) {
+Timeline::Row& Timeline::spareRow(Nanos time, std::string_view title) {
+  std::vector<Row*>& rows = spareRows_[title];
+  for (Row* spare : rows) {
     if (spare->stack_.empty() && spare->latest_ <= time) return *spare;
   }
-  Row& spare = row(kFirstSpareThreadId + static_cast<uint32_t>(spareRows_.size()));
-  spareRows_.push_back(&spare);
-  spare.thread_.name = "NVTX start/end " + std::to_string(spareRows_.size());
+  Row& spare = row(kFirstSpareThreadId + spareRowCount_++);
+  rows.push_back(&spare);
+  spare.thread_.name = std::string(title) + ' ' + std::to_string(rows.size());
   return spare;
 }
 

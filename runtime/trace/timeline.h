@@ -83,8 +83,8 @@ class Timeline {
   /// In place of `interleave`.
   void memory(const MemoryEvent& event);
 
-  /// For a range of no one thread: it goes on the first spare row that is free.
-  Row& spareRow(Nanos time);
+  /// For a range of no one thread: it goes on the first free one of the rows with this title.
+  Row& spareRow(Nanos time, std::string_view title = "NVTX start/end");
 
   void mark(Row& row, const RangeType& type, Nanos time);
   void counter(std::string_view name, double value, Nanos time);
@@ -119,7 +119,8 @@ class Timeline {
   RangeTypes types_;
   std::deque<Row> rows_;
   std::unordered_map<uint32_t, Row*> rowsByThread_;
-  std::vector<Row*> spareRows_;
+  std::map<std::string_view, std::vector<Row*>> spareRows_;  ///< by title
+  uint32_t spareRowCount_ = 0;
   std::vector<CallEdge> callEdges_;  ///< latest first
   const MemoryEvent* nextMemoryEvent_ = nullptr;
   const MemoryEvent* endOfMemoryEvents_ = nullptr;

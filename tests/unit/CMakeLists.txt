@@ -1,8 +1,10 @@
 add_executable(autoprof_unit_tests
-  files_test.cpp log_test.cpp options_test.cpp profile_test.cpp read_test.cpp timeline_test.cpp)
+  files_test.cpp launcher_test.cpp log_test.cpp options_test.cpp profile_test.cpp read_test.cpp
+  step_counter_test.cpp timeline_test.cpp window_machine_test.cpp)
 target_sources(autoprof_unit_tests PRIVATE
   tally_test.cpp ${PROJECT_SOURCE_DIR}/runtime/sources/memory/tally.cpp)
-target_link_libraries(autoprof_unit_tests PRIVATE autoprof_record autoprof_read GTest::gmock_main)
+target_link_libraries(autoprof_unit_tests PRIVATE
+  autoprof_machine autoprof_record autoprof_read GTest::gmock_main)
 target_compile_definitions(autoprof_unit_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests themselves would only slow the build.
 target_compile_options(autoprof_unit_tests PRIVATE -O0)

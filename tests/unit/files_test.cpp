@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "support/launcher.h"
 #include "support/text.h"
 #include "trace/json_output.h"
 
@@ -92,23 +91,6 @@ TEST(Json, TimesKeepEveryNanosecond) {
   out.write(Micros{7'889'237'999'999'007}, " ", Micros{-50}, " ", Micros{0});
   out.flush();
   EXPECT_EQ(text, "7889237999999.007 -0.050 0.000");
-}
-
-TEST(Launcher, InnermostLauncherGivesTheRankAndTheRunId) {
-  setenv("SLURM_PROCID", "1", 1);
-  setenv("SLURM_NTASKS", "2", 1);
-  setenv("SLURM_JOB_ID", "77", 1);
-  setenv("SLURM_STEP_ID", "3", 1);
-  EXPECT_EQ(launcherRank().index, 1);
-  EXPECT_EQ(defaultRunId(), "77-3");
-
-  setenv("RANK", "11", 1);
-  setenv("WORLD_SIZE", "16", 1);
-  setenv("TORCHELASTIC_RUN_ID", "exp", 1);
-  setenv("TORCHELASTIC_RESTART_COUNT", "2", 1);
-  EXPECT_EQ(launcherRank().index, 11);
-  EXPECT_EQ(launcherRank().worldSize, 16);
-  EXPECT_EQ(defaultRunId(), "77-exp.2");
 }
 
 }  // namespace

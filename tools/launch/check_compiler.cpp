@@ -5,9 +5,9 @@
 #include "launch/compile_flags.h"
 #include "launch/installation.h"
 #include "launch/trial.h"
+#include "support/environment.h"
 #include "support/files.h"
 #include "support/format.h"
-#include "support/process.h"
 #include "support/text.h"
 
 namespace autoprof {

@@ -8,9 +8,9 @@
 #include "launch/installation.h"
 #include "launch/trial.h"
 #include "options/bad_value.h"
+#include "support/environment.h"
 #include "support/files.h"
 #include "support/format.h"
-#include "support/process.h"
 #include "support/text.h"
 
 namespace autoprof {

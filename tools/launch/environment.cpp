@@ -5,10 +5,10 @@
 
 #include "launch/installation.h"
 #include "options/bad_value.h"
+#include "support/environment.h"
 #include "support/files.h"
 #include "support/format.h"
 #include "support/launcher.h"
-#include "support/process.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -44,27 +44,47 @@ std::string joined(std::string_view first, std::string_view second) {
   return format("{}{}{}", first, first.empty() || second.empty() ? "" : ":", second);
 }
 
-void preload(const fs::path& library, Variables& variables) {
-  if (!isFile(library)) {
-    throw BadValue(format("the activity heap needs {}, which is missing; install autoprof again",
-                          quote(library.native())));
-  }
+/// The variable as the program will get it.
+std::string currentValue(const Variables& variables, const char* name) {
+  const auto changed = variables.find(name);
+  return changed == variables.end() ? std::string(environmentValue(name)) : changed->second;
+}
+
+/// Returns false if the loader has no way to name the library.
+bool preload(const fs::path& library, Variables& variables) {
   std::string entry = library;
   // The loader splits LD_PRELOAD at spaces too, and has no way to quote one.
   if (entry.find_first_of(" :") != std::string::npos) {
-    if (entry.find_first_of(":;") != std::string::npos) {
-      throw BadValue(format("the loader cannot preload {}; move autoprof to a path without : or ;",
-                            quote(entry)));
-    }
+    if (entry.find_first_of(":;") != std::string::npos) return false;
     entry = library.filename();
     variables["LD_LIBRARY_PATH"] =
         joined(environmentValue("LD_LIBRARY_PATH"), library.parent_path().native());
   }
   // First, so that it stands in front of the user's allocator. Only ASan insists on that place.
-  const std::string_view own = environmentValue("LD_PRELOAD");
+  const std::string own = currentValue(variables, "LD_PRELOAD");
   const std::string first = fs::path(own.substr(0, own.find_first_of(" :"))).filename();
   const bool yields = startsWith(first, "libasan.") || startsWith(first, "libclang_rt.asan");
   variables["LD_PRELOAD"] = yields ? joined(own, entry) : joined(entry, own);
+  return true;
+}
+
+void preloadHeapLibrary(const fs::path& library, Variables& variables) {
+  if (!isFile(library)) {
+    throw BadValue(format("the activity heap needs {}, which is missing; install autoprof again",
+                          quote(library.native())));
+  }
+  if (!preload(library, variables)) {
+    throw BadValue(format("the loader cannot preload {}; move autoprof to a path without : or ;",
+                          quote(library.native())));
+  }
+}
+
+/// Without it, the runtime warns in the workers that would need it.
+void preloadExitLibrary(const fs::path& library, Variables& variables) {
+  if (!isFile(library) || !preload(library, variables)) return;
+  // A program with GCC's ASan refuses to start behind any library, though this one replaces
+  // nothing that ASan checks.
+  variables["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", environmentValue("ASAN_OPTIONS"));
 }
 
 bool anyWordHas(const Words& command, std::string_view part) {
@@ -125,7 +145,8 @@ void addInjection(const Options& options, Variables& variables) {
   const Activities& activities = options.activities;
   if (activities.nvtx || !options.nvtxStep.empty()) inject("NVTX_INJECTION64_PATH");
   if (activities.gpu || activities.mem) inject("CUDA_INJECTION64_PATH");
-  if (activities.heap) preload(heapLibraryBeside(fs::canonical(runtime)), variables);
+  preloadExitLibrary(exitLibraryBeside(fs::canonical(runtime)), variables);
+  if (activities.heap) preloadHeapLibrary(heapLibraryBeside(fs::canonical(runtime)), variables);
 }
 
 void addRunId(const Words& command, Variables& variables) {

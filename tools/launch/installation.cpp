@@ -36,6 +36,10 @@ fs::path heapLibraryBeside(const fs::path& runtime) {
   return runtime.parent_path() / "libautoprof_heap.so";
 }
 
+fs::path exitLibraryBeside(const fs::path& runtime) {
+  return runtime.parent_path() / "libautoprof_exit.so";
+}
+
 std::vector<int> pluginMajors() {
   constexpr std::string_view kStem = "libautoprof-clang";
   std::vector<int> majors;

@@ -13,6 +13,7 @@ std::filesystem::path includeFolder();
 std::filesystem::path pluginPath();
 std::filesystem::path runtimePath();
 std::filesystem::path heapLibraryBeside(const std::filesystem::path& runtime);
+std::filesystem::path exitLibraryBeside(const std::filesystem::path& runtime);
 
 /// The majors of Clang that have a plugin, newest first.
 std::vector<int> pluginMajors();

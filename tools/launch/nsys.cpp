@@ -43,7 +43,7 @@ std::string makeReportStem(const Options& options, const std::string& program) {
   std::string stem;
   // nsys fills in patterns such as %p.
   for (const char c : folder.native()) stem.append(c == '%' ? 2 : 1, c);
-  return format("{}/rank{}.{}", stem, launcherRank().index, getpid());
+  return format("{}/rank{}.{}", stem, readLaunch().rank.index, getpid());
 }
 
 bool hasFlag(const Words& flags, std::string_view longName, std::string_view shortName = {}) {

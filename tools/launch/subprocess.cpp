@@ -12,9 +12,9 @@
 #include <system_error>
 
 #include "support/descriptor.h"
+#include "support/environment.h"
 #include "support/format.h"
 #include "support/log.h"
-#include "support/process.h"
 #include "support/text.h"
 
 namespace autoprof {

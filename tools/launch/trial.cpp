@@ -5,9 +5,9 @@
 #include "autoprof/autoprof.h"
 #include "launch/environment.h"
 #include "launch/installation.h"
+#include "support/environment.h"
 #include "support/files.h"
 #include "support/format.h"
-#include "support/process.h"
 #include "support/text.h"
 
 namespace autoprof {

@@ -12,10 +12,10 @@
 #include <filesystem>
 #include <vector>
 
+#include "support/environment.h"
 #include "support/files.h"
 #include "support/format.h"
 #include "support/log.h"
-#include "support/process.h"
 #include "support/text.h"
 #include "support/watcher_address.h"
 

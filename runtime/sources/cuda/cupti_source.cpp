@@ -1,11 +1,11 @@
 // The source's ties to the process: how it learns that CUDA starts, and of exit and fork.
-#include <cstdlib>
-
 #include "record/scope.h"
+#include "record/unwinder.h"
 #include "sources/cuda/cuda.h"
 #include "sources/cuda/tracer.h"
 #include "sources/outside_tool.h"
-#include "support/process.h"
+#include "support/environment.h"
+#include "support/modules.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -13,18 +13,16 @@ namespace {
 
 constexpr const char* kInjectionVariable = "CUDA_INJECTION64_PATH";
 
-std::atomic<cuda::Tracer*> tracer{nullptr};
 std::atomic<bool> driverHasCalled{false};
 
-/// Handlers run in reverse, so one that is registered now precedes the driver's and CUPTI's.
-void registerExitHandler() {
-  std::atexit([] { guarded([] { tracer.load()->beforeDriverExit(); }); });
+cuda::Tracer& tracer() {
+  return *cuda::Tracer::current;
 }
 
 /// Has the driver call InitializeInjection when it starts. Nothing else shows the graphs that are
 /// captured before the first step, or the first launches of a window in which CUDA starts.
 void askDriverToCall() {
-  const std::string self = modulePath(reinterpret_cast<const void*>(&askDriverToCall));
+  const std::string self = runtimeLibraryPath();
   // An executable that has the runtime linked in cannot be loaded.
   if (matchesGlob("*.so", self) || matchesGlob("*.so.*", self)) {
     setEnvironmentValue(kInjectionVariable, self);
@@ -34,48 +32,50 @@ void askDriverToCall() {
 class CuptiSource final : public Source {
  public:
   explicit CuptiSource(const Options& process) {
-    tracer = new cuda::Tracer(process);
+    cuda::Tracer::current = new cuda::Tracer(process);
     const std::string_view injected = environmentValue(kInjectionVariable);
     if (namesAnotherLibrary(kInjectionVariable)) {
-      tracer.load()->refuse(std::string(kInjectionVariable) + " gives CUPTI to another tool, " +
-                            quote(injected) + "; unset it");
+      tracer().refuse(std::string(kInjectionVariable) + " gives CUPTI to another tool, " +
+                      quote(injected) + "; unset it");
       return;
     }
-    mayBeInsideCuInit_ = !injected.empty() && lowerCase(injected) != "none" && !driverHasCalled;
-    if (mayBeInsideCuInit_ || !lookForCuda()) askDriverToCall();
+    // The driver may then be the one that is loading the runtime, and must not be called back.
+    hasLooked_ = !injected.empty() && lowerCase(injected) != "none" && !driverHasCalled;
+    askDriverToCall();
+  }
+
+  /// From then on the driver calls when CUDA starts.
+  void loadLibraries(const Options& window) override {
+    if (!window.activities.gpu && !window.activities.mem) return;
+    if (window.nativeStacks) loadUnwinder();
+    if (!hasLooked_.exchange(true) || willNotBeCalled()) tracer().attachIfCudaIsRunning();
   }
 
   std::unique_ptr<Recording> prepare(const Options& window) override {
-    if ((window.activities.gpu || window.activities.mem) && !mayBeInsideCuInit_) lookForCuda();
-    return window.activities.gpu ? tracer.load()->record(window) : nullptr;
+    const bool needsCupti = window.activities.gpu || window.activities.mem;
+    if (needsCupti && willNotBeCalled()) tracer().attachInBackground();
+    return window.activities.gpu ? tracer().record(window) : nullptr;
   }
 
-  void lookForLibraries() override { cuda::Driver::ifLoaded(); }
+  void onStep() override { tracer().pairClocks(); }
 
-  void onStep() override {
-    mayBeInsideCuInit_ = false;
-    tracer.load()->pairClocks();
-  }
-
-  void afterForkInChild() override { tracer = tracer.load()->successorInChild(); }
+  void afterForkInChild() override { cuda::Tracer::current = tracer().successorInChild(); }
 
  private:
-  static bool lookForCuda() {
-    const bool attached = tracer.load()->attachIfCudaIsRunning();
-    if (attached) registerExitHandler();
-    return attached;
+  static bool willNotBeCalled() {
+    return tracer().hasMissedCudaStart() ||
+           environmentValue(kInjectionVariable) != runtimeLibraryPath();
   }
 
-  /// The driver may be the one that is loading the runtime, and must not be called back.
-  bool mayBeInsideCuInit_ = false;
+  std::atomic<bool> hasLooked_{false};
 };
 
 class DeviceMemorySource final : public Source {
  public:
-  DeviceMemorySource() { tracer.load()->followMemory(); }
+  DeviceMemorySource() { tracer().followMemory(); }
 
   std::unique_ptr<Recording> prepare(const Options& window) override {
-    return window.activities.mem ? tracer.load()->checkMemory() : nullptr;
+    return window.activities.mem ? tracer().checkMemory() : nullptr;
   }
 };
 
@@ -96,8 +96,7 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
   using namespace autoprof;
   guarded([] {
     driverHasCalled = true;
-    cuda::Tracer* current = tracer;
-    if (current && !hasStoodDown() && current->attach()) registerExitHandler();
+    if (cuda::Tracer::current && !hasStoodDown()) tracer().attach();
   });
   return 1;
 }

@@ -8,15 +8,14 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cstring>
-#include <filesystem>
 #include <optional>
 #include <vector>
 
-#include "support/files.h"
+#include "support/elf_file.h"
+#include "support/environment.h"
 #include "support/format.h"
-#include "support/process.h"
-#include "support/symbols.h"
+#include "support/modules.h"
+#include "support/paths.h"
 #include "support/text.h"
 
 namespace autoprof::cuda {
@@ -48,17 +47,13 @@ class Binder {
 
 std::vector<std::string> loadedLibraries() {
   std::vector<std::string> paths;
-  const auto add = [](dl_phdr_info* library, size_t /*size*/, void* out) {
-    if (library->dlpi_name) static_cast<decltype(paths)*>(out)->emplace_back(library->dlpi_name);
-    return 0;
-  };
-  dl_iterate_phdr(add, &paths);
+  for (Module& module : mappedModules()) paths.push_back(std::move(module.path));
   return paths;
 }
 
 /// The 13 of "libcudart.so.13.0.96", if the file's name starts with `stem`.
 std::optional<int64_t> majorOf(const std::string& library, std::string_view stem) {
-  const std::string name = std::filesystem::path(library).filename();
+  const std::string name(fileNameOf(library));
   const size_t suffix = name.find(".so.");
   if (!startsWith(name, stem) || suffix == std::string::npos) return std::nullopt;
   const std::string version = name.substr(suffix + 4);
@@ -73,7 +68,7 @@ bool prefersCuda12(const std::vector<std::string>& loaded) {
   // The CUDA runtime is linked statically or not used, so take the newest that the driver can run.
   for (const std::string& library : loaded) {
     if (!majorOf(library, "libcuda.so")) continue;
-    const int64_t driver = majorOf(canonicalPath(library.c_str()), "libcuda.so").value_or(1);
+    const int64_t driver = majorOf(library, "libcuda.so").value_or(1);
     return driver > 1 && driver < kFirstDriverOfCuda13;
   }
   return false;
@@ -101,7 +96,7 @@ std::vector<std::string> searchFolders(const std::vector<std::string>& loaded) {
   std::vector<std::string> folders;
   for (const std::string& library : loaded) {
     if (!majorOf(library, "libcudart")) continue;
-    const std::string folder = std::filesystem::path(library).parent_path();
+    const std::string folder = folderOf(library);
     folders.push_back(folder);
     folders.push_back(folder + "/../../cuda_cupti/lib");  // CUDA 12's wheels
     folders.push_back(folder + "/../extras/CUPTI/lib64");
@@ -144,25 +139,20 @@ void* openCupti(const std::string& path) {
              quote(path), printable(dlerror())));
 }
 
-}  // namespace
+bool isLibraryMapped(std::string_view stem) {
+  const std::vector<Module> modules = mappedModules();
+  return std::any_of(modules.begin(), modules.end(),
+                     [&](const Module& module) { return startsWith(module.fileName(), stem); });
+}
 
-const Driver* Driver::ifLoaded() {
-  static std::atomic<const Driver*> known{nullptr};
-  if (known) return known;
-  // Much quicker than a dlopen that fails, which searches the disk.
-  // It is asked at every step, so the list is walked only when it has grown.
-  static std::atomic<uint64_t> loadsWithoutDriver{0};
-  const auto isDriver = [](dl_phdr_info* library, size_t /*size*/, void* loads) {
-    *static_cast<uint64_t*>(loads) = library->dlpi_adds;
-    if (library->dlpi_adds == loadsWithoutDriver) return -1;
-    return library->dlpi_name && std::strstr(library->dlpi_name, "libcuda.so") ? 1 : 0;
-  };
-  if (uint64_t loads = 0; dl_iterate_phdr(isDriver, &loads) != 1) {
-    loadsWithoutDriver = loads;
+std::atomic<const Driver*> knownDriver{nullptr};
+
+const Driver* bindDriver(int flags) {
+  void* library = dlopen("libcuda.so.1", kLoadFlags | flags);
+  if (!library) {
+    dlerror();  // The host must not find our failure there.
     return nullptr;
   }
-  void* library = dlopen("libcuda.so.1", kLoadFlags | RTLD_NOLOAD);
-  if (!library) return nullptr;
   Driver driver{};
   Binder bind(library);
   bind.require(driver.deviceGetCount, "cuDeviceGetCount");
@@ -186,7 +176,27 @@ const Driver* Driver::ifLoaded() {
   bind.require(driver.profilerStart, "cuProfilerStart");
   bind.require(driver.profilerStop, "cuProfilerStop");
   if (bind.missing()) return nullptr;
-  return known = new Driver(driver);
+  return knownDriver = new Driver(driver);
+}
+
+}  // namespace
+
+const Driver* Driver::find() {
+  if (const Driver* driver = knownDriver) return driver;
+  return isMapped() ? bindDriver(RTLD_NOLOAD) : nullptr;
+}
+
+const Driver* Driver::load() {
+  const Driver* driver = knownDriver;
+  return driver ? driver : bindDriver(0);
+}
+
+const Driver* Driver::known() {
+  return knownDriver;
+}
+
+bool Driver::isMapped() {
+  return isLibraryMapped("libcuda.so");
 }
 
 CUresult Driver::status() const {
@@ -202,12 +212,7 @@ int Driver::deviceCount() const {
 
 bool isGpuExpected() {
   if (access("/dev/nvidiactl", F_OK) != 0) return false;
-  const std::vector<std::string> loaded = loadedLibraries();
-  const auto isCudaRuntime = [](const std::string& library) {
-    return majorOf(library, "libcudart").has_value();
-  };
-  return std::any_of(loaded.begin(), loaded.end(), isCudaRuntime) ||
-         hasSection("/proc/self/exe", ".nv_fatbin");
+  return isLibraryMapped("libcudart") || ElfFile("/proc/self/exe").hasSection(".nv_fatbin");
 }
 
 Cupti Cupti::load(const std::string& path) {

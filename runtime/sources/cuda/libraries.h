@@ -16,9 +16,14 @@ class Unavailable : public std::runtime_error {
 };
 
 struct Driver {
-  /// Only the copy that the program has loaded: a program without one has no GPU work.
-  /// Keep this off the collector thread, which a thread that holds the loader's lock may wait for.
-  static const Driver* ifLoaded();
+  /// Binds the copy that the program has loaded, if it has: one without has no GPU work. It calls
+  /// the loader, but only if the driver is mapped and not yet bound.
+  static const Driver* find();
+  /// As `find`, but loads the driver if the program has not yet. That does not start CUDA.
+  static const Driver* load();
+  /// What either has found so far.
+  static const Driver* known();
+  static bool isMapped();
 
   /// CUDA_SUCCESS once the driver is initialised and has a device. Never initialises it.
   CUresult status() const;
@@ -47,7 +52,7 @@ struct Driver {
 };
 
 /// Whether a CUDA program runs on a machine with NVIDIA's driver. That tells more than
-/// Driver::ifLoaded, because the CUDA runtime unloads a driver that finds no device.
+/// Driver::isMapped, because the CUDA runtime unloads a driver that finds no device.
 bool isGpuExpected();
 
 struct Cupti {

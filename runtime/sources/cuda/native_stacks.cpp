@@ -1,10 +1,9 @@
 #include "sources/cuda/native_stacks.h"
 
-#include <execinfo.h>
-
 #include <algorithm>
 #include <array>
 
+#include "record/unwinder.h"
 #include "support/text.h"
 
 namespace autoprof::cuda {
@@ -25,7 +24,7 @@ bool isInCudaRuntime(const Symbolizer::Frame& frame) {
 
 const NativeStack* NativeStacks::capture() {
   std::array<void*, kMostFrames> frames{};
-  NativeStack stack(frames.data(), frames.data() + backtrace(frames.data(), kMostFrames));
+  NativeStack stack(frames.data(), frames.data() + captureNativeStack(frames.data(), kMostFrames));
   const std::lock_guard lock(mutex_);
   return &*stacks_.insert(std::move(stack)).first;
 }

@@ -66,7 +66,7 @@ int startProfiler(const Driver& driver) {
 void stopProfiler() {
   const int place = startedIn.exchange(kStopped);
   if (place == kStopped) return;
-  const Driver& driver = *Driver::ifLoaded();
+  const Driver& driver = *Driver::known();
   if (place == kProgramsOwnContext || !BorrowedContext(driver, place).call(driver.profilerStop)) {
     driver.profilerStop();
   }
@@ -74,6 +74,11 @@ void stopProfiler() {
 
 class ProfilerBracket final : public Source {
  public:
+  /// Under an outside tool nothing tells when the program loads the driver, and a step may not ask.
+  void loadLibraries(const Options& /*window*/) override {
+    if (!hasLoaded_.exchange(true)) Driver::load();
+  }
+
   std::unique_ptr<Recording> prepare(const Options& /*window*/) override {
     return std::make_unique<Window>(*this);
   }
@@ -105,11 +110,12 @@ class ProfilerBracket final : public Source {
 
   void startIfDue() {
     if (openWindows_ == 0 || startedIn != kStopped) return;
-    if (const Driver* driver = Driver::ifLoaded()) startedIn = startProfiler(*driver);
+    if (const Driver* driver = Driver::known()) startedIn = startProfiler(*driver);
     // The runtime's own exit handler may come after the driver has shut down.
     if (startedIn != kStopped && !std::exchange(stopsAtExit_, true)) std::atexit(stopProfiler);
   }
 
+  std::atomic<bool> hasLoaded_{false};
   int openWindows_ = 0;
   bool stopsAtExit_ = false;
 };

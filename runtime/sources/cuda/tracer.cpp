@@ -1,11 +1,20 @@
 #include "sources/cuda/tracer.h"
 
+#include <cstdlib>
+
+#include "record/scope.h"
 #include "support/abandon.h"
 #include "support/format.h"
+#include "support/freezable_mutex.h"
 #include "support/log.h"
+#include "support/threads.h"
 
 namespace autoprof::cuda {
 namespace {
+
+constexpr const char* kStartedUnseen =
+    "CUDA started without calling autoprof; leave CUDA_INJECTION64_PATH as autoprof set it, or "
+    "choose later steps";
 
 std::string sayMemoryIsMissing(const std::string& reason) {
   std::string note = "device memory is not tracked: " + reason;
@@ -22,7 +31,7 @@ class Tracer::WindowRecording final : public Recording {
   WindowRecording(const WindowRecording&) = delete;
   WindowRecording& operator=(const WindowRecording&) = delete;
   ~WindowRecording() override {
-    if (!hasLeft_) tracer_.leave(harvest_);
+    if (!hasLeft_) orStandDown([&] { tracer_.leave(harvest_); });
   }
 
   void open() override {
@@ -33,7 +42,6 @@ class Tracer::WindowRecording final : public Recording {
   void close() override {
     tracer_.pairClocks();
     tracer_.harvests_.close(harvest_);
-    driver_ = Driver::ifLoaded();
   }
 
   void collect(const TimeBase& window, Collected& out) override {
@@ -48,7 +56,11 @@ class Tracer::WindowRecording final : public Recording {
     assemble(std::move(harvest), session->hardware(), window, out);
     // The driver may call us before it looks for a device.
     const bool sawNoDevice = out.gpu.devices.empty() && out.gpu.work.empty();
-    if (sawNoDevice && driver_ && driver_->status() != CUDA_SUCCESS) explain(out);
+    if (sawNoDevice && Driver::known()->status() != CUDA_SUCCESS) explain(out);
+    if (tracer_.attachedLateAt_ > window.startTicks()) {
+      out.losses.notes.push_back(std::string("GPU work at the window's start is missing: ") +
+                                 kStartedUnseen);
+    }
   }
 
   void forgetBefore(Ticks start) override { tracer_.harvests_.forgetBefore(harvest_, start); }
@@ -60,14 +72,14 @@ class Tracer::WindowRecording final : public Recording {
 
  private:
   void explain(Collected& out) const {
-    const std::string reason = tracer_.whyNotAttached(driver_, askedByName_);
+    const std::string reason =
+        tracer_.whyNotAttached(tracer_.findDriverInBackground(), askedByName_);
     if (!reason.empty())
       sayOnce(out.losses.notes.emplace_back("GPU work is not traced: " + reason));
   }
 
   Tracer& tracer_;
   Harvests::Handle harvest_;
-  const Driver* driver_ = nullptr;
   bool askedByName_;
   bool hasLeft_ = false;
 };
@@ -75,8 +87,6 @@ class Tracer::WindowRecording final : public Recording {
 class Tracer::MemoryRecording final : public Recording {
  public:
   explicit MemoryRecording(Tracer& tracer) : tracer_(tracer) {}
-
-  void close() override { driver_ = Driver::ifLoaded(); }
 
   void collect(const TimeBase& /*window*/, Collected& out) override {
     const std::string reason = problem();
@@ -87,33 +97,37 @@ class Tracer::MemoryRecording final : public Recording {
   /// None without a working driver, as `mem` is for the program's own pools too.
   std::string problem() const {
     if (Session* session = tracer_.session_) return session->followMemory();
-    if (!driver_) return "";
+    const Driver* driver = tracer_.findDriverInBackground();
+    if (!driver) return "";
     if (const std::lock_guard lock(tracer_.mutex_); !tracer_.refusal_.empty()) {
       return tracer_.refusal_;
     }
-    return driver_->status() == CUDA_SUCCESS ? tracer_.whyNotAttached(driver_, false) : "";
+    return driver->status() == CUDA_SUCCESS ? tracer_.whyNotAttached(driver, false) : "";
   }
 
   Tracer& tracer_;
-  const Driver* driver_ = nullptr;
 };
 
-bool Tracer::attach() {
-  const Driver* driver = Driver::ifLoaded();
-  if (!driver || decided_.exchange(true)) return false;
+void Tracer::attach() {
+  const Driver* driver = Driver::find();
+  if (!driver || decided_.exchange(true)) return;
   try {
     // Outside the lock, which a library's constructor may want while it holds the loader's.
     auto* session = new Session(*driver, process_, harvests_);
+    // Handlers run in reverse, so this one saves the records before the driver and CUPTI go.
+    std::atexit([] {
+      guarded([] {
+        if (Session* last = current.load()->session_) last->end();
+      });
+    });
     const std::lock_guard lock(mutex_);
     session_ = session;
     if (wantsMemory_) followMemory();
     if (windows_ > 0) session->start();
     pairClocks();
-    return true;
   } catch (const Unavailable& error) {
     refuse(error.what());
     if (wantsMemory_) sayMemoryIsMissing(error.what());
-    return false;
   }
 }
 
@@ -123,10 +137,43 @@ void Tracer::refuse(const std::string& reason) {
   refusal_ = reason;
 }
 
-bool Tracer::attachIfCudaIsRunning() {
-  if (decided_) return false;
-  const Driver* driver = Driver::ifLoaded();
-  return driver && driver->status() == CUDA_SUCCESS && attach();
+void Tracer::attachIfCudaIsRunning() {
+  if (decided_) return;
+  const Driver* driver = Driver::find();
+  if (driver && driver->status() == CUDA_SUCCESS) attach();
+}
+
+/// In a forked child the loader's lock may belong to a thread that is gone.
+template <class Look>
+void Tracer::lookInBackground(Look look) {
+  if (isInForkedChild_ || isLookingInBackground_.exchange(true)) return;
+  const auto run = [this, look] {
+    muteThisThread();
+    guarded(look);
+    isLookingInBackground_ = false;
+  };
+  if (!startBackgroundThread("autoprof-loader", Urgency::Batch, run))
+    isLookingInBackground_ = false;
+}
+
+void Tracer::attachInBackground() {
+  if (decided_) return;
+  lookInBackground([this] {
+    const Driver* driver = Driver::find();
+    if (decided_ || !driver || driver->status() != CUDA_SUCCESS) return;
+    attachedLateAt_ = UINT64_MAX;
+    attach();
+    attachedLateAt_ = now();
+  });
+}
+
+const Driver* Tracer::findDriverInBackground() {
+  if (Driver::known() || !Driver::isMapped()) return Driver::known();
+  lookInBackground([] { Driver::find(); });
+  // The host may be waiting for this window with the loader's lock held. It then gets no reason.
+  constexpr int kMostNaps = 500;
+  for (int naps = 0; isLookingInBackground_ && naps < kMostNaps; ++naps) nap();
+  return Driver::known();
 }
 
 std::unique_ptr<Recording> Tracer::record(const Options& window) {
@@ -149,15 +196,15 @@ std::unique_ptr<Recording> Tracer::checkMemory() {
   return std::make_unique<MemoryRecording>(*this);
 }
 
-void Tracer::beforeDriverExit() {
-  if (Session* session = session_) session->end();
-}
-
 Tracer* Tracer::successorInChild() {
   abandon(this);
+  if (Session* session = session_.exchange(nullptr)) {
+    session->abandon();
+    abandon(session);
+  }
   auto* successor = new Tracer(process_);
+  successor->isInForkedChild_ = true;
   successor->wantsMemory_ = wantsMemory_.load();
-  if (Session* session = session_) session->abandon();
   if (decided_) {
     successor->refuse("this process was forked after CUDA had started, and cannot use it");
   }
@@ -182,6 +229,7 @@ std::string Tracer::whyNotAttached(const Driver* driver, bool askedByName) {
   constexpr const char* kNotRunning =
       "CUDA is not running: the program has not used it, or found no device";
   if (!driver) {
+    if (Driver::isMapped()) return "CUDA has not called autoprof, and may not be running";
     if (isGpuExpected()) return kNotRunning;
     if (!askedByName) return "";
     return "the program has not loaded libcuda.so.1: there is no NVIDIA driver, or it has not "
@@ -190,8 +238,8 @@ std::string Tracer::whyNotAttached(const Driver* driver, bool askedByName) {
   if (const std::lock_guard lock(mutex_); !refusal_.empty()) return refusal_;
   switch (const CUresult status = driver->status()) {
     case CUDA_SUCCESS:
-      return "CUDA started inside the window without calling autoprof; leave "
-             "CUDA_INJECTION64_PATH as autoprof set it, or choose later steps";
+      hasMissedCudaStart_ = true;
+      return kStartedUnseen;
     case CUDA_ERROR_NOT_INITIALIZED:
     case CUDA_ERROR_DEINITIALIZED:
       return kNotRunning;

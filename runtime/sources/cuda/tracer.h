@@ -15,9 +15,16 @@ class Tracer {
  public:
   explicit Tracer(Options process) : process_(std::move(process)) {}
 
-  /// The driver must be initialised or initialising. Returns whether this call attached CUPTI.
-  bool attach();
-  bool attachIfCudaIsRunning();
+  /// The one that is in use, or null.
+  static inline std::atomic<Tracer*> current{nullptr};
+
+  /// Both call the loader. For the first, the driver must be initialised or initialising.
+  void attach();
+  void attachIfCudaIsRunning();
+  /// For when CUDA may have started without a word to autoprof. Nobody waits for it.
+  void attachInBackground();
+  /// Whether a window has ended in which that had happened.
+  bool hasMissedCudaStart() const { return hasMissedCudaStart_; }
   /// Rules out attaching, and gives windows the reason.
   void refuse(const std::string& reason);
 
@@ -29,8 +36,6 @@ class Tracer {
   /// Only says so if the window's device memory is missing.
   std::unique_ptr<Recording> checkMemory();
 
-  /// Saves the records of open windows while the driver is still there.
-  void beforeDriverExit();
   /// The tracer for a forked child. Takes no lock.
   Tracer* successorInChild();
 
@@ -40,12 +45,20 @@ class Tracer {
 
   Harvests::Handle join(Harvests::Handle harvest);
   Harvest leave(Harvests::Handle harvest);
+  /// The driver, so that a window without GPU work can ask it why.
+  const Driver* findDriverInBackground();
+  template <class Look>
+  void lookInBackground(Look look);
   /// Empty if nobody would expect GPU work.
   std::string whyNotAttached(const Driver* driver, bool askedByName);
 
   const Options process_;
   Harvests harvests_;
   std::atomic<bool> decided_{false};
+  bool isInForkedChild_ = false;
+  std::atomic<bool> isLookingInBackground_{false};
+  std::atomic<bool> hasMissedCudaStart_{false};
+  std::atomic<Ticks> attachedLateAt_{0};
   std::atomic<bool> wantsMemory_{false};
   std::atomic<Session*> session_{nullptr};
 

@@ -13,10 +13,14 @@ struct HeapHooks {
   void (*freeing)(const void* block, uint64_t time);
   uint64_t (*now)();
   void (*failed)(size_t size);
+  /// Before each dlclose.
+  void (*unloading)();
 };
 
-/// Null hooks turn reporting off.
-using ConnectHeap = void (*)(const HeapHooks* hooks);
-constexpr const char* kConnectHeapSymbol = "autoprof_heap_connect_v1";
-
 }  // namespace autoprof
+
+/// The runtime starts before this library does, and has it look up what the runtime will call.
+extern "C" __attribute__((visibility("default"))) void autoprof_heap_start_v1();
+/// Null hooks turn reporting off.
+extern "C" __attribute__((visibility("default"))) void autoprof_heap_connect_v1(
+    const autoprof::HeapHooks* hooks);

@@ -34,8 +34,8 @@ struct Asked {
 };
 extern __thread Asked asked __attribute__((tls_model("initial-exec")));
 
-/// The next definition of a function, looked up on first use: others may call before any
-/// constructor has run.
+/// The next definition of a function. Others may call it before any constructor has run, so it is
+/// looked up at its first call or as the library starts, whichever comes first.
 template <const char* Symbol, class Function>
 class Next;
 
@@ -43,24 +43,30 @@ template <const char* Symbol, class Result, class... Arguments>
 class Next<Symbol, Result(Arguments...)> {
  public:
   static Result call(Arguments... arguments) {
+    static_cast<void>(isLookedUpAtStart);
     return function.load(std::memory_order_relaxed)(arguments...);
+  }
+
+  static bool lookUp() {
+    // Before glibc 2.34, dlsym itself calls calloc, and copes with a failure.
+    static __thread volatile bool isLookingUp __attribute__((tls_model("initial-exec")));
+    if (isLookingUp) return false;
+    isLookingUp = true;
+    function = reinterpret_cast<Pointer>(dlsym(RTLD_NEXT, Symbol));
+    isLookingUp = false;
+    return true;
   }
 
  private:
   using Pointer = Result (*)(Arguments...);
 
   static Result lookUpAndCall(Arguments... arguments) {
-    // Before glibc 2.34, dlsym itself calls calloc, and copes with a failure.
-    static __thread volatile bool isLookingUp __attribute__((tls_model("initial-exec")));
-    if (isLookingUp) return Result();
-    isLookingUp = true;
-    const auto found = reinterpret_cast<Pointer>(dlsym(RTLD_NEXT, Symbol));
-    isLookingUp = false;
-    function = found;
-    return found(arguments...);
+    return lookUp() ? call(arguments...) : Result();
   }
 
   static inline std::atomic<Pointer> function{lookUpAndCall};
+  /// A later first call could be under a lock of the runtime's, or in a forked child's exit.
+  static inline const bool isLookedUpAtStart = lookUp();
 };
 
 }  // namespace autoprof::heap

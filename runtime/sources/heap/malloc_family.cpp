@@ -21,9 +21,12 @@ constexpr char kMemalign[] = "memalign";
 constexpr char kPosixMemalign[] = "posix_memalign";
 constexpr char kValloc[] = "valloc";
 constexpr char kPvalloc[] = "pvalloc";
+constexpr char kDlclose[] = "dlclose";
 
 using NextFree = Next<kFree, void(void*)>;
 using NextRealloc = Next<kRealloc, void*(void*, size_t)>;
+using NextPosixMemalign = Next<kPosixMemalign, int(void**, size_t, size_t)>;
+using NextDlclose = Next<kDlclose, int(void*)>;
 
 size_t product(size_t count, size_t size) {
   size_t bytes = 0;
@@ -76,7 +79,14 @@ using namespace autoprof::heap;
 // NOLINTBEGIN(readability-identifier-naming): the C library's names.
 extern "C" {
 
-AUTOPROF_EXPORT void autoprof_heap_connect_v1(const autoprof::HeapHooks* hooks) {
+void autoprof_heap_start_v1() {
+  Next<kMalloc, void*(size_t)>::lookUp();
+  Next<kCalloc, void*(size_t, size_t)>::lookUp();
+  NextRealloc::lookUp();
+  NextFree::lookUp();
+}
+
+void autoprof_heap_connect_v1(const autoprof::HeapHooks* hooks) {
   connectedHooks = hooks;
 }
 
@@ -105,7 +115,7 @@ AUTOPROF_EXPORT void* pvalloc(size_t size) noexcept {
 }
 
 AUTOPROF_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
-  const int error = Next<kPosixMemalign, int(void**, size_t, size_t)>::call(block, alignment, size);
+  const int error = NextPosixMemalign::call(block, alignment, size);
   if (const auto* to = hooks()) report(*to, error == 0 ? *block : nullptr, size, error == ENOMEM);
   return error;
 }
@@ -119,6 +129,11 @@ AUTOPROF_EXPORT void* realloc(void* block, size_t size) noexcept {
 AUTOPROF_EXPORT void free(void* block) noexcept {
   const auto* to = hooks();
   to ? reportAndFree(*to, block) : NextFree::call(block);
+}
+
+AUTOPROF_EXPORT int dlclose(void* library) noexcept {
+  if (const auto* to = hooks()) to->unloading();
+  return NextDlclose::call(library);
 }
 }
 // NOLINTEND(readability-identifier-naming)

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "record/scope.h"
+#include "support/abandon.h"
+#include "support/freezable_mutex.h"
 #include "support/process.h"
 #include "support/threads.h"
 
@@ -23,19 +25,27 @@ void Bookkeeper::atThisMoment(Task task) {
   tasks_.push_back({orderedNow(), std::move(task)});
 }
 
-uint64_t Bookkeeper::catchUp() {
-  const std::lock_guard lock(ledgerMutex_);
-  return applyAll();
+std::unique_lock<Mutex> Bookkeeper::lockLedger() {
+  constexpr int kMostNaps = 100;
+  std::unique_lock lock(ledgerMutex_);
+  for (int naps = 0; isPaused_; ++naps) {
+    if (naps == kMostNaps) isPaused_ = false;
+    lock.unlock();
+    nap();
+    lock.lock();
+  }
+  return lock;
 }
 
-bool Bookkeeper::catchUpUnlessForking() {
-  // Not the steady clock, whose locks ThreadSanitizer may not know.
-  while (!ledgerMutex_.try_lock_until(std::chrono::system_clock::now() + 50ms)) {
-    if (forkingThread_ != 0) return false;
-  }
-  const std::lock_guard lock(ledgerMutex_, std::adopt_lock);
-  applyAll();
-  return true;
+uint64_t Bookkeeper::catchUp() {
+  const auto lock = lockLedger();
+  // An exception leaves it set, as the ledger may be half changed then too.
+  isApplying_ = true;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  const uint64_t fullest = applyAll();
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  isApplying_ = false;
+  return fullest;
 }
 
 // An entry may be stamped and not yet published. But whatever an entry depends on was published
@@ -95,6 +105,8 @@ void Bookkeeper::applyUpTo(Ticks time) {
 }
 
 void Bookkeeper::ensureThread() {
+  if (threadIsRunning_.load(std::memory_order_relaxed)) return;
+  const CriticalSection section;
   if (threadIsRunning_.exchange(true)) return;
   if (!startBackgroundThread("autoprof-memory", Urgency::Batch, [this] { run(); })) {
     threadIsRunning_ = false;
@@ -120,20 +132,26 @@ void Bookkeeper::run() {
   threadIsRunning_ = false;
 }
 
-void Bookkeeper::lockForFork() {
-  ledgerMutex_.lock();
-  tasksMutex_.lock();
+void Bookkeeper::pauseForFork() {
   forkingThread_ = currentThreadId();
+  isPaused_ = true;
+  const std::lock_guard waitForHolder(ledgerMutex_);
 }
 
-void Bookkeeper::unlockAfterFork(bool inChild) {
-  const uint32_t forkingThread = forkingThread_.exchange(0);
-  tasksMutex_.unlock();
-  ledgerMutex_.unlock();
-  if (!inChild) return;
-  threadIsRunning_ = false;
-  atThisMoment([forkingThread, now = currentThreadId()](Ledger& ledger) {
-    ledger.goOnInChild(forkingThread, now);
+void Bookkeeper::resumeInParent() {
+  isPaused_ = false;
+}
+
+void Bookkeeper::resumeInChild() {
+  isPaused_ = threadIsRunning_ = false;
+  if (tasksMutex_.resetInChild()) abandonInPlace(tasks_);
+  ledgerMutex_.resetInChild();
+  if (std::exchange(isApplying_, false)) {
+    abandonInPlace(ledger_);
+    abandonInPlace(cursors_);
+  }
+  atThisMoment([old = forkingThread_.load(), now = currentThreadId()](Ledger& ledger) {
+    ledger.goOnInChild(old, now);
   });
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sources/memory/ledger.h"
+#include "support/mutex.h"
 
 namespace autoprof::memory {
 
@@ -19,15 +20,16 @@ class Bookkeeper {
   void atThisMoment(Task task);
   /// Applies all that has happened so far, and returns the largest number of entries in one queue.
   uint64_t catchUp();
-  /// Gives up if a fork holds the ledger for long: one of the host's fork handlers may be waiting
-  /// for a lock of the caller's.
-  bool catchUpUnlessForking();
 
   /// The thread ends by itself after a second with nothing to do.
   void ensureThread();
 
-  void lockForFork();
-  void unlockAfterFork(bool inChild);
+  /// Keeps the ledger still for a fork, so that the child can go on with it. Threads that need it
+  /// wait only a little, as one of the host's fork handlers may be waiting for them.
+  void pauseForFork();
+  void resumeInParent();
+  /// If the ledger was in use after all, the child starts a new one.
+  void resumeInChild();
 
  private:
   struct TimedTask {
@@ -42,16 +44,19 @@ class Bookkeeper {
     Ticks time() const { return queue->at(position).time; }
   };
 
+  std::unique_lock<Mutex> lockLedger();
   uint64_t applyAll();
   void applyUpTo(Ticks time);
   void run();
 
-  std::timed_mutex ledgerMutex_;
+  Mutex ledgerMutex_;
+  bool isApplying_ = false;
   Ledger ledger_;
   std::vector<Cursor> cursors_;
+  std::atomic<bool> isPaused_{false};
   std::atomic<uint32_t> forkingThread_{0};
 
-  std::mutex tasksMutex_;
+  Mutex tasksMutex_;
   std::vector<TimedTask> tasks_;
   std::atomic<bool> threadIsRunning_{false};
 };

@@ -10,6 +10,7 @@
 #include "record/reserve.h"
 #include "record/scope.h"
 #include "sources/memory/naming.h"
+#include "support/abandon.h"
 #include "support/format.h"
 #include "support/log.h"
 #include "trace/memory_summary.h"
@@ -22,7 +23,7 @@ constexpr uint64_t kMostSnapshots = 5;
 constexpr size_t kMostKindsTold = 100;
 
 constexpr size_t kBytesForSymbols = size_t{32} << 20U;
-// A waiting thread may hold a lock that the snapshot needs, such as the loader's.
+// A waiting thread may hold a lock that the trace-ready callback needs.
 constexpr std::chrono::seconds kLongestWait{60};
 
 }  // namespace
@@ -89,10 +90,9 @@ void Failures::expectNativeStacks() {
   }
 }
 
-/// A fork does not take the lock, whose holder may be waiting for the locks that a fork does take.
 void Failures::recoverInChild() {
   new (&mutex_) std::timed_mutex;
-  new (&kindsTold_) decltype(kindsTold_);
+  abandonInPlace(kindsTold_);
 }
 
 }  // namespace autoprof::memory

@@ -1,26 +1,31 @@
 #include "sources/memory/heap.h"
 
-#include <dlfcn.h>
-
 #include <atomic>
 #include <cstdlib>
-#include <filesystem>
 #include <utility>
 
 #include "record/lane.h"
 #include "record/scope.h"
 #include "sources/heap/hooks.h"
+#include "sources/memory/bypass.h"
 #include "sources/memory/memory.h"
-#include "support/process.h"
+#include "support/modules.h"
+#include "support/paths.h"
 #include "support/text.h"
+
+// They are null unless libautoprof_heap.so was loaded with the program.
+#pragma weak autoprof_heap_start_v1
+#pragma weak autoprof_heap_connect_v1
 
 namespace autoprof {
 namespace {
 
-ConnectHeap connect = nullptr;
+bool isConnected = false;
 
-bool isInTheProgram() {
-  return threadState.busy == 0 && !threadState.muted;
+[[gnu::always_inline]] inline bool isInTheProgram() {
+  const uintptr_t busyBelow = threadState.busyBelow;
+  if (busyBelow == 0) return !threadState.muted;
+  return callerFrame() >= busyBelow && recoverFromJump(callerFrame());
 }
 
 template <class Body>
@@ -45,42 +50,48 @@ void onFailed(size_t size) noexcept {
   if (isInTheProgram()) guarded([&] { reportFailedAllocation(kHostSpace, size); });
 }
 
-constexpr HeapHooks kHooks{onAllocated, onFreeing, orderedNow, onFailed};
+void onUnloading() noexcept {
+  if (isInTheProgram() && !hasStoodDown()) guarded(memory::lookForBypasses);
+}
 
-bool seesMalloc(ConnectHeap connectTo) {
+constexpr HeapHooks kHooks{onAllocated, onFreeing, orderedNow, onFailed, onUnloading};
+
+bool seesMalloc() {
   static std::atomic<bool> seen;
   static constexpr HeapHooks kProbe{[](const void*, size_t) { seen = true; },
-                                    [](const void*, uint64_t) {}, orderedNow, [](size_t) {}};
-  connectTo(&kProbe);
+                                    [](const void*, uint64_t) {}, orderedNow, [](size_t) {}, [] {}};
+  autoprof_heap_connect_v1(&kProbe);
   void* volatile block = std::malloc(1);
   std::free(block);
-  connectTo(nullptr);
+  autoprof_heap_connect_v1(nullptr);
   return seen;
 }
 
 }  // namespace
 
+void startHeapLibrary() {
+  if (autoprof_heap_start_v1) autoprof_heap_start_v1();
+}
+
 std::optional<std::string> connectHeap() {
-  if (connect) return std::nullopt;
-  void* found = dlsym(RTLD_DEFAULT, kConnectHeapSymbol);
-  const std::string runtime = modulePath(reinterpret_cast<const void*>(&connectHeap));
-  const std::string library = std::filesystem::path(runtime).replace_filename("libautoprof_heap.so");
-  if (!found) {
+  if (isConnected) return std::nullopt;
+  const std::string library = folderOf(runtimeLibraryPath()) + '/' + memory::kHeapLibrary;
+  if (!autoprof_heap_connect_v1) {
     return "the heap is not tracked, as libautoprof_heap.so is not loaded; run with LD_PRELOAD=" +
            printable(library) + ", or link with -lautoprof_heap";
   }
-  if (!seesMalloc(reinterpret_cast<ConnectHeap>(found))) {
+  if (!seesMalloc()) {
     return "the heap is not tracked, as the program finds another malloc first; link that "
            "allocator as a shared library, and run with LD_PRELOAD=" +
            printable(library) + " in front of it";
   }
-  connect = reinterpret_cast<ConnectHeap>(found);
-  connect(&kHooks);
+  isConnected = true;
+  autoprof_heap_connect_v1(&kHooks);
   return std::nullopt;
 }
 
 void disconnectHeap() {
-  if (connect) std::exchange(connect, nullptr)(nullptr);
+  if (std::exchange(isConnected, false)) autoprof_heap_connect_v1(nullptr);
 }
 
 }  // namespace autoprof

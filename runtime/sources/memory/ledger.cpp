@@ -50,6 +50,12 @@ constexpr size_t kMostSteps = 100'000;
       reserve(space, bytes - std::exchange(driverPools_[{space, entry.address}], bytes));
       break;
     }
+    case MemoryOp::BeginStep:
+      beginStep(entry.size, entry.address, threadId);
+      break;
+    case MemoryOp::EndStep:
+      endStep(entry.size);
+      break;
     case MemoryOp::Context:
       break;
   }
@@ -139,11 +145,12 @@ bool Ledger::setAsideFor(size_t slots) const {
   return setAside(kFixedBytes + slots * sizeof(MemoryBlock) + history_.bytes());
 }
 
-void Ledger::beginStep(uint64_t id, StepKey step, uint32_t threadId) {
+[[gnu::noinline]] void Ledger::beginStep(uint64_t id, StepKey step, uint32_t threadId) {
+  endStep(id);
   steps_.begin({id, step, threadId, history_.count(), lastPeriod_});
 }
 
-void Ledger::endStep(uint64_t id) {
+[[gnu::noinline]] void Ledger::endStep(uint64_t id) {
   const std::optional<OpenSteps::Step> step = steps_.end(id);
   if (!step) return;
   releasing_.erase(step->threadId);

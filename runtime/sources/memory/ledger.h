@@ -39,8 +39,6 @@ class Ledger {
   }
   bool hasManyBlocks() const { return blocks_.size() > 1024; }
 
-  void beginStep(uint64_t id, StepKey step, uint32_t threadId);
-  void endStep(uint64_t id);
   StepKey stepOf(uint32_t threadId);
 
   void openPeriod(PeriodId id);
@@ -89,6 +87,8 @@ class Ledger {
     change(lifetime_);
     for (Period& period : periods_) change(period);
   }
+  void beginStep(uint64_t id, StepKey step, uint32_t threadId);
+  void endStep(uint64_t id);
   void add(uint64_t key, const MemoryBlock& block, Moment moment);
   void remove(uint64_t key, Space space, uint64_t address, Moment moment);
   void settle(BlockTable::Slot& slot, Moment moment);

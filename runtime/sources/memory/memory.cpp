@@ -6,12 +6,14 @@
 
 #include "record/scope.h"
 #include "record/switches.h"
+#include "record/unwinder.h"
 #include "sources/memory/bookkeeper.h"
+#include "sources/memory/bypass.h"
 #include "sources/memory/failures.h"
 #include "sources/memory/heap.h"
 #include "sources/memory/naming.h"
+#include "support/abandon.h"
 #include "support/log.h"
-#include "support/process.h"
 
 namespace autoprof {
 namespace memory {
@@ -23,7 +25,7 @@ bool wantsMemory(const Options& options) {
   return options.activities.mem || options.activities.heap;
 }
 
-class Tracker final : public MemorySource {
+class Tracker final : public MemorySource, private StepObserver {
  public:
   explicit Tracker(FailureHandler onFailure) : failures(bookkeeper, std::move(onFailure)) {}
 
@@ -31,6 +33,8 @@ class Tracker final : public MemorySource {
     // The new lease comes first, so that the ledger is kept.
     auto lease = wantsMemory(process) ? std::make_unique<Lease>(*this, process) : nullptr;
     always_ = std::move(lease);
+    // Not right after a fork, as most children only go on to exec.
+    if (!std::exchange(goesOnFromParent_, false) && always_) bookkeeper.ensureThread();
   }
 
   std::unique_ptr<Recording> prepare(const Options& window) override {
@@ -38,43 +42,44 @@ class Tracker final : public MemorySource {
     return std::make_unique<WindowRecording>(*this, window);
   }
 
-  void onStepBegun(std::string_view kind, int64_t number, uint64_t id) override {
-    if (leases_ == 0) return;
-    bookkeeper.atThisMoment([id, step = stepKeyOf(kind, number), thread = currentThreadId()](
-                                Ledger& ledger) { ledger.beginStep(id, step, thread); });
-    bookkeeper.ensureThread();
+  void loadLibraries(const Options& window) override {
+    if (wantsMemory(window) && window.nativeStacks) loadUnwinder();
   }
 
-  void onStepEnded(uint64_t id) override {
-    if (leases_ > 0) bookkeeper.atThisMoment([id](Ledger& ledger) { ledger.endStep(id); });
-  }
+  void beforeFork() override { bookkeeper.pauseForFork(); }
+  void afterForkInParent() override { bookkeeper.resumeInParent(); }
 
-  void beforeFork() override {
-    mutex_.lock();
-    bookkeeper.lockForFork();
-  }
-  void afterForkInParent() override {
-    bookkeeper.unlockAfterFork(false);
-    mutex_.unlock();
-  }
+  /// `trackAlways` comes next.
   void afterForkInChild() override {
+    mutex_.resetInChild();
     resetQueuesInChild();
+    resetBypassesInChild();
     failures.recoverInChild();
-    bookkeeper.unlockAfterFork(true);
-    mutex_.unlock();
+    bookkeeper.resumeInChild();
+    goesOnFromParent_ = always_ != nullptr;
+    // The leases of the parent's windows are never given back, so tracking goes on for them too.
+    leases_ -= goesOnFromParent_;
+    abandon(always_.release());
   }
 
   Bookkeeper bookkeeper;
   Failures failures;
 
  private:
+  void onStepBegun(uint64_t id, const Site& kind, int64_t number) override {
+    recordMemory({MemoryOp::BeginStep, kHostSpace, stepKeyOf(kind, number), id});
+    bookkeeper.ensureThread();
+  }
+
+  void onStepEnded(uint64_t id) override { recordMemory({MemoryOp::EndStep, kHostSpace, 0, id}); }
+
   /// Keeps tracking on. What any lease asked for stays on until the last is gone, as blocks would
   /// otherwise miss their frees.
   class Lease {
    public:
     Lease(Tracker& tracker, const Options& options) : tracker_(tracker) {
       const std::lock_guard lock(tracker_.mutex_);
-      const bool isFirst = tracker_.leases_++ == 0;
+      const bool isFirst = tracker_.leases_ == 0 && !tracker_.goesOnFromParent_;
       tracker_.bookkeeper.atThisMoment([isFirst, entries = options.memEntries](Ledger& ledger) {
         if (isFirst) ledger = Ledger();
         ledger.setHistoryCapacity(static_cast<size_t>(entries));
@@ -88,7 +93,8 @@ class Tracker final : public MemorySource {
       if (options.activities.mem) deviceMemoryIsTracked = true;
       if (options.activities.heap) heapProblem = connectHeap();
       if (heapProblem) sayOnce(*heapProblem);
-      tracker_.bookkeeper.ensureThread();
+      stepObserver = &tracker_;
+      ++tracker_.leases_;
     }
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
@@ -98,6 +104,7 @@ class Tracker final : public MemorySource {
       disconnectHeap();
       deviceMemoryIsTracked = false;
       setNativeStacks(false);
+      stepObserver = nullptr;
     }
 
     std::optional<std::string> heapProblem;
@@ -110,9 +117,12 @@ class Tracker final : public MemorySource {
   class WindowRecording final : public Recording {
    public:
     WindowRecording(Tracker& tracker, const Options& window)
-        : tracker_(tracker), lease_(tracker, window) {}
+        : tracker_(tracker), lease_(tracker, window), tracksHeap_(window.activities.heap) {
+      tracker_.bookkeeper.ensureThread();
+    }
 
     void open() override {
+      renewNameAllowance();
       period_ = ++tracker_.lastPeriod_;
       tracker_.bookkeeper.atThisMoment([id = period_](Ledger& ledger) { ledger.openPeriod(id); });
     }
@@ -126,19 +136,26 @@ class Tracker final : public MemorySource {
       tracker_.bookkeeper.catchUp();
       out.memory = std::move(raw_->snapshot);
       for (const auto& [cause, count] : raw_->losses.counts) out.losses.add(cause, count);
-      if (lease_.heapProblem) out.losses.notes.push_back(*lease_.heapProblem);
+      if (lease_.heapProblem) {
+        out.losses.notes.push_back(*lease_.heapProblem);
+      } else if (tracksHeap_) {
+        lookForBypasses();
+        for (std::string& note : describeBypasses()) out.losses.notes.push_back(std::move(note));
+      }
       finishSnapshot(*out.memory, window);
     }
 
    private:
     Tracker& tracker_;
     Lease lease_;
+    bool tracksHeap_;
     Ledger::PeriodId period_ = 0;
     std::shared_ptr<RawSnapshot> raw_ = std::make_shared<RawSnapshot>();
   };
 
-  std::mutex mutex_;
-  std::atomic<int> leases_{0};
+  Mutex mutex_;
+  int leases_ = 0;
+  bool goesOnFromParent_ = false;  ///< so that the next lease keeps the ledger
   Ledger::PeriodId lastPeriod_ = 0;
   std::unique_ptr<Lease> always_;
 };
@@ -151,7 +168,7 @@ Tracker* tracker = nullptr;
 std::unique_ptr<MemorySource> makeMemorySource(FailureHandler onFailure) {
   auto source = std::make_unique<memory::Tracker>(std::move(onFailure));
   memory::tracker = source.get();
-  startMemoryQueues([] { return memory::tracker->bookkeeper.catchUpUnlessForking(); });
+  startMemoryQueues([] { memory::tracker->bookkeeper.catchUp(); });
   return source;
 }
 

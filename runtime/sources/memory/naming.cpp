@@ -80,8 +80,8 @@ class Namer {
 
 }  // namespace
 
-StepKey stepKeyOf(std::string_view kind, int64_t number) {
-  return static_cast<StepKey>(number) << kSiteIdBits | siteNamed(kind).id;
+StepKey stepKeyOf(const Site& kind, int64_t number) {
+  return static_cast<StepKey>(number) << kSiteIdBits | kind.id;
 }
 
 void finishSnapshot(MemorySnapshot& snapshot, const TimeBase& timeBase) {

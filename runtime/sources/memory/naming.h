@@ -1,13 +1,12 @@
 #pragma once
 
-#include <string_view>
-
 #include "record/clock.h"
+#include "record/sites.h"
 #include "trace/memory_records.h"
 
 namespace autoprof::memory {
 
-StepKey stepKeyOf(std::string_view kind, int64_t number);
+StepKey stepKeyOf(const Site& kind, int64_t number);
 
 /// Gives a snapshot from the ledger its stacks, the names of its steps and its Unix times.
 /// With native stacks it reads debug information, which can take seconds.

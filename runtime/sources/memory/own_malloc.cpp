@@ -1,11 +1,23 @@
 // The linker's --wrap sends the runtime's own calls here, and those of the standard library that is
 // linked into it, `new` among them. The C library's insides and other libraries do not come here.
 #include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
 #include <cstring>
 
 #include "record/reserve.h"
 
 using namespace autoprof;
+
+namespace {
+
+/// The C++ library's first allocation is its pool for exceptions, without which the next failure
+/// could not even be thrown. It is never resized.
+alignas(std::max_align_t) std::array<char, size_t{128} << 10U> roomForFirstAllocation;
+std::atomic<bool> hasAllocated{false};
+
+}  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker's names.
 extern "C" {
@@ -16,10 +28,15 @@ void __real_free(void* memory);
 
 void* __wrap_malloc(size_t bytes) {
   void* memory = __real_malloc(bytes);
-  return memory ? memory : takeFromReserve(bytes);
+  const bool isFirst =
+      !hasAllocated.load(std::memory_order_relaxed) && !hasAllocated.exchange(true);
+  if (memory) return memory;
+  const bool fits = isFirst && bytes <= roomForFirstAllocation.size();
+  return fits ? roomForFirstAllocation.data() : takeFromReserve(bytes);
 }
 
 void __wrap_free(void* memory) {
+  if (memory == roomForFirstAllocation.data()) return;
   sizeInReserve(memory) > 0 ? returnToReserve(memory) : __real_free(memory);
 }
 

@@ -9,6 +9,7 @@
 
 #include "record/recorder.h"
 #include "record/scope.h"
+#include "support/mutex.h"
 
 namespace autoprof::nvtx {
 
@@ -21,7 +22,8 @@ std::invoke_result_t<Body> callback(Body&& body) noexcept {
 /// Callers keep handles, so even a thread that records nothing gets good ones.
 template <class Body>
 std::invoke_result_t<Body> registration(Body&& body) noexcept {
-  return guarded([&] { return interruptedLockHolder() ? std::invoke_result_t<Body>() : body(); });
+  return guarded(
+      [&] { return CriticalSection::isEntered() ? std::invoke_result_t<Body>() : body(); });
 }
 
 /// A domain's or a registered string's handle is the address of the site with that name.

@@ -2,17 +2,16 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <optional>
 #include <string>
 
 #include "sources/nvtx/nvtx.h"
+#include "trace/shape_packer.h"
 
 namespace autoprof {
 namespace {
 
-nvtxDomainHandle_t ownDomain() {
-  static auto* const domain = nvtxDomainCreateA("autoprof");
-  return domain;
-}
+nvtxDomainHandle_t ownDomain = nullptr;
 
 /// Null if the tool takes no registered strings.
 nvtxStringHandle_t registeredName(const Site& site) {
@@ -22,7 +21,7 @@ nvtxStringHandle_t registeredName(const Site& site) {
     // Sites of one name share a registration. Threads that race here may repeat it, harmlessly.
     const Site& shared = siteNamed(site.name);
     handle = shared.registeredName.load(std::memory_order_acquire);
-    if (!handle) handle = nvtxDomainRegisterStringA(ownDomain(), std::string(site.name).c_str());
+    if (!handle) handle = nvtxDomainRegisterStringA(ownDomain, std::string(site.name).c_str());
     if (!handle) handle = &refused;
     shared.registeredName.store(handle, std::memory_order_release);
     site.registeredName.store(handle, std::memory_order_release);
@@ -33,60 +32,102 @@ nvtxStringHandle_t registeredName(const Site& site) {
 /// A message in NVTX's form.
 class Event {
  public:
-  explicit Event(const Forwarder::Message& message) {
-    attributes_.version = NVTX_VERSION;
-    attributes_.size = sizeof attributes_;
-    if (auto* const name = message.site ? registeredName(*message.site) : nullptr) {
-      attributes_.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
-      attributes_.message.registered = name;
-    } else {
-      text_ = message.site ? message.site->name : message.text;
-      attributes_.messageType = NVTX_MESSAGE_TYPE_ASCII;
-      attributes_.message.ascii = text_.c_str();
-    }
-    if (message.number) {
-      attributes_.payloadType = NVTX_PAYLOAD_TYPE_INT64;
-      attributes_.payload.llValue = *message.number;
-    }
+  explicit Event(std::string_view text) { setText(text); }
+  /// A site's name is registered once.
+  explicit Event(const Site& site) {
+    attributes_.message.registered = registeredName(site);
+    attributes_.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+    if (!attributes_.message.registered) setText(site.name);
   }
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
 
-  void setValue(double value) {
+  Event& withNumber(int64_t number) {
+    attributes_.payloadType = NVTX_PAYLOAD_TYPE_INT64;
+    attributes_.payload.llValue = number;
+    return *this;
+  }
+  Event& withValue(double value) {
     attributes_.payloadType = NVTX_PAYLOAD_TYPE_DOUBLE;
     attributes_.payload.dValue = value;
+    return *this;
   }
-  const nvtxEventAttributes_t* attributes() const { return &attributes_; }
+
+  void push() const { nvtxDomainRangePushEx(ownDomain, &attributes_); }
+  nvtxRangeId_t start() const { return nvtxDomainRangeStartEx(ownDomain, &attributes_); }
+  void mark() const { nvtxDomainMarkEx(ownDomain, &attributes_); }
 
  private:
+  static nvtxEventAttributes_t emptyAttributes() {
+    nvtxEventAttributes_t attributes{};
+    attributes.version = NVTX_VERSION;
+    attributes.size = sizeof attributes;
+    return attributes;
+  }
+
+  void setText(std::string_view text) {
+    text_ = text;
+    attributes_.messageType = NVTX_MESSAGE_TYPE_ASCII;
+    attributes_.message.ascii = text_.c_str();
+  }
+
   std::string text_;
-  nvtxEventAttributes_t attributes_{};
+  nvtxEventAttributes_t attributes_ = emptyAttributes();
 };
 
-class NvtxForwarder final : public Forwarder {
+class NvtxWriter final : public EventWriter {
  public:
-  void push(const Message& message) override {
-    nvtxDomainRangePushEx(domain_, Event(message).attributes());
-  }
-  void pop() override { nvtxDomainRangePop(domain_); }
-
-  uint64_t start(const Message& message) override {
-    return nvtxDomainRangeStartEx(domain_, Event(message).attributes());
-  }
-  void end(uint64_t range) override { nvtxDomainRangeEnd(domain_, range); }
-
-  void mark(std::string_view name) override {
-    nvtxDomainMarkEx(domain_, Event({nullptr, name, {}}).attributes());
-  }
-  void counter(std::string_view name, double value) override {
-    Event event({nullptr, name, {}});
-    event.setValue(value);
-    nvtxDomainMarkEx(domain_, event.attributes());
+  bool beginRange(Lane& /*lane*/, const Site& site, const Description& description) override {
+    const std::string shapes = shapesText(ShapePacker::unpack(description.shapes, textOfSite));
+    if (description.label.empty() && shapes.empty()) {
+      Event(site).push();
+      return true;
+    }
+    std::string text(site.name);
+    if (!description.label.empty()) text.append("[").append(description.label).append("]");
+    if (!shapes.empty()) text.append("(").append(shapes).append(")");
+    // Shapes are not registered: there may be no end to the values that arguments take.
+    const Site* registered = shapes.empty() ? siteForRunTimeName(text) : nullptr;
+    registered ? Event(*registered).push() : Event(text).push();
+    return true;
   }
 
- private:
-  nvtxDomainHandle_t domain_ = ownDomain();
+  void endRanges(Lane& lane, uint32_t depth) override {
+    for (uint32_t open = lane.depth; open > depth; --open) nvtxDomainRangePop(ownDomain);
+  }
+
+  bool push(Lane& /*lane*/, Domain /*domain*/, uint64_t /*key*/, std::string_view name) override {
+    Event(name).push();
+    return true;
+  }
+
+  void pop(Lane& /*lane*/, uint64_t /*key*/) override { nvtxDomainRangePop(ownDomain); }
+
+  void mark(Lane& /*lane*/, Domain /*domain*/, std::string_view name) override {
+    Event(name).mark();
+  }
+
+  void counter(Lane& /*lane*/, std::string_view name, double value) override {
+    Event(name).withValue(value).mark();
+  }
+
+  uint64_t beginStep(Lane& /*lane*/, const Step& step) override {
+    Event event(step.kind);
+    event.withNumber(step.number);
+    // A tool may give a range the id 0.
+    if (!step.hasScope) return event.start() + 1;
+    event.push();
+    return 0;
+  }
+
+  void leaveStepScope() override { nvtxDomainRangePop(ownDomain); }
+
+  void endStep(Lane& /*lane*/, uint64_t handle) override {
+    nvtxDomainRangeEnd(ownDomain, handle - 1);
+  }
 };
+
+NvtxWriter writer;
 
 /// Windows that overlap share one range, as nsys would end its capture with the first to close.
 /// It is a start/end range, since a window need not nest or end on the thread where it began.
@@ -103,17 +144,16 @@ class WindowRange final : public Source {
     explicit Share(WindowRange& owner) : owner_(owner) {}
 
     void open() override {
-      if (owner_.openWindows_++ == 0) owner_.range_ = owner_.nvtx_.start({&owner_.name_, {}, {}});
+      if (owner_.openWindows_++ == 0) owner_.range_ = Event(owner_.name_).start();
     }
     void close() override {
-      if (--owner_.openWindows_ == 0) owner_.nvtx_.end(owner_.range_);
+      if (--owner_.openWindows_ == 0) nvtxDomainRangeEnd(ownDomain, owner_.range_);
     }
 
    private:
     WindowRange& owner_;
   };
 
-  NvtxForwarder nvtx_;
   const Site& name_ = siteNamed("window");
   int openWindows_ = 0;
   uint64_t range_ = 0;
@@ -121,8 +161,9 @@ class WindowRange final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Forwarder> makeNvtxForwarder() {
-  return std::make_unique<NvtxForwarder>();
+EventWriter* connectNvtxWriter() {
+  ownDomain = nvtxDomainCreateA("autoprof");
+  return &writer;
 }
 
 std::unique_ptr<Source> makeWindowRange() {

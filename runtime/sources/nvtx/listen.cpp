@@ -10,6 +10,8 @@
 #include "sources/nvtx/foreign_ranges.h"
 #include "sources/nvtx/nvtx.h"
 #include "sources/outside_tool.h"
+#include "support/environment.h"
+#include "support/modules.h"
 #include "support/process.h"
 
 namespace autoprof::nvtx {
@@ -176,6 +178,6 @@ void autoprof::listenToNvtx(const std::string& stepGlob, StepListener& steps) {
   constexpr const char* kVariable = "NVTX_INJECTION64_PATH";
   nvtx::setStepRule(stepGlob, steps);
   // An inherited path to another copy of the runtime is replaced, or that copy would load too.
-  const std::string self = modulePath(reinterpret_cast<const void*>(&listenToNvtx));
+  const std::string self = runtimeLibraryPath();
   if (!self.empty() && !namesAnotherLibrary(kVariable)) setEnvironmentValue(kVariable, self);
 }

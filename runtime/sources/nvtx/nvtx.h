@@ -5,13 +5,14 @@
 #include <optional>
 #include <string>
 
-#include "record/forwarder.h"
+#include "record/event_writer.h"
 #include "sources/source.h"
 
 namespace autoprof {
 
-/// For an outside tool: emits the program's ranges in the NVTX domain `autoprof`.
-std::unique_ptr<Forwarder> makeNvtxForwarder();
+/// For an outside tool: emits the program's ranges in the NVTX domain `autoprof`. It loads the
+/// tool, and so is for start-up. Null in a build without NVTX.
+EventWriter* connectNvtxWriter();
 
 /// For an outside tool: wraps each window in a range named `window`.
 std::unique_ptr<Source> makeWindowRange();

@@ -12,7 +12,7 @@ void explain(const std::string& consequence) {
 
 }  // namespace
 
-std::unique_ptr<Forwarder> makeNvtxForwarder() {
+EventWriter* connectNvtxWriter() {
   explain("the attached tool gets no ranges");
   return nullptr;
 }

@@ -1,0 +1,107 @@
+#include "host/explain.h"
+
+#include <algorithm>
+
+#include "host/signal_handlers.h"
+#include "options/resolve.h"
+#include "support/format.h"
+#include "support/log.h"
+#include "support/text.h"
+
+namespace autoprof {
+namespace {
+
+void explainIdleOptions(const Options& options) {
+  if (!options.texts.at("steps").empty()) return;
+  if (options.activities.mem || options.activities.heap) {
+    if (options.quiet) return;
+    say(
+        format("activities={} records only failed allocations, as no steps were chosen; add "
+               R"(AUTOPROF_STEPS="5:8", or "all" for the whole run)",
+               quote(options.texts.at("activities"))));
+    return;
+  }
+  for (const char* name : {"only_workers", "only_ranks", "nvtx_step", "activities", "shapes"}) {
+    const std::string& text = options.texts.at(name);
+    if (text == requireOption(name).defaultText) continue;
+    say(format(R"({}={} has nothing to record, as no steps were chosen; add AUTOPROF_STEPS="5:8")",
+               name, quote(text)));
+    return;
+  }
+}
+
+void explainUnreached(const Options& options, const RunRecord& run) {
+  if (run.stepsSeen.empty() && !options.nvtxStep.empty()) {
+    say(format(R"(nvtx_step={} matched no NVTX range; AUTOPROF_STEPS="all" shows their names)",
+               quote(options.nvtxStep)));
+  }
+  for (const std::string& rule : run.unusedRules) {
+    if (startsWith(rule, "step") && !run.unreached.empty()) {
+      say("the rule " + quote(rule) + " selected nothing that ran; check it with -Rpass=autoprof");
+    }
+  }
+  const std::string steps = run.stepsSeen.empty() ? "no steps; mark one with [[autoprof::step]], a "
+                                                    "step rule or autoprof_next_step, name an "
+                                                    "NVTX range in AUTOPROF_NVTX_STEP"
+                                                  : run.stepsSeen + "; choose among those";
+  for (const std::string& request : run.unreached) {
+    // Named, as it may be a helper process that only inherited the variables.
+    say(format(R"({} was never reached: the run had {}, or write AUTOPROF_STEPS="all" (worker {}))",
+               request, steps, quote(options.worker)));
+  }
+}
+
+void explainCaptures(const Options& options, const RunRecord& run) {
+  const auto matches = [&](const auto& name) { return matchesAnyGlob(options.captures, name); };
+  const auto& seen = run.capturesSeen;
+  if (options.captures.empty() || std::any_of(seen.begin(), seen.end(), matches)) return;
+  constexpr size_t kLongestList = 400;
+  std::string names;
+  for (const std::string& name : seen) {
+    if (names.size() > kLongestList) {
+      names += " and more";
+      break;
+    }
+    names += (names.empty() ? "" : ", ") + quote(name);
+  }
+  say(format("captures={} matched no call: {}", quote(options.texts.at("captures")),
+             seen.empty() ? "no function marked [[autoprof::capture]] ran"
+                          : "those that ran are " + names));
+}
+
+void explainTriggers(const Options& options, const RunRecord& run) {
+  const int64_t fired = run.triggers.slowSteps + run.triggers.failures;
+  const std::string trigger = quote(options.texts.at("trigger"));
+  if (run.triggers.slowSteps > options.maxTriggers) {
+    say(format("{} steps were slow, and max_triggers={} of them were saved; of the others, {}",
+               run.triggers.slowSteps, options.maxTriggers, run.triggers.worstUnsaved));
+  }
+  if (!options.triggers.any() || fired > 0 || hasWrittenDump() || options.quiet || !run.writesFiles)
+    return;
+  say(format("trigger={} never fired: the run had {}", trigger,
+             run.stepsSeen.empty() ? "no steps" : run.stepsSeen));
+}
+
+}  // namespace
+
+void explainMissingWindows(const Settings& settings, const RunRecord& run) {
+  const Options& options = settings.options;
+  if (!run.wasAskedToRecord && !options.triggers.any() && !options.listens) {
+    // An outside tool records by itself.
+    if (run.windows.opened == 0 && run.writesFiles) explainIdleOptions(options);
+    return;
+  }
+  if (const auto reason = settings.whyLeftOut()) {
+    if (!settings.options.quiet) say("nothing was recorded: " + *reason);
+    return;
+  }
+  explainUnreached(settings.options, run);
+  explainCaptures(settings.options, run);
+  explainTriggers(settings.options, run);
+  if (const uint64_t skipped = run.windows.skipped) {
+    say(format("{} windows were skipped, as they came faster than they were saved; ask for fewer",
+               skipped));
+  }
+}
+
+}  // namespace autoprof

@@ -1,0 +1,114 @@
+#include "host/lifecycle.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "host/abrupt_exit.h"
+#include "host/open_steps.h"
+#include "host/profiler.h"
+#include "host/signal_handlers.h"
+#include "record/reserve.h"
+#include "record/scope.h"
+#include "record/threads.h"
+#include "record/unwinder.h"
+#include "support/log.h"
+#include "support/threads.h"
+
+namespace autoprof {
+namespace {
+
+bool isForkedChild = false;
+
+void finish() {
+  // Signals are put off there, so it is the handler of a fault, or an allocator that gives up.
+  if (CriticalSection::isEntered()) {
+    printText(
+        "autoprof: exit was called in the middle of autoprof's own work, so open windows are not "
+        "saved\n");
+    return;
+  }
+  yieldToAbruptExit();
+  if (isForkedChild) stopUnwinding();
+  guarded([] { Profiler::get().finishAtExit(); });
+}
+
+// A fork takes none of the runtime's locks, so it never waits for a thread, and no thread for it.
+// The child starts again from the settings and from lists that are whole at every moment.
+
+/// The state of a thread that is between its fork handlers.
+struct Forking {
+  pid_t parent;  ///< 0 once the child has restarted, and outside a fork
+  uintptr_t busyBelow;
+};
+__thread Forking forking __attribute__((tls_model("initial-exec")));
+
+void beforeFork() {
+  CriticalSection::enter();
+  guarded([] {
+    pauseUnwindingForFork();
+    Profiler::get().beforeFork();
+  });
+  // The ranges of other handlers could come in the child before it has restarted.
+  forking = {getpid(), std::exchange(threadState.busyBelow, UINTPTR_MAX)};
+}
+
+void endForking() {
+  forking.parent = 0;
+  threadState.busyBelow = forking.busyBelow;
+  CriticalSection::leave();
+}
+
+void afterForkInParent() {
+  forking.parent = 0;
+  resumeUnwindingAfterFork(false);
+  guarded([] { Profiler::get().afterForkInParent(); });
+  endForking();
+}
+
+void restartInChild() {
+  forking.parent = 0;
+  isForkedChild = true;
+  backgroundThreadCount = 0;
+  resetReserveInChild();
+  resetSitesInChild();
+  resetLogInChild();
+  resetSwitchesInChild();
+  resetStepKindsInChild();
+  resetOpenStepsInChild();
+  resumeUnwindingAfterFork(true);
+  forgetTerminationGuardsInChild();
+  watchForAbruptExit();
+  resetThreadsInChild();
+  Profiler::get().afterForkInChild();
+}
+
+void afterForkInChild() {
+  if (forking.parent != 0) guarded(restartInChild);
+  endForking();
+}
+
+[[gnu::constructor]] void start() {
+  guarded([] {
+    Profiler::get();
+    if (pthread_atfork(beforeFork, afterForkInParent, afterForkInChild) != 0)
+      throw std::bad_alloc();
+    finishBeforeCurrentStaticsDie();
+    watchForAbruptExit();
+  });
+}
+
+}  // namespace
+
+void finishBeforeCurrentStaticsDie() {
+  std::atexit(finish);
+  std::at_quick_exit(finish);
+}
+
+void restartIfForked() {
+  if (forking.parent != 0 && forking.parent != getpid()) restartInChild();
+}
+
+}  // namespace autoprof

@@ -1,0 +1,39 @@
+// libautoprof_exit.so. `autoprof run` preloads it into every process of a job, so it needs nothing
+// but libc, and does nothing unless the runtime comes too.
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "host/preload/exit_hook.h"
+
+typedef void (*ExitFunction)(int status);
+
+static _Atomic ExitFunction beforeExit;
+static _Atomic ExitFunction nextExit;
+
+// Now, because _exit may not call the loader.
+__attribute__((constructor)) static void findNextExit(void) {
+  nextExit = (ExitFunction)dlsym(RTLD_NEXT, "_exit");
+}
+
+void autoprof_set_exit_hook_v1(ExitFunction hook) {
+  beforeExit = hook;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the C library's names.
+__attribute__((visibility("default"))) void _exit(int status) {
+  const ExitFunction before = beforeExit;
+  if (before) before(status);
+  const ExitFunction next = nextExit;
+  if (next) next(status);
+  for (;;) syscall(SYS_exit_group, status);
+}
+
+__attribute__((visibility("default"))) void _Exit(int status) {
+  _exit(status);
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

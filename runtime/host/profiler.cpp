@@ -1,0 +1,249 @@
+#include "host/profiler.h"
+
+#include <stdexcept>
+#include <utility>
+
+#include "host/control/control_server.h"
+#include "host/explain.h"
+#include "host/lifecycle.h"
+#include "host/log_backend.h"
+#include "host/tool_backend.h"
+#include "record/scope.h"
+#include "record/threads.h"
+#include "sources/memory/heap.h"
+#include "sources/outside_tool.h"
+#include "support/abandon.h"
+#include "support/log.h"
+#include "support/modules.h"
+#include "windows/policies/captures.h"
+#include "windows/save.h"
+
+namespace autoprof {
+
+Profiler& Profiler::get() {
+  static Profiler* const started = orStandDown([] {
+    auto* profiler = new Profiler;
+    // Its sources refer to it, even if it fails to start.
+    abandon(profiler);
+    profiler->start();
+    return profiler;
+  });
+  restartIfForked();
+  if (!started || !started->isWhole_) throw std::runtime_error("the runtime could not start");
+  return *started;
+}
+
+void Profiler::start() {
+  checkStandardError();
+  rememberRuntimePath();
+  startHeapLibrary();
+  chooseClock();
+  startThreadTracking();
+  chooseBackend();
+  windows_ = new WindowManager(*backend_, sources_);
+  clients_ = new StandingClients(*windows_, *backend_);
+  run_ = new Run;
+
+  Settings settings = options_.emplace(backend_->writesFiles()).readInitialSettings();
+  prepareFor(settings);
+  const std::lock_guard lock(mutex_);
+  install(std::move(settings));
+  isWhole_ = true;
+}
+
+void Profiler::chooseBackend() {
+  if (EventWriter* writer = outsideTool() ? connectNvtxWriter() : nullptr) {
+    chooseEventWriter(*writer);
+    backend_ = new ToolBackend(sources_);
+  } else {
+    backend_ = new LogBackend(sources_, rules_, [this](const auto& snapshot, const auto& losses) {
+      saveFailure(snapshot, losses);
+    });
+  }
+}
+
+void Profiler::prepareSources(const Options& window) {
+  {
+    const std::lock_guard lock(mutex_);
+    backend_->connectSources(window);
+  }
+  for (Source* source : sources_) source->loadLibraries(window);
+}
+
+/// Does all that may call the loader, so that `install` need not.
+void Profiler::prepareFor(Settings& settings) {
+  const Options& options = settings.options;
+  settings.listenPlan =
+      settings.mayRecord() ? planListening(options, settings.listenPlan) : nullptr;
+  if (!settings.mayRecord()) return;
+  if (settings.choosesWindows() || options.activities.mem || options.activities.heap) {
+    prepareSources(options);
+  }
+  // A client that wants the GPU attaches CUPTI then, but NVTX cannot be joined later.
+  if (options.triggers.any() || options.listens) prepareSources(flightRecorderOptions(options));
+}
+
+void Profiler::install(Settings settings) {
+  auto fresh = std::make_shared<const Settings>(std::move(settings));
+  wholeSettings_ = fresh.get();
+  settings_ = std::move(fresh);
+  watchesCaptures_ = settings_->maySave() && !settings_->options.captures.empty();
+  backend_->configure(*settings_);
+  windows_->configure(settings_);
+  clients_->follow(*settings_);
+  listen();
+}
+
+void Profiler::listen() {
+  const std::shared_ptr<const ListenPlan> plan =
+      settings_->mayRecord() && !run_->hasFinished ? settings_->listenPlan : nullptr;
+  if (std::exchange(run_->listenPlan, plan) == plan) return;
+  if (!run_->server) run_->server = new ControlServer(*this);
+  plan ? run_->server->listen(plan, settings_->options.quiet) : run_->server->stopListening();
+}
+
+std::shared_ptr<const Settings> Profiler::settings() {
+  const std::lock_guard lock(mutex_);
+  return settings_;
+}
+
+void Profiler::changeSettings(const std::function<void(Settings&)>& change) {
+  while (true) {
+    const std::shared_ptr<const Settings> old = settings();
+    Settings changed = *old;
+    change(changed);
+    prepareFor(changed);
+    const std::lock_guard lock(mutex_);
+    if (settings_ != old) continue;
+    install(std::move(changed));
+    return;
+  }
+}
+
+void Profiler::setOption(std::string_view name, std::string_view value) {
+  changeSettings([&](Settings& settings) { options_->set(settings, name, value); });
+}
+
+void Profiler::reportBadValue(const std::string& message) {
+  if (settings()->options.strict) exitStrictly(message);
+  sayOnce(message);
+}
+
+Options Profiler::optionsForWindow(const OptionLayer& overrides) {
+  const std::shared_ptr<const Settings> current = settings();
+  Options options = options_->forWindow(*current, overrides);
+  if (current->mayRecord()) prepareSources(options);
+  return options;
+}
+
+ClientId Profiler::beginCapture(std::string_view name, const OptionLayer& overrides) {
+  {
+    const std::lock_guard lock(mutex_);
+    adoptLateLauncher();
+  }
+  auto options = std::make_shared<const Options>(optionsForWindow(overrides));
+  const std::lock_guard lock(mutex_);
+  run_->captureWasAsked = true;
+  return settings_->mayRecord() && !hasStoodDown() ? addCapture(name, std::move(options)) : 0;
+}
+
+ClientId Profiler::beginMarkedCapture(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  if (!run_->markedCapturesSeen.count(name)) run_->markedCapturesSeen.emplace(name);
+  if (!matchesAnyGlob(settings_->options.captures, name)) return 0;
+  adoptLateLauncher();
+  return settings_->mayRecord() ? addCapture(name, nullptr) : 0;
+}
+
+ClientId Profiler::addCapture(std::string_view name, std::shared_ptr<const Options> options) {
+  const int64_t number = run_->captureCounts[std::string(name)]++;
+  return windows_->add(
+      std::make_shared<CapturePolicy>(std::string(name), number, std::move(options)));
+}
+
+void Profiler::adoptLateLauncher() {
+  if (settings_->hasRank) return;
+  Settings settings = *settings_;
+  if (options_->adoptLateLauncher(settings)) install(std::move(settings));
+}
+
+void Profiler::beforeStep() {
+  if (std::exchange(run_->hasSeenStep, true)) return;
+  adoptLateLauncher();
+  if (!isForkedChild_) return;
+  clients_->startPostponed(*settings_);
+  if (!run_->server) run_->listenPlan = nullptr;
+  listen();
+}
+
+void Profiler::saveFailure(const MemorySnapshot& snapshot, const Losses& losses) {
+  if (!isWhole_) return;
+  const std::shared_ptr<const Settings> current = settings();
+  std::string stem = saveFailureSnapshot(snapshot, losses, failureCount_++, *current);
+  if (!current->options.triggers.oom) return;
+
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<Window> window = clients_->copyForFailure(std::move(stem));
+  if (!window) return;
+  window->close(false);
+  lock.unlock();
+  finisher().saveUrgently(std::move(window), {current, &current->options}, current);
+}
+
+void Profiler::finishAtExit() {
+  std::unique_lock lock(mutex_);
+  const bool isFirst = !std::exchange(run_->hasFinished, true);
+  if (isFirst && !run_->hasSeenStep) orStandDown([&] { adoptLateLauncher(); });
+  if (isFirst) windows_->exit();
+  // Without the lock, which a trace-ready callback may need.
+  lock.unlock();
+  finisher().waitUntilIdle();
+  if (!isFirst) return;
+  if (run_->server) run_->server->finish();
+  if (!hasStoodDown()) removeNeedlessDump();
+
+  lock.lock();
+  // A forked child was asked for nothing itself, and a failure has been told already.
+  if (isForkedChild_ || settings_->isUnprofiled || !settings_->hasFolder || hasStoodDown()) return;
+  explainMissingWindows(
+      *settings_, {settings_->choosesWindows() || run_->captureWasAsked, backend_->writesFiles(),
+                   windows_->counts(), clients_->triggerCounts(), clients_->unreached(),
+                   describeSteps(), run_->markedCapturesSeen, rules_.unused()});
+}
+
+void Profiler::beforeFork() {
+  for (Source* source : sources_) source->beforeFork();
+}
+
+void Profiler::afterForkInParent() {
+  for (Source* source : sources_) source->afterForkInParent();
+}
+
+void Profiler::afterForkInChild() {
+  isWhole_ = false;
+  mutex_.resetInChild();
+  rules_.resetInChild();
+  for (Source* source : sources_) orStandDown([&] { source->afterForkInChild(); });
+  isForkedChild_ = true;
+  const Run& parentRun = *run_;
+  const bool parentHadScheduledWindow = windows_->counts().scheduled > 0;
+  if (parentRun.server) parentRun.server->abandonInChild();
+  for (const void* parents : std::array<const void*, 3>{windows_, clients_, run_}) abandon(parents);
+  abandonInPlace(settings_);
+  settings_ = std::make_shared<const Settings>(*wholeSettings_);
+  wholeSettings_ = settings_.get();
+
+  windows_ = new WindowManager(*backend_, sources_);
+  clients_ = new StandingClients(*windows_, *backend_);
+  run_ = new Run;
+  // It listens from its first step on, as most children only go on to exec.
+  run_->listenPlan = settings_->listenPlan;
+
+  const std::lock_guard lock(mutex_);
+  backend_->configure(*settings_);
+  windows_->configure(settings_);
+  clients_->followInChild(*settings_, parentHadScheduledWindow);
+  isWhole_ = true;
+}
+
+}  // namespace autoprof

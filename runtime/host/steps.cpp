@@ -1,0 +1,280 @@
+#include "host/steps.h"
+
+#include <utility>
+
+#include "host/profiler.h"
+#include "host/step_state.h"
+#include "record/event_writer.h"
+#include "record/ranges.h"
+#include "record/scope.h"
+
+namespace autoprof {
+namespace {
+
+StepKind* kindOf(Lane& lane, std::string_view name) {
+  if (!lane.lastStepKind || lane.lastStepKind->name() != name)
+    lane.lastStepKind = stepKindNamed(name);
+  return lane.lastStepKind;
+}
+
+/// For the StepObserver, to which all other steps are known by their tokens.
+uint64_t idOfLooseStep(const StepKind& kind) {
+  return uint64_t{1} << 32U | kind.id();
+}
+
+void observeEnd(uint64_t id) {
+  if (StepObserver* observer = stepObserver.load(std::memory_order_acquire)) {
+    observer->onStepEnded(id);
+  }
+}
+
+/// How a step relates to its thread; see EventWriter::Step.
+struct StepForm {
+  bool isLoose;
+  bool hasScope;
+};
+
+void observeBegin(uint64_t id, const StepKind& kind, int64_t number) {
+  if (StepObserver* observer = stepObserver.load(std::memory_order_acquire)) {
+    observer->onStepBegun(id, kind.site, number);
+  }
+}
+
+std::optional<int64_t> takeGranted(StepKind& kind, const StepStart& start) {
+  if (!start.number) return kind.counter.takeGranted();
+  return kind.counter.takeGranted(*start.number) ? start.number : std::nullopt;
+}
+
+BegunStep tellWindowsOfBegin(LockedWindows& windows, Lane& lane, StepKind& kind,
+                             const StepStart& start, StepForm form) {
+  Profiler::get().beforeStep();
+  StepPosition position = windows->numberStep(kind, start.number);
+  // Otherwise the lock is kept, so that the steps of several threads arrive in order.
+  if (const auto schedule = windows->settings().schedule) {
+    windows.unlock();
+    position.callbackAnswer = orStandDown([&] {
+      const Muted muted;
+      return (*schedule)(kind.name().data(), position.number);
+    });
+    windows.lock();
+  }
+  const WindowManager::BegunStep step = windows->beginStep(position);
+  BegunStep begun{position.number, {step.needsEnd ? step.id : 0}, step.isRecorded};
+  if (step.isRecorded) {
+    begun.ticket.writerHandle = eventWriter().beginStep(
+        lane, {kind.site, start.site ? *start.site : kind.site, start.shapes, position.number,
+               step.id, form.isLoose, form.hasScope});
+  }
+  return begun;
+}
+
+void tellWindowsOfEnd(LockedWindows& windows, Lane& lane, StepTicket ticket) {
+  if (ticket.writerHandle != 0) eventWriter().endStep(lane, ticket.writerHandle);
+  if (ticket.id != 0) windows->endStep(ticket.id);
+}
+
+Tokens begin(Lane& lane, StepKind& kind, const StepStart& start, bool isLoose,
+             Lane::Scope::Leave leave = nullptr, const CallSite& caller = {}) {
+  if (stepPauseDepth.load(kRelaxed) > 0 || (leave && !hasRoomForScope(lane))) return {};
+  OpenStep* slot = takeStepSlot(lane);
+  if (!slot) return {};
+  const auto keepAndObserve = [&](const BegunStep& begun) {
+    const Tokens tokens = keepStep(lane, *slot, kind, begun, noteTime(kind), leave, caller);
+    observeBegin(tokens.step, kind, begun.number);
+    return tokens;
+  };
+  if (const std::optional<int64_t> number = takeGranted(kind, start))
+    return keepAndObserve({*number});
+
+  LockedWindows windows = Profiler::get().lockWindows();
+  const Tokens tokens =
+      keepAndObserve(tellWindowsOfBegin(windows, lane, kind, start, {isLoose, leave != nullptr}));
+  windows->grantSteps(kind);
+  return tokens;
+}
+
+[[gnu::noinline]] void endInWindow(Lane& lane, OpenStep& step, autoprof_token token) {
+  LockedWindows windows = Profiler::get().lockWindows();
+  StepKind& kind = *step.kind.load(kRelaxed);
+  const StepTicket ticket = step.ticket;
+  if (!step.release(token)) return;
+  observeEnd(token);
+  tellWindowsOfEnd(windows, lane, ticket);
+  windows->grantSteps(kind);
+}
+
+void end(Lane& lane, autoprof_token token) {
+  OpenStep* step = findOpenStep(token);
+  if (!step) return;
+  if (step->ticket.id != 0) {
+    endInWindow(lane, *step, token);
+  } else if (step->release(token)) {
+    observeEnd(token);
+  }
+}
+
+/// The scope of the kind's step that a new one would be inside, or null.
+const Lane::Scope* scopeAround(const Lane& lane, const StepKind& kind) {
+  const Lane::Scope* scope = lane.scopeCount > 0 ? findScope(lane, &kind.site) : nullptr;
+  if (!scope || !findOpenStep(tokenOf(*scope))) return nullptr;
+  return scope->leave == leaveApiStep && kind.isHandedOver.load(kRelaxed) ? nullptr : scope;
+}
+
+/// Lets go of a scope whose step now belongs to another thread, unless something is open inside it.
+void dropHandedOverScope(Lane& lane, const StepKind& kind) {
+  if (lane.scopeCount == 0) return;
+  const Lane::Scope& last = lane.scopes[lane.scopeCount - 1];
+  if (last.identity == &kind.site && last.leave == leaveApiStep && last.depth == lane.depth) {
+    leaveScope(lane, last);
+  }
+}
+
+void beginLooseStep(const Lane& lane, StepKind& kind, int64_t number) {
+  markLooseStep(lane, kind);
+  noteTime(kind);
+  observeBegin(idOfLooseStep(kind), kind, number);
+}
+
+void finishLooseStep(LockedWindows& windows, Lane& lane, StepKind& kind) {
+  kind.counter.looseThread.store(0, kRelaxed);
+  observeEnd(idOfLooseStep(kind));
+  tellWindowsOfEnd(windows, lane, std::exchange(kind.looseTicket, {}));
+}
+
+}  // namespace
+
+void leaveScopedStep(const Lane::Scope& scope, bool /*isUnwinding*/) {
+  if (scope.handle & kRecordedFlag) eventWriter().leaveStepScope();
+  end(*threadState.lane, tokenOf(scope));
+}
+
+/// The step goes on after the function that began it, as another thread may be the one to end it.
+void leaveApiStep(const Lane::Scope& scope, bool isUnwinding) {
+  if (scope.handle & kRecordedFlag) eventWriter().leaveStepScope();
+  if (isUnwinding) end(*threadState.lane, tokenOf(scope));
+}
+
+autoprof_token beginScopedStep(Lane& lane, const StepStart& start, CallSite caller) {
+  StepKind* kind = kindOf(lane, start.kind);
+  if (start.site->name == start.kind || (start.site->name.empty() && start.kind == kDefaultKind)) {
+    storeIfChanged(start.site->stepKind, kind);
+  }
+  if (!kind || isInLooseStep(lane, *kind)) return 0;
+  if (const Lane::Scope* around = scopeAround(lane, *kind)) {
+    if (!(around->caller == caller)) return 0;
+    // The same call again: a longjmp has left the last step, to a setjmp that has no hooks.
+    leaveScope(lane, *around);
+  }
+  return begin(lane, *kind, start, false, leaveScopedStep, caller).scope;
+}
+
+autoprof_token beginApiStep(Lane& lane, const StepStart& start, CallSite caller) {
+  StepKind* kind = kindOf(lane, start.kind);
+  if (!kind || isInLooseStep(lane, *kind)) return 0;
+  if (const Lane::Scope* around = scopeAround(lane, *kind)) {
+    if (!(around->caller == caller)) return 0;
+    // The same call again is no recursion, but a loop that hands its steps to other threads.
+    kind->isHandedOver = true;
+  }
+  if (!kind->isHandedOver.load(kRelaxed)) {
+    return begin(lane, *kind, start, true, leaveApiStep, caller).step;
+  }
+  dropHandedOverScope(lane, *kind);
+  return begin(lane, *kind, start, true).step;
+}
+
+autoprof_token beginForeignStep(Lane& lane, const StepStart& start) {
+  StepKind* kind = kindOf(lane, start.kind);
+  if (!kind || scopeAround(lane, *kind)) return 0;
+  const autoprof_token token = begin(lane, *kind, start, true).step;
+  if (token != 0) markLooseStep(lane, *kind);
+  return token;
+}
+
+void endStep(Lane& lane, autoprof_token token) {
+  const OpenStep* step = findOpenStep(token);
+  if (!step) return;
+  StepKind& kind = *step->kind.load(kRelaxed);
+  const Lane::Scope* scope = findScope(lane, &kind.site);
+  if (scope && tokenOf(*scope) == token) {
+    leaveScope(lane, *scope);
+  } else {
+    if (step->threadId != lane.threadId) storeIfChanged(kind.isHandedOver, true);
+    if (kind.hasLooseSteps.load(kRelaxed)) {
+      uint32_t beginner = step->threadId;
+      kind.counter.looseThread.compare_exchange_strong(beginner, 0);
+    }
+  }
+  end(lane, token);
+}
+
+void nextStep(Lane& lane, const StepStart& start) {
+  StepKind* kind = kindOf(lane, start.kind);
+  if (!kind) return;
+  if (stepPauseDepth.load(kRelaxed) > 0 || scopeAround(lane, *kind)) {
+    finishStep(lane, start.kind);
+  } else if (const std::optional<int64_t> number = kind->counter.takeGranted()) {
+    beginLooseStep(lane, *kind, *number);
+  } else {
+    LockedWindows windows = Profiler::get().lockWindows();
+    finishLooseStep(windows, lane, *kind);
+    const BegunStep begun = tellWindowsOfBegin(windows, lane, *kind, start, {true, false});
+    // Another thread's call may have slipped in during the schedule callback.
+    tellWindowsOfEnd(windows, lane, std::exchange(kind->looseTicket, begun.ticket));
+    beginLooseStep(lane, *kind, begun.number);
+    windows->grantSteps(*kind);
+  }
+}
+
+void finishStep(Lane& lane, std::string_view name) {
+  StepKind* kind = kindOf(lane, name);
+  if (!kind) return;
+  if (kind->counter.peekGranted()) {
+    kind->counter.looseThread.store(0, kRelaxed);
+    observeEnd(idOfLooseStep(*kind));
+    return;
+  }
+  LockedWindows windows = Profiler::get().lockWindows();
+  finishLooseStep(windows, lane, *kind);
+  windows->grantSteps(*kind);
+}
+
+bool hasHadSteps(std::string_view name) {
+  const StepKind* kind = stepKindNamed(name);
+  const LockedWindows windows = Profiler::get().lockWindows();
+  return kind && kind->counter.state().seen > 0;
+}
+
+void setStepCounter(std::string_view name, int64_t next) {
+  StepKind* kind = stepKindNamed(name);
+  // Trainers set it at every step, mostly to what it is.
+  if (!kind || kind->counter.peekGranted() == next) return;
+  LockedWindows windows = Profiler::get().lockWindows();
+  windows->setCounter(*kind, next);
+  windows->grantSteps(*kind);
+}
+
+int64_t stepCounter(std::string_view name) {
+  const StepKind* kind = stepKindNamed(name);
+  if (const auto next = kind ? kind->counter.peekGranted() : std::nullopt) return *next;
+  LockedWindows windows = Profiler::get().lockWindows();
+  const int64_t first = windows->settings().options.firstStep;
+  return kind ? kind->counter.state().next.value_or(first) : first;
+}
+
+void startTimingSteps() {
+  if (areStepsTimed.exchange(true)) return;
+  for (StepKind* kind = firstStepKind(); kind; kind = kind->next) noteTime(*kind);
+}
+
+void pauseSteps() {
+  ++stepPauseDepth;
+}
+
+void resumeSteps() {
+  int depth = stepPauseDepth;
+  while (depth > 0 && !stepPauseDepth.compare_exchange_weak(depth, depth - 1)) {
+  }
+}
+
+}  // namespace autoprof

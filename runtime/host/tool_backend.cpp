@@ -1,0 +1,38 @@
+#include "host/tool_backend.h"
+
+#include "sources/cuda/cuda.h"
+#include "sources/nvtx/nvtx.h"
+#include "support/log.h"
+#include "windows/window.h"
+
+namespace autoprof {
+
+ToolBackend::ToolBackend(Sources& sources) {
+  sources.add(makeProfilerBracket());
+  sources.add(makeWindowRange());
+}
+
+void ToolBackend::connectSources(const Options& window) {
+  if (window.activities.mem || window.activities.heap) {
+    sayOnce("memory is not tracked under an outside tool, as autoprof writes no files there");
+  }
+}
+
+void ToolBackend::configure(const Settings& settings) {
+  const Options& options = settings.options;
+  if (settings.mayRecord() && options.triggers.any()) {
+    sayOnce("trigger is ignored under an outside tool, as autoprof writes no files there");
+  }
+  auto demands = std::make_unique<std::deque<Demand>>();
+  if (settings.mayRecord() && !settings.choosesWindows() && options.activities.cpu) {
+    if (options.shapes) demands->emplace_back(Switch::Shapes);
+    demands->emplace_back(Switch::Ranges);
+  }
+  wholeRun_ = std::move(demands);
+}
+
+void ToolBackend::onOpen(Window& window) {
+  window.demandRanges();
+}
+
+}  // namespace autoprof

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <elf.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/descriptor.h"
+
+namespace autoprof {
+
+/// Reads parts of a 64-bit executable or library. One that is missing or damaged has no parts.
+class ElfFile {
+ public:
+  explicit ElfFile(const std::string& path);
+
+  /// The address that the file gives its first byte. Empty if it is no ELF file.
+  std::optional<uint64_t> firstAddress() const;
+  bool hasSection(std::string_view name) const;
+
+  struct SymbolTable {
+    std::vector<Elf64_Sym> symbols;
+    std::string names;
+
+    const char* nameOf(const Elf64_Sym& symbol) const {
+      return symbol.st_name < names.size() ? &names[symbol.st_name] : "";
+    }
+  };
+  /// The type is SHT_SYMTAB or SHT_DYNSYM.
+  SymbolTable symbolTable(uint32_t type) const;
+  /// Their symbols are those of SHT_DYNSYM.
+  std::vector<Elf64_Rela> dynamicRelocations() const;
+
+ private:
+  template <class Item>
+  std::vector<Item> read(uint64_t offset, uint64_t count) const;
+  template <class Item>
+  std::vector<Item> read(const Elf64_Shdr& section) const;
+  std::string readStrings(size_t section) const;
+
+  Descriptor file_;
+  Elf64_Ehdr header_{};
+  std::vector<Elf64_Shdr> sections_;
+};
+
+}  // namespace autoprof

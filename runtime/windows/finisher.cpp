@@ -1,0 +1,118 @@
+#include "windows/finisher.h"
+
+#include <system_error>
+
+#include "record/scope.h"
+#include "support/format.h"
+#include "support/log.h"
+#include "support/shell_command.h"
+#include "support/text.h"
+
+namespace autoprof {
+namespace {
+
+const char* wayOutOf(int writeError) {
+  if (writeError == EMFILE || writeError == ENFILE) return "raise ulimit -n";
+  if (writeError == EACCES || writeError == EPERM || writeError == EROFS) {
+    return R"(set dir to a folder that you may write to, as in AUTOPROF_DIR="/tmp/traces")";
+  }
+  if (writeError == EFBIG) return "raise ulimit -f, or record less";
+  return R"(set dir to a folder with room, as in AUTOPROF_DIR="/tmp/traces")";
+}
+
+void sayRecorded(const Window& window) {
+  std::string why = window.cutShort() ? ", cut short by exit" : "";
+  if (const auto& slow = window.identity().slowStep) {
+    why = ", as " + describeSlowStep(*slow, window.ownStepKind());
+  }
+  say(format("recorded {}{}", window.title(), why));
+}
+
+void announceTrace(const std::string& path, const Options& options, const Settings& settings) {
+  if (settings.traceReady) settings.traceReady(path);
+  if (options.onTraceReady.empty()) return;
+  if (const auto fault = runShellCommand(options.onTraceReady, path)) {
+    say(format("on_trace_ready={} {}; the files are kept", quote(options.onTraceReady), *fault));
+  }
+}
+
+}  // namespace
+
+PendingSave Finisher::save(std::shared_ptr<Window> window, std::shared_ptr<const Options> options,
+                           std::shared_ptr<const Settings> settings) {
+  const auto result = std::make_shared<SaveResult>();
+  ++unsaved_;
+  collector_.post([this, window = std::move(window), options = std::move(options),
+                   settings = std::move(settings),
+                   promise = SaveResult::promiseFor(result)]() mutable {
+    if (!options->quiet) sayRecorded(*window);
+    window->collect();
+    writer_.post([this, window = std::move(window), options, settings,
+                  promise = std::move(promise)]() mutable {
+      write(*window, *options, *settings, *promise);
+      const bool isAnnounced = !promise->paths.empty() && !window->identity().isRemote;
+      // The buffer is free again before the user's code, which may be slow, is called.
+      window.reset();
+      --unsaved_;
+      if (isAnnounced) announceTrace(promise->paths.front(), *options, *settings);
+    });
+    writer_.runIfStranded();
+  });
+  return result;
+}
+
+void Finisher::saveUrgently(std::shared_ptr<Window> window, std::shared_ptr<const Options> options,
+                            std::shared_ptr<const Settings> settings) {
+  if (window->usesSources()) {
+    // This thread may be inside the CUDA driver or CUPTI, and so must call neither.
+    constexpr timespec kPatience{15, 0};
+    save(std::move(window), std::move(options), std::move(settings))->wait(&kPatience);
+    return;
+  }
+  SaveResult result;
+  write(*window, *options, *settings, result);
+  window.reset();
+  if (!result.paths.empty()) {
+    const Muted muted;
+    announceTrace(result.paths.front(), *options, *settings);
+  }
+}
+
+void Finisher::discard(std::shared_ptr<Window> window) {
+  window->abandon();
+  // Its sources stop as it is destroyed, which may take long.
+  if (window->usesSources()) collector_.post([window = std::move(window)] {});
+}
+
+void Finisher::waitUntilIdle() {
+  collector_.waitUntilIdle();
+  writer_.waitUntilIdle();
+}
+
+SavedPaths Finisher::waitFor(const SaveResult& saved) {
+  if (Worker::isInJob()) return {};
+  runIfStranded();
+  saved.wait();
+  return saved.paths;
+}
+
+void Finisher::runIfStranded() {
+  collector_.runIfStranded();
+  writer_.runIfStranded();
+}
+
+void Finisher::write(Window& window, const Options& options, const Settings& settings,
+                     SaveResult& result) const {
+  try {
+    result.paths = backend_.save(window, options, settings);
+  } catch (const std::system_error& error) {
+    if (window.identity().isRemote) {
+      // The client is told, and the process's own windows go on.
+      result.error = error.what();
+    } else {
+      standDown(format("{}; {}", error.what(), wayOutOf(error.code().value())).c_str());
+    }
+  }
+}
+
+}  // namespace autoprof

@@ -1,0 +1,214 @@
+#include "windows/save.h"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <system_error>
+
+#include "record/threads.h"
+#include "support/files.h"
+#include "support/format.h"
+#include "support/log.h"
+#include "support/process.h"
+#include "support/text.h"
+#include "trace/folded.h"
+#include "trace/gzip.h"
+#include "trace/memory_pickle.h"
+#include "trace/memory_summary.h"
+#include "trace/profile.h"
+#include "trace/summary.h"
+#include "trace/trace_writer.h"
+
+namespace autoprof {
+namespace {
+
+std::string folderStem(const Options& options) {
+  return format("{}/{}/{}", options.dir, fileNamePart(options.runId), fileNamePart(options.name));
+}
+
+bool holdsFileOf(const std::string& folder, const std::string& rankPrefix) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> files(opendir(folder.c_str()), closedir);
+  while (const dirent* file = files ? readdir(files.get()) : nullptr) {
+    if (startsWith(file->d_name, rankPrefix)) return true;
+  }
+  return false;
+}
+
+/// The first use of a folder's name that has no file of this rank. Uses are taken in order, so a
+/// search by halves finds it, however often the window has recurred.
+std::string unusedFolder(const std::string& first, const std::string& rankPrefix) {
+  const auto folderOf = [&](int64_t use) { return use == 1 ? first : format("{}.{}", first, use); };
+  // Mostly it is the same window again, and its last use saves the search.
+  static std::atomic<int64_t> lastUse{0};
+  const int64_t hint = lastUse;
+  int64_t taken = hint > 1 && holdsFileOf(folderOf(hint), rankPrefix) ? hint : 0;
+  int64_t stride = 1;
+  for (; holdsFileOf(folderOf(taken + stride), rankPrefix); stride *= 2) taken += stride;
+  while ((stride /= 2) > 0) {
+    if (holdsFileOf(folderOf(taken + stride), rankPrefix)) taken += stride;
+  }
+  return folderOf(lastUse = taken + 1);
+}
+
+/// The path of the window's files, without their endings. Ranks share a folder, but tools read one
+/// trace for each rank from it, so a window that recurs gets the next folder.
+std::string makePathStem(const Window::Identity& identity, const Options& options, int rank) {
+  if (!identity.pathStem.empty()) return identity.pathStem;
+  const std::string first =
+      format("{}-{}-{}", folderStem(options), fileNamePart(identity.kind), identity.number);
+  const std::string rankPrefix = format("rank{}.", rank);
+  const std::string folder = unusedFolder(first, rankPrefix);
+  if (!makeFolders(folder)) {
+    const int error = errno;
+    throw std::system_error(error, std::generic_category(),
+                            "cannot make the folder " + quote(folder));
+  }
+  return format("{}/{}{}", folder, rankPrefix, getpid());
+}
+
+/// autoprof_set_metadata wins over the process's option, and a capture's own over both.
+std::map<std::string, std::string> metadataOf(const Options& options, const Settings& settings) {
+  auto metadata = settings.metadata;
+  for (const auto& [key, value] : options.metadata) {
+    const auto ofProcess = settings.options.metadata.find(key);
+    const bool isOwn = ofProcess == settings.options.metadata.end() || ofProcess->second != value;
+    if (isOwn || !metadata.count(key)) metadata[key] = value;
+  }
+  return metadata;
+}
+
+TraceInfo describeTrace(Window& window, const TimeBase& timeBase, const Options& options,
+                        const Settings& settings) {
+  TraceInfo info;
+  info.title = window.title();
+  info.stepKind = window.ownStepKind();
+  info.start = timeBase.start();
+  info.end = timeBase.end();
+  info.host = hostName();
+  info.worker = options.worker;
+  info.rank = settings.rank.index;
+  info.worldSize = settings.rank.worldSize;
+  info.processId = getpid();
+  info.options = options.texts;
+  info.metadata = metadataOf(options, settings);
+  info.devices = window.collected().gpu.devices;
+  info.hasCudaCalls = !window.collected().gpu.calls.empty();
+  return info;
+}
+
+class TraceFile {
+ public:
+  explicit TraceFile(std::string path)
+      : file_(std::move(path)),
+        gzip_([this](std::string_view bytes) { file_.write(bytes); }),
+        writer_([this](std::string_view text) { gzip_.write(text); }) {}
+
+  EventSink& sink() { return writer_; }
+  const std::string& publish() {
+    gzip_.finish();
+    file_.publish();
+    return file_.path();
+  }
+
+ private:
+  NewFile file_;
+  GzipWriter gzip_;
+  TraceWriter writer_;
+};
+
+template <class Fill>
+std::string writeFile(const std::string& path, Fill fill) {
+  NewFile file(path);
+  fill([&](std::string_view bytes) { file.write(bytes); });
+  file.publish();
+  return path;
+}
+
+std::string writeText(const std::string& path, const std::string& text) {
+  return writeFile(path, [&](const ByteWriter& output) { output(text); });
+}
+
+void writeMemoryFiles(const std::string& stem, const MemorySnapshot& snapshot, const Losses& losses,
+                      const Options& options, SavedPaths& paths) {
+  paths.push_back(writeText(stem + ".memory.txt", renderMemorySummary(snapshot, options.table, 0) +
+                                                      renderLosses(losses)));
+  paths.push_back(writeFile(stem + ".memory.pickle", [&](const ByteWriter& output) {
+    writeMemoryPickle(snapshot, output);
+  }));
+}
+
+}  // namespace
+
+std::string saveFailureSnapshot(const MemorySnapshot& snapshot, const Losses& losses,
+                                int64_t number, const Settings& settings) {
+  if (snapshot.failure) say("out of memory: " + describeFailure(snapshot, *snapshot.failure));
+  std::string stem = makePathStem({"oom", number}, settings.options, settings.rank.index);
+  SavedPaths paths;
+  writeMemoryFiles(stem, snapshot, losses, settings.options, paths);
+  for (const std::string& path : paths) say("saved " + printable(path));
+  return stem;
+}
+
+DumpPlan planDumps(const Settings& settings) {
+  const Options& options = settings.options;
+  return {folderStem(options), settings.rank, hostName(),
+          options.worker,      options.texts, metadataOf(options, settings)};
+}
+
+SavedPaths saveWindow(Window& window, const Options& options, const Settings& settings) {
+  const std::string stem = makePathStem(window.identity(), options, settings.rank.index);
+  SinkGroup sinks;
+  const std::optional<SlowStep>& slowStep = window.identity().slowStep;
+  Profile profile({options.table.groupByShape, options.writeFolded, slowStep.has_value()});
+  const auto summary = [&](size_t width) {
+    return (slowStep ? renderExcess(profile, *slowStep, options.table, width) : "") +
+           renderSummary(profile, options.table, width);
+  };
+  sinks.add(profile);
+  std::optional<TraceFile> trace;
+  if (options.writeTrace) sinks.add(trace.emplace(stem + ".pt.trace.json.gz").sink());
+
+  const LogExcerpt excerpt = window.excerpt();
+  Timeline timeline(sinks, describeTrace(window, excerpt.timeBase, options, settings),
+                    window.collected().gpu);
+  const std::optional<MemorySnapshot>& memory = window.collected().memory;
+  if (memory) timeline.interleave(memory->history);
+  replay(excerpt, timeline);
+  Losses losses = window.collected().losses;
+  const std::string& wait = window.collected().waitNote;
+  if (!wait.empty()) losses.notes.push_back(wait);
+  if (slowStep) losses.notes.push_back(describeSlowStep(*slowStep, window.ownStepKind()));
+  timeline.finish(std::move(losses), nameOfThread);
+
+  SavedPaths paths;
+  if (trace) paths.push_back(trace->publish());
+  if (options.writeSummary) {
+    paths.push_back(writeText(stem + ".summary.txt", summary(0) + renderNotes(profile.losses())));
+  }
+  if (options.writeFolded) {
+    paths.push_back(writeFile(stem + ".folded", [&](const ByteWriter& output) {
+      writeFoldedStacks(profile, options.foldedMetric, output);
+    }));
+  }
+  if (options.writeFolded && options.foldedMetric == Metric::GpuSelf && profile.work().empty()) {
+    sayOnce("the folded stacks are empty, as folded_metric counts GPU time and there was none");
+  }
+  if (memory) writeMemoryFiles(stem, *memory, profile.losses(), options, paths);
+
+  if (!options.quiet && options.writeSummary && settings.rank.index == 0) {
+    const size_t width = terminalWidth();
+    printText('\n' + summary(width) + '\n' +
+              (memory ? renderMemorySummary(*memory, options.table, width) + '\n' : ""));
+  }
+  for (const std::string& note : window.collected().losses.notes) sayOnce(printable(note));
+  if (!options.quiet && !wait.empty()) say(wait);
+  for (const std::string& path : paths) {
+    if (!options.quiet) say("saved " + printable(path));
+  }
+  return paths;
+}
+
+}  // namespace autoprof

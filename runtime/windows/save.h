@@ -1,0 +1,20 @@
+#pragma once
+
+#include "record/dump_writer.h"
+#include "windows/settings.h"
+#include "windows/window.h"
+
+namespace autoprof {
+
+/// Writes a collected window's files and prints its summary. Returns the paths, the trace first.
+/// Throws if a file cannot be written.
+SavedPaths saveWindow(Window& window, const Options& options, const Settings& settings);
+
+DumpPlan planDumps(const Settings& settings);
+
+/// Says which allocation failed, and writes the memory files into a folder of their own.
+/// Returns their path, without the endings.
+std::string saveFailureSnapshot(const MemorySnapshot& snapshot, const Losses& losses,
+                                int64_t number, const Settings& settings);
+
+}  // namespace autoprof

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "options/options.h"
+#include "options/resolve.h"
+#include "support/launcher.h"
+
+namespace autoprof {
+
+struct ListenPlan;
+using ScheduleCallback = std::function<StepAction(const char* kind, int64_t step)>;
+
+/// All that the user has said about this process, at one moment. Shared, and never changed.
+struct Settings {
+  Options options;
+  OptionLayer setByApi;
+  std::string defaultRunId;
+  Rank rank;
+  /// Whether a launcher or the API gave the rank.
+  bool hasRank = false;
+  /// After a bad variable, nothing is recorded.
+  bool isUnprofiled = false;
+  /// False while `dir` is the default, and that cannot be written.
+  bool hasFolder = true;
+  /// From the API, where values may hold any text.
+  std::map<std::string, std::string> metadata;
+  std::function<void(const std::string& tracePath)> traceReady;
+  /// The program's own schedule, in place of the options'.
+  std::shared_ptr<const ScheduleCallback> schedule;
+  std::shared_ptr<const ListenPlan> listenPlan;  ///< null unless the process listens
+
+  /// Why `only_ranks` or `only_workers` leaves this process out, if one does.
+  std::optional<std::string> whyLeftOut() const;
+  bool mayRecord() const { return !isUnprofiled && !whyLeftOut(); }
+  /// For the windows that are saved in the process's `dir`.
+  bool maySave() const { return hasFolder && mayRecord(); }
+  /// Whether steps or marked captures are to make windows.
+  bool choosesWindows() const {
+    return schedule || !options.steps.empty() || options.schedule || !options.captures.empty();
+  }
+};
+
+}  // namespace autoprof

@@ -1,0 +1,53 @@
+// The kinds of steps that the process has met. They are never removed.
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <string_view>
+
+#include "record/sites.h"
+#include "windows/machine.h"
+#include "windows/step_counter.h"
+
+namespace autoprof {
+
+constexpr std::string_view kDefaultKind = "step";
+
+/// What it takes to end a step that the windows were told of.
+struct StepTicket {
+  StepId id = 0;
+  uint64_t writerHandle = 0;  ///< see EventWriter::beginStep
+};
+
+struct StepKind {
+  explicit StepKind(const Site& site) : site(site) {}
+
+  std::string_view name() const { return site.name; }
+  KindId id() const { return site.id; }
+
+  const Site& site;
+  StepKind* next = nullptr;  ///< of all kinds
+  std::atomic<int64_t> lastBeginMs{0};
+  std::atomic<bool> hasLooseSteps{false};
+  /// Whether the program passes its steps to other threads, so that they may overlap on one.
+  std::atomic<bool> isHandedOver{false};
+  /// Of the open step of autoprof_next_step. It needs the windows' lock.
+  StepTicket looseTicket;
+  StepCounter counter;
+};
+
+/// Takes no lock for a kind that is known. Returns null, and counts a loss, for a new one once
+/// there are too many.
+StepKind* stepKindNamed(std::string_view name);
+/// For a kind that the user has asked for, which the limit does not hold for.
+void reserveStepKind(std::string_view name);
+
+/// The newest.
+StepKind* firstStepKind();
+
+/// As in `3 steps of "train" (0-2)`; empty if there were none. It needs the windows' lock.
+std::string describeSteps();
+
+void resetStepKindsInChild();
+
+}  // namespace autoprof

@@ -1,0 +1,126 @@
+#include "windows/window.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "support/format.h"
+#include "support/text.h"
+
+namespace autoprof {
+
+Window::Window(std::shared_ptr<const Options> options, LogHold::Form form, const Sources& sources,
+               Backend& backend)
+    : options_(std::move(options)), form_(form), backend_(backend) {
+  for (Source* source : sources) {
+    if (auto recording = source->prepare(*options_)) recordings_.push_back(std::move(recording));
+  }
+  backend_.onPrepare(*this);
+}
+
+void Window::demandRanges() {
+  if (options_->shapes) demands_.emplace_back(Switch::Shapes);
+  if (options_->activities.cpu) demands_.emplace_back(Switch::Ranges);
+  if (options_->activities.nvtx) demands_.emplace_back(Switch::ForeignRanges);
+}
+
+void Window::open(Identity identity) {
+  identity_ = std::move(identity);
+  lastStep_ = identity_.number;
+  for (const auto& recording : recordings_) recording->open();
+  backend_.onOpen(*this);
+  hold_ = std::make_unique<LogHold>(kindForDump(), form_);
+  isOpen_ = true;
+}
+
+Window::Window(const Window& rolling, const LogMark& since, Identity identity)
+    : options_(rolling.options_),
+      backend_(rolling.backend_),
+      isCopy_(true),
+      identity_(std::move(identity)),
+      isOpen_(true) {
+  lastStep_ = identity_.number;
+  backend_.onOpen(*this);
+  hold_ = std::make_unique<LogHold>(*rolling.hold_, since, kindForDump());
+  for (const auto& recording : rolling.recordings_) {
+    auto copy = recording->copy();
+    if (copy) recordings_.emplace_back(std::move(copy))->forgetBefore(since.time.ticks);
+  }
+}
+
+std::string_view Window::kindForDump() const {
+  return identity_.followsSteps ? siteNamed(identity_.kind).name : "";
+}
+
+void Window::moveStart(const LogMark& mark, std::string_view stepKind) {
+  hold_->moveStart(mark, stepKind);
+  for (const auto& recording : recordings_) recording->forgetBefore(mark.time.ticks);
+}
+
+void Window::countStep(std::string_view kind) {
+  const uint64_t count = ++stepCounts_[kind];
+  if (mostFrequentKind_.empty() || count > stepCounts_[mostFrequentKind_]) mostFrequentKind_ = kind;
+}
+
+void Window::close(bool cutShort) {
+  end_ = readAllClocks();
+  hold_->close();
+  cutShort_ = cutShort;
+  stop();
+  Losses& losses = collected_.losses;
+  LossCounts::take().reportSince(hold_->start().losses, losses);
+  losses.add(kChunksOverwritten, hold_->overwrittenChunks());
+  // The flight recorder alone never fills the buffer.
+  if (hold_->wasCrowdedOut() || (isCopy_ && losses.counts.count("buffer_full"))) {
+    losses.notes.emplace_back(
+        "another window took up the buffer, so part of the kept steps is missing; record fewer "
+        "steps in that window, or raise buffer_mb");
+  } else if (hold_->overwrittenChunks() > 0) {
+    losses.notes.emplace_back("the buffer held only the end of the kept steps; raise buffer_mb");
+  }
+}
+
+void Window::abandon() {
+  stop();
+  // At once, as the window that takes its place may need the buffer.
+  hold_.reset();
+  kept_.reset();
+}
+
+void Window::stop() {
+  demands_.clear();
+  if (!std::exchange(isOpen_, false)) return;
+  std::for_each(recordings_.rbegin(), recordings_.rend(),
+                [](auto& recording) { recording->close(); });
+}
+
+void Window::collect() {
+  const TimeBase timeBase(hold_->start().time, end_);
+  for (const auto& recording : recordings_) recording->collect(timeBase, collected_);
+  recordings_.clear();
+}
+
+std::string Window::title() const {
+  if (!identity_.title.empty()) return identity_.title;
+  if (identity_.isWholeRun) return "the whole run";
+  if (!identity_.followsSteps) return "capture " + quote(identity_.kind);
+  const std::string kind = quote(identity_.kind);
+  return lastStep_ == identity_.number
+             ? format("step {} of {}", identity_.number, kind)
+             : format("steps {}-{} of {}", identity_.number, lastStep_, kind);
+}
+
+std::string_view Window::ownStepKind() const {
+  return identity_.followsSteps ? identity_.kind : mostFrequentKind_;
+}
+
+LogExcerpt Window::excerpt() const {
+  return {hold_->view(),
+          textOfSite,
+          TimeBase(hold_->start().time, end_),
+          options_->activities,
+          options_->shapes,
+          ownStepKind(),
+          identity_.followsSteps ? lastStep_ : INT64_MAX};
+}
+
+}  // namespace autoprof
