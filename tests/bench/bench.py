@@ -22,6 +22,7 @@ import tune
 
 IDLE_CALLS = 30_000_000
 RECORDED_CALLS = 1_000_000
+IDLE_STEPS = 5_000_000
 COUNTED_CALLS = 200_000
 EXPORTED_RANGES = 8_000_000
 PYTORCH_RANGES = 200_000
@@ -55,6 +56,8 @@ RECORDING_PEERS = {
     "uftrace": Contender("calls-uftrace", wrapper=UFTRACE),
 }
 FLIGHT_RECORDER = Contender("calls-flight", variables={"AUTOPROF_TRIGGER": "slow:1s,crash"})
+STEPPER = Contender("steps", variables={"AUTOPROF_STEPS": "5:8", "AUTOPROF_QUIET": "1"})
+LOADER = Contender("load", variables={"AUTOPROF_STEPS": "5:8"})
 EXPORTER = Contender("export", variables={"AUTOPROF_STEPS": "0"})
 SHAPES_RECORDER = Contender("calls-shapes", variables={"AUTOPROF_SHAPES": "1"})
 FRESH, REUSED = "autoprof, first window", "autoprof, reused chunks"
@@ -126,6 +129,37 @@ class Bench:
         self.judge("listening: extra instructions a call", extra[LISTENING], "<=", 3)
         for peer in ("XRay, unpatched", "NVTX, no tool"):
             self.judge(f"idle: time against {peer}", ratio(times["autoprof"], times[peer]), "<=", 1)
+
+    def load(self):
+        runtime = self.programs.parents[1] / "lib/libautoprof_rt.so.1"
+        times, growth = [], []
+        for _ in range(self.repeats):
+            with self.run(LOADER) as (plain, _), self.run(LOADER, runtime) as (loaded, _):
+                times.append(float(loaded.split()[0]))
+                growth.append((int(loaded.split()[1]) - int(plain.split()[1])) / 1024)
+        print_table(
+            ["Before the first window", "median", "spread"],
+            [["ms to load", *centre(times)], ["MiB more resident", *centre(growth)]],
+        )
+        self.judge("load: ms", statistics.median(times), "<=", 3)
+        self.judge("load: MiB resident", statistics.median(growth), "<=", 4)
+
+    def steps(self):
+        forms = ["clock", "attribute", "api", "next"]
+        for threads, target in [(1, 3), (2, 6)]:
+            times = defaultdict(list)
+            for _ in range(self.repeats):
+                for form in forms:
+                    with self.run(STEPPER, form, threads, IDLE_STEPS) as (output, _):
+                        times[form].append(float(output))
+            reads = {form: ratio(times[form], times["clock"]) for form in forms}
+            label = "1 thread" if threads == 1 else "2 threads"
+            print_table(
+                [f"Step outside a window, {label}", "ns", "spread", "clock reads"],
+                [[form, *centre(times[form]), reads[form]] for form in forms],
+            )
+            for form in forms[1:]:
+                self.judge(f"step by {form}, {label}: clock reads", reads[form], "<=", target)
 
     def recording(self):
         for threads, label in enumerate(["one thread", "two threads"][: len(CORES)], 1):
@@ -410,8 +444,8 @@ def describe_machine():
 
 
 def main():
-    parts = ["idle", "recording", "flight", "export", "pytorch", "training", "gpu", "heap"]
-    parts += ["patterns", "shapes", "compiling", "report", "tune"]
+    parts = ["idle", "load", "steps", "recording", "flight", "export", "pytorch", "training"]
+    parts += ["gpu", "heap", "patterns", "shapes", "compiling", "report", "tune"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build tree")
     parser.add_argument("--only", choices=parts, help="measure this part alone")
