@@ -4,12 +4,14 @@ if(NOT AUTOPROF_CLANG_MAJORS)
 endif()
 
 set(sources
-    frontend/accessors.cpp frontend/action.cpp frontend/attributes.cpp frontend/describers.cpp
-    frontend/lifetimes.cpp frontend/marking.cpp
-    frontend/names.cpp frontend/preprocessing.cpp frontend/rules.cpp frontend/selection.cpp
-    frontend/syntax.cpp frontend/trial.cpp
-    pass/attach.cpp pass/describing.cpp pass/functions.cpp pass/hooks.cpp pass/marks.cpp
-    pass/pass.cpp pass/scopes.cpp)
+    frontend/accessors.cpp frontend/action.cpp frontend/attributes.cpp frontend/blocks.cpp
+    frontend/describers.cpp frontend/lifetimes.cpp frontend/marking.cpp frontend/names.cpp
+    frontend/obstacles.cpp frontend/preprocessing.cpp frontend/rules.cpp frontend/selection.cpp
+    frontend/syntax.cpp frontend/trial.cpp frontend/watchers.cpp
+    pass/assembly.cpp pass/attach.cpp pass/builder.cpp pass/constants.cpp pass/copies.cpp
+    pass/describing.cpp pass/exits.cpp pass/functions.cpp pass/hooks.cpp pass/locals.cpp
+    pass/loops.cpp pass/lowering.cpp pass/marks.cpp pass/pass.cpp pass/probes.cpp pass/scopes.cpp
+    pass/tail_calls.cpp pass/tails.cpp pass/versions.cpp)
 set(include_dir ${PROJECT_SOURCE_DIR}/runtime/include)
 set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/cmake)
 
@@ -24,7 +26,7 @@ foreach(major ${AUTOPROF_CLANG_MAJORS})
   add_custom_command(
     OUTPUT ${generated}/guest.inc
     COMMAND ${AUTOPROF_CLANG_${major}_BINDIR}/clang -Os -fPIC -Wall -Wextra -U_FORTIFY_SOURCE
-            -fno-stack-protector -I${include_dir} -emit-llvm
+            -fno-builtin -fno-stack-protector -I${include_dir} -emit-llvm
             -c ${CMAKE_CURRENT_SOURCE_DIR}/guest/guest.c -o ${generated}/guest.bc
     COMMAND ${CMAKE_COMMAND} -DINPUT=${generated}/guest.bc -DOUTPUT=${generated}/guest.inc
             -P ${scripts}/WriteBytes.cmake

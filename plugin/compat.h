@@ -9,11 +9,16 @@
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Attributes.h>
 #include <llvm/IR/DerivedTypes.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/Transforms/Scalar/SROA.h>
 
 #include <string>
 
 #if LLVM_VERSION_MAJOR < 18
 #include <llvm/Passes/PassPlugin.h>
+#endif
+#if LLVM_VERSION_MAJOR >= 21
+#include <llvm/Support/ModRef.h>
 #endif
 
 namespace llvm {
@@ -35,6 +40,22 @@ constexpr llvm::Attribute::AttrKind kMemoryAttributes[] = {llvm::Attribute::Memo
 constexpr llvm::Attribute::AttrKind kMemoryAttributes[] = {llvm::Attribute::ReadNone,
                                                            llvm::Attribute::ReadOnly};
 #endif
+
+inline llvm::Attribute noCapture(llvm::LLVMContext& context) {
+#if LLVM_VERSION_MAJOR >= 21
+  return llvm::Attribute::getWithCaptureInfo(context, llvm::CaptureInfo::none());
+#else
+  return llvm::Attribute::get(context, llvm::Attribute::NoCapture);
+#endif
+}
+
+inline llvm::SROAPass createSroaPass() {
+#if LLVM_VERSION_MAJOR >= 16
+  return llvm::SROAPass(llvm::SROAOptions::PreserveCFG);
+#else
+  return llvm::SROAPass();
+#endif
+}
 
 inline bool startsWith(llvm::StringRef text, llvm::StringRef prefix) {
 #if LLVM_VERSION_MAJOR >= 16

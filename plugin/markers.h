@@ -7,10 +7,11 @@
 
 namespace autoprof::marker {
 
-/// (type, name, file, line, rules, isByAttribute, scope). The site covers the whole function if
-/// `scope` is null. Otherwise it lasts until kScopeEnd is called with the same address.
+/// (type, name, file, line, rules, isByAttribute). The site covers the whole function.
 constexpr char kSite[] = "__autoprof_mark_site";
-/// (scope)
+/// The same for a block. The result initializes a variable, and the site lasts until kScopeEnd is
+/// called with that variable's address.
+constexpr char kScopeBegin[] = "__autoprof_mark_scope_begin";
 constexpr char kScopeEnd[] = "__autoprof_mark_scope_end";
 
 /// (name, type, address, accessors, describer). The last two are functions (address, describer*).

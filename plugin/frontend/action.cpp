@@ -4,6 +4,7 @@
 #include <clang/AST/ASTMutationListener.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
+#include <llvm/ADT/StringSet.h>
 
 #include "compat.h"
 #include "frontend/attributes.h"
@@ -17,6 +18,13 @@
 
 namespace autoprof {
 namespace {
+
+/// A C++20 module's interface may be written beside the object file, whatever the action.
+bool writesSyntaxTree(const clang::CompilerInstance& compiler) {
+  const clang::LangOptions& language = compiler.getLangOpts();
+  return compiler.getFrontendOpts().ProgramAction == clang::frontend::GeneratePCH ||
+         language.isCompilingModule() || !language.CurrentModule.empty();
+}
 
 /// Finds the lambdas that a template instantiates outside any function's body.
 class DefaultsListener : public clang::ASTMutationListener {
@@ -40,7 +48,8 @@ class Consumer : public clang::ASTConsumer {
   Consumer(clang::CompilerInstance& compiler, Rules rules)
       : rules_(std::move(rules)),
         describers_(compiler, rules_, trials_, lifetimes_),
-        marking_(compiler, rules_, describers_) {}
+        marking_(compiler, rules_, describers_),
+        compiler_(compiler) {}
 
   // Instantiations of templates arrive here too.
   bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
@@ -62,7 +71,10 @@ class Consumer : public clang::ASTConsumer {
     marking_.markWithin(*variable);
   }
 
-  void HandleTranslationUnit(clang::ASTContext& /*context*/) override { describers_.defineAll(); }
+  void HandleTranslationUnit(clang::ASTContext& /*context*/) override {
+    describers_.defineAll();
+    if (writesSyntaxTree(compiler_)) keepAttributesForImporters();
+  }
 
   clang::ASTMutationListener* GetASTMutationListener() override { return &defaults_; }
 
@@ -72,8 +84,16 @@ class Consumer : public clang::ASTConsumer {
   Lifetimes lifetimes_;
   Describers describers_;
   Marking marking_;
+  const clang::CompilerInstance& compiler_;
   DefaultsListener defaults_{marking_};
 };
+
+/// A site may be inlined in many places.
+Warn warnOncePerMessage(clang::DiagnosticsEngine& diagnostics) {
+  return [&diagnostics, said = llvm::StringSet<>()](const std::string& message) mutable {
+    if (said.insert(message).second) warn(diagnostics, {}, message);
+  };
+}
 
 class Action : public clang::PluginASTAction {
  public:
@@ -98,11 +118,12 @@ class Action : public clang::PluginASTAction {
     for (const std::string& error : errors)
       report(compiler.getDiagnostics(), clang::DiagnosticsEngine::Error, {}, error);
 
-    watchAttributeArguments(compiler.getPreprocessor());
+    startParsing(compiler.getPreprocessor());
     addListDependencies(compiler.getPreprocessor(), rules_);
     if (!isInstrumentable(context)) return std::make_unique<clang::ASTConsumer>();
-    schedulePass(compiler.getCodeGenOpts(),
-                 {listSelectingRules(rules_), context.getLangOpts().CPlusPlus != 0});
+    schedulePasses(compiler.getCodeGenOpts(),
+                   {listSelectingRules(rules_), context.getLangOpts().Freestanding != 0,
+                    warnOncePerMessage(compiler.getDiagnostics())});
     return std::make_unique<Consumer>(compiler, std::move(rules_));
   }
 

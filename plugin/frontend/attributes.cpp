@@ -1,14 +1,15 @@
 #include "frontend/attributes.h"
 
+#include <clang/AST/ASTLambda.h>
 #include <clang/AST/Attr.h>
-#include <clang/AST/StmtCXX.h>
 #include <clang/Sema/ParsedAttr.h>
 #include <clang/Sema/Sema.h>
+#include <llvm/ADT/MapVector.h>
 
 #include "compat.h"
+#include "frontend/blocks.h"
 #include "frontend/diagnostics.h"
-#include "frontend/syntax.h"
-#include "frontend/target.h"
+#include "frontend/watchers.h"
 
 namespace autoprof {
 namespace {
@@ -34,96 +35,52 @@ const AttributeTraits& traitsOf(AttributeKind kind) {
   return kAttributes[static_cast<size_t>(kind)];
 }
 
-using Tokens = llvm::SmallVector<clang::Token, 1>;
+using Carriers = llvm::SmallVector<clang::SwiftAttrAttr*, 2>;
 
 // Global, because Clang makes the attributes' handlers itself, once for the process.
 struct ParsingState {
   bool hasParsedAttribute = false;
-  /// By the location of the attribute's name.
-  llvm::DenseMap<clang::SourceLocation, Tokens> arguments;
+  WatchedTokens watched;
+  /// Clang rejects a multiversioned function that has any other attribute, and a function may turn
+  /// out to be one later. So a function's carriers wait here until the end of the file.
+  llvm::MapVector<clang::Decl*, Carriers> waiting;
 } parsing;
 
-/// Sees `autoprof ... name ( tokens )` up to the `]` that ends the list of attributes.
-class ArgumentWatcher {
- public:
-  explicit ArgumentWatcher(const clang::IdentifierInfo* scope) : scope_(scope) {}
-
-  void operator()(const clang::Token& token) {
-    if (state_ == State::Outside) {
-      if (token.is(clang::tok::identifier) && token.getIdentifierInfo() == scope_)
-        state_ = State::InList;
-    } else if (token.isOneOf(clang::tok::r_square, clang::tok::semi)) {
-      state_ = State::Outside;
-    } else if (state_ == State::InArguments) {
-      if (token.is(clang::tok::r_paren)) {
-        state_ = State::InList;
-      } else {
-        parsing.arguments[name_].push_back(token);
-      }
-    } else if (token.is(clang::tok::l_paren)) {
-      state_ = State::InArguments;
-    } else {
-      name_ = token.getLocation();
-    }
+void attach(clang::Decl& declaration, clang::SwiftAttrAttr* carrier) {
+  // The instantiation of a lambda or a friend does not know its pattern, and needs a copy.
+  auto* function = llvm::dyn_cast<clang::FunctionDecl>(&declaration);
+  if (!function || clang::isLambdaCallOperator(function) ||
+      (function->getFriendObjectKind() &&
+       function->getLexicalDeclContext()->isDependentContext())) {
+    declaration.addAttr(carrier);
+  } else {
+    parsing.waiting[function].push_back(carrier);
   }
-
- private:
-  enum class State { Outside, InList, InArguments };
-
-  const clang::IdentifierInfo* scope_;
-  State state_ = State::Outside;
-  clang::SourceLocation name_;
-};
-
-/// Sees `] ( ... ) [[autoprof`, which Clang rejects with no word on how else to mark a lambda.
-class LambdaWatcher {
- public:
-  LambdaWatcher(const clang::IdentifierInfo* scope, clang::DiagnosticsEngine& diagnostics)
-      : scope_(scope), diagnostics_(diagnostics) {}
-
-  void operator()(const clang::Token& token) {
-    if (followsParameters_ && brackets_ == 2 && token.is(clang::tok::identifier) &&
-        token.getIdentifierInfo() == scope_) {
-      report(diagnostics_, clang::DiagnosticsEngine::Error, token.getLocation(),
-             "'[[autoprof::...]]' cannot follow the parameters; to mark a lambda, write the GNU "
-             "form there, as in '[](int) __attribute__((autoprof_range)) {}'");
-    }
-    if (token.is(clang::tok::l_paren)) areParameters_.push_back(previous_ == clang::tok::r_square);
-    if (token.is(clang::tok::r_paren)) {
-      followsParameters_ = !areParameters_.empty() && areParameters_.pop_back_val();
-      brackets_ = 0;
-    } else if (token.is(clang::tok::l_square)) {
-      ++brackets_;
-    } else if (token.isNot(clang::tok::kw_mutable)) {
-      followsParameters_ = false;
-    }
-    previous_ = token.getKind();
-  }
-
- private:
-  const clang::IdentifierInfo* scope_;
-  clang::DiagnosticsEngine& diagnostics_;
-  /// For each open parenthesis.
-  llvm::SmallVector<bool> areParameters_;
-  clang::tok::TokenKind previous_ = clang::tok::unknown;
-  bool followsParameters_ = false;
-  int brackets_ = 0;
-};
-
-/// The body of a loop, or null for any other statement.
-clang::Stmt** loopBody(clang::Stmt& statement) {
-  if (llvm::isa<clang::DoStmt>(statement)) return &*statement.child_begin();
-  if (!llvm::isa<clang::ForStmt, clang::CXXForRangeStmt, clang::WhileStmt>(statement))
-    return nullptr;
-  clang::Stmt** last = nullptr;
-  for (clang::Stmt*& child : statement.children()) last = &child;
-  return last;
 }
 
-/// A step stays outermost, whichever attribute of a loop comes first.
-clang::Stmt** insideStep(clang::Stmt** body) {
-  const auto scope = Syntax::asScope(**body);
-  return scope && findAnnotation(*scope->variable, AttributeKind::Step) ? scope->bodySlot : body;
+/// Those of the declaration, of the earlier ones of the same entity, and of its template. The
+/// latest come first, and one may come twice.
+Carriers carriersOf(const clang::Decl& declaration) {
+  Carriers carriers;
+  // A declaration with an attribute of ours does not inherit the others, which share its carrier.
+  for (const clang::Decl* each = &declaration; each; each = each->getPreviousDecl()) {
+    for (auto* carrier : each->specific_attrs<clang::SwiftAttrAttr>()) carriers.push_back(carrier);
+    llvm::append_range(carriers, parsing.waiting.lookup(const_cast<clang::Decl*>(each)));
+  }
+  const auto* function = llvm::dyn_cast<clang::FunctionDecl>(&declaration);
+  const clang::FunctionDecl* pattern =
+      function ? function->getTemplateInstantiationPattern(/*ForDefinition=*/false) : nullptr;
+  if (pattern && pattern->getCanonicalDecl() != function->getCanonicalDecl())
+    llvm::append_range(carriers, carriersOf(*pattern));
+  return carriers;
+}
+
+/// A function carries the attributes of its blocks, which this prefix tells from its own.
+constexpr llvm::StringLiteral kBlockPrefix = "block:";
+
+clang::FunctionDecl* enclosingFunction(clang::DeclContext* context) {
+  while (llvm::isa<clang::CapturedDecl, clang::BlockDecl>(context)) context = context->getParent();
+  return llvm::dyn_cast<clang::FunctionDecl>(context);
 }
 
 template <AttributeKind Kind>
@@ -139,6 +96,12 @@ class AttributeHandler : public clang::ParsedAttrInfo {
     if (llvm::isa<clang::FunctionDecl>(declaration) ||
         (traitsOf(Kind).appliesToClasses && llvm::isa<clang::CXXRecordDecl>(declaration)))
       return true;
+    if (llvm::isa<clang::LabelDecl>(declaration)) {
+      warn(sema.Diags, sema.Context.getFullLoc(attribute.getLoc()),
+           "this mark is left out: it belongs to the label; to mark the statement, put a ';' after "
+           "the label");
+      return false;
+    }
     // The initializer is yet to be parsed, so any variable of a class or deduced type may hold one.
     const auto* variable = llvm::dyn_cast<clang::VarDecl>(declaration);
     const bool mayBeLambda =
@@ -153,37 +116,31 @@ class AttributeHandler : public clang::ParsedAttrInfo {
 
   AttrHandling handleDeclAttribute(clang::Sema& sema, clang::Decl* declaration,
                                    const clang::ParsedAttr& attribute) const override {
-    clang::Attr* annotation = createAnnotation(sema, attribute);
+    auto* annotation = createAnnotation(sema, attribute, "");
     if (!annotation) return AttributeNotApplied;
-    declaration->addAttr(annotation);
+    attach(*declaration, annotation);
     return AttributeApplied;
   }
 
-  // Before Clang 20 this is the only hook that sees a statement. So it edits the statement, and
-  // then tells Clang to drop the attribute.
+  // Before Clang 20 this is the only hook that sees a statement. So it notes the statement on the
+  // function, and then tells Clang to drop the attribute.
   bool diagAppertainsToStmt(clang::Sema& sema, const clang::ParsedAttr& attribute,
                             const clang::Stmt* subject) const override {
     auto& statement = const_cast<clang::Stmt&>(*subject->stripLabelLikeStatements());
-    clang::Stmt** body = traitsOf(Kind).appliesToLoops ? loopBody(statement) : nullptr;
-    auto* block = llvm::dyn_cast<clang::CompoundStmt>(&statement);
-    if (!body && !(block && traitsOf(Kind).appliesToBlocks)) {
+    if (!(traitsOf(Kind).appliesToLoops && loopBody(statement)) &&
+        !(traitsOf(Kind).appliesToBlocks && llvm::isa<clang::CompoundStmt>(statement))) {
       rejectSubject(sema, attribute);
       return false;
     }
-    clang::Attr* annotation = createAnnotation(sema, attribute);
-    if (!annotation || !isInstrumentable(sema.Context)) return false;
-
-    Syntax syntax(sema.Context, attribute.getLoc());
-    if (body) {
-      body = insideStep(body);
-      *body = syntax.scope(*body, *sema.CurContext, annotation);
-    } else if (!block->body_empty()) {
-      // A block cannot grow, so its first statement takes in the others.
-      clang::Stmt* contents = syntax.prepend({}, block);
-      for (clang::Stmt*& child : block->body()) child = syntax.nothing();
-      *block->body_begin() = syntax.scope(contents, *sema.CurContext, annotation);
+    auto* annotation = createAnnotation(sema, attribute, kBlockPrefix);
+    if (!annotation) return false;
+    annotation->setRange({attribute.getLoc(), statement.getBeginLoc()});
+    if (clang::FunctionDecl* function = enclosingFunction(sema.CurContext)) {
+      attach(*function, annotation);
+    } else {
+      warn(sema.Diags, sema.Context.getFullLoc(attribute.getLoc()),
+           "this mark is left out: it is not in a C or C++ function; move the code into one");
     }
-    sema.setFunctionHasBranchProtectedScope();
     return false;
   }
 
@@ -205,7 +162,7 @@ class AttributeHandler : public clang::ParsedAttrInfo {
   /// Empty if there is no argument; nothing if there is a bad one.
   static std::optional<llvm::StringRef> readName(clang::Sema& sema,
                                                  const clang::ParsedAttr& attribute) {
-    const Tokens tokens = parsing.arguments.lookup(attribute.getRange().getEnd());
+    const Tokens tokens = parsing.watched.arguments.lookup(attribute.getRange().getEnd());
     if (attribute.getNumArgs() == 0 && tokens.empty()) return "";
     if (Kind == AttributeKind::Skip) {
       reject(sema, attribute, "takes no argument");
@@ -237,12 +194,14 @@ class AttributeHandler : public clang::ParsedAttrInfo {
 
   // `swift_attr` carries the text. Like `annotate` it follows redeclarations and instantiations and
   // is kept in precompiled headers, but it has no effect on the generated code.
-  static clang::Attr* createAnnotation(clang::Sema& sema, const clang::ParsedAttr& attribute) {
+  static clang::SwiftAttrAttr* createAnnotation(clang::Sema& sema,
+                                                const clang::ParsedAttr& attribute,
+                                                llvm::StringRef prefix) {
     const std::optional<llvm::StringRef> name = readName(sema, attribute);
     if (!name) return nullptr;
     parsing.hasParsedAttribute = true;
-    clang::Attr* annotation =
-        clang::SwiftAttrAttr::CreateImplicit(sema.Context, (traitsOf(Kind).gnuName + *name).str());
+    auto* annotation = clang::SwiftAttrAttr::CreateImplicit(
+        sema.Context, (prefix + traitsOf(Kind).gnuName + *name).str());
     annotation->setRange(attribute.getRange());
     return annotation;
   }
@@ -264,30 +223,61 @@ const Registration<AttributeKind::Skip> skipRegistration("autoprof_skip", "");
 
 std::optional<Annotation> findAnnotation(const clang::Decl& declaration, AttributeKind kind) {
   std::optional<Annotation> found;
-  // A declaration with an attribute of ours does not inherit the others, which share its carrier.
-  for (const clang::Decl* each = &declaration; each; each = each->getPreviousDecl()) {
-    for (const auto* carrier : each->specific_attrs<clang::SwiftAttrAttr>()) {
-      llvm::StringRef text = carrier->getAttribute();
-      if (text.consume_front(traitsOf(kind).gnuName) && (!found || found->name.empty()))
-        found = Annotation{text, carrier->getLocation()};
-    }
+  for (const clang::SwiftAttrAttr* carrier : carriersOf(declaration)) {
+    llvm::StringRef text = carrier->getAttribute();
+    if (text.consume_front(traitsOf(kind).gnuName) && (!found || found->name.empty()))
+      found = Annotation{text, carrier->getLocation()};
   }
   return found;
 }
 
-bool hasParsedAttribute() {
-  return parsing.hasParsedAttribute;
+std::vector<BlockAnnotation> findBlockAnnotations(const clang::FunctionDecl& function) {
+  std::vector<BlockAnnotation> found;
+  const auto isKnown = [&](clang::SourceLocation location) {
+    return llvm::any_of(found, [&](const Annotation& known) { return known.location == location; });
+  };
+  for (const clang::SwiftAttrAttr* carrier : carriersOf(function)) {
+    for (const AttributeKind kind : {AttributeKind::Range, AttributeKind::Step}) {
+      llvm::StringRef text = carrier->getAttribute();
+      if (text.consume_front(kBlockPrefix) && text.consume_front(traitsOf(kind).gnuName) &&
+          !isKnown(carrier->getLocation()))
+        found.push_back({{text, carrier->getLocation()}, kind, carrier->getRange().getEnd()});
+    }
+  }
+  const clang::SourceManager& sources = function.getASTContext().getSourceManager();
+  const clang::SourceRange body = function.getBody()->getSourceRange();
+  for (const AttributeAfterPragma& dropped : parsing.watched.afterPragmas) {
+    if (isKnown(dropped.location) || dropped.statement.isInvalid() || body.isInvalid() ||
+        !sources.isPointWithin(dropped.statement, body.getBegin(), body.getEnd()))
+      continue;
+    found.push_back({{dropped.name, dropped.location},
+                     dropped.isStep ? AttributeKind::Step : AttributeKind::Range,
+                     dropped.statement});
+  }
+  return found;
 }
 
-void watchAttributeArguments(clang::Preprocessor& preprocessor) {
+void keepAttributesForImporters() {
+  for (auto& [declaration, carriers] : parsing.waiting) {
+    const auto& function = llvm::cast<clang::FunctionDecl>(*declaration);
+    if (function.isMultiVersion() && function.isTemplated()) {
+      const clang::ASTContext& context = function.getASTContext();
+      warn(context.getDiagnostics(), context.getFullLoc(carriers.front()->getLocation()),
+           "this mark is left out in the files that use this precompiled header or module: it is "
+           "on a multiversioned template; select the function by rule");
+    } else {
+      for (clang::SwiftAttrAttr* carrier : carriers) declaration->addAttr(carrier);
+    }
+  }
+}
+
+bool hasParsedAttribute() {
+  return parsing.hasParsedAttribute || !parsing.watched.afterPragmas.empty();
+}
+
+void startParsing(clang::Preprocessor& preprocessor) {
   parsing = ParsingState();
-  const clang::IdentifierInfo* scope = preprocessor.getIdentifierInfo("autoprof");
-  preprocessor.setTokenWatcher([arguments = ArgumentWatcher(scope),
-                                lambdas = LambdaWatcher(scope, preprocessor.getDiagnostics())](
-                                   const clang::Token& token) mutable {
-    arguments(token);
-    lambdas(token);
-  });
+  watchTokens(preprocessor, parsing.watched);
 }
 
 }  // namespace autoprof

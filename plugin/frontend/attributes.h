@@ -5,6 +5,7 @@
 #include <clang/Lex/Preprocessor.h>
 
 #include <optional>
+#include <vector>
 
 namespace autoprof {
 
@@ -19,11 +20,23 @@ struct Annotation {
 /// Looks at the declaration and the earlier ones of the same entity. The latest name wins.
 std::optional<Annotation> findAnnotation(const clang::Decl& declaration, AttributeKind kind);
 
+/// An attribute on a block or a loop.
+struct BlockAnnotation : Annotation {
+  AttributeKind kind;
+  /// Where the statement begins, which it also does in each instantiation.
+  clang::SourceLocation statement;
+};
+
+/// Those in the function's body.
+std::vector<BlockAnnotation> findBlockAnnotations(const clang::FunctionDecl& function);
+
+/// Call at the end of a precompiled header or a module.
+void keepAttributesForImporters();
+
 /// Whether this file has used an attribute so far.
 bool hasParsedAttribute();
 
-/// Call before parsing. Clang discards the arguments of a plugin's `[[scoped::attributes]]`, so
-/// they are collected as the tokens go by.
-void watchAttributeArguments(clang::Preprocessor& preprocessor);
+/// Call before each file.
+void startParsing(clang::Preprocessor& preprocessor);
 
 }  // namespace autoprof

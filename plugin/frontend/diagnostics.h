@@ -11,4 +11,13 @@ inline void report(clang::DiagnosticsEngine& diagnostics, clang::DiagnosticsEngi
   diagnostics.Report(location, diagnostics.getCustomDiagID(level, "autoprof: %0")) << message.str();
 }
 
+/// Says that a mark is left out. `-Werror` does not apply, since the program builds without it.
+inline void warn(clang::DiagnosticsEngine& diagnostics, const clang::FullSourceLoc& location,
+                 const llvm::Twine& message) {
+  if (diagnostics.getIgnoreAllWarnings()) return;
+  constexpr auto kLevel = clang::DiagnosticsEngine::Warning;
+  diagnostics.Report(clang::StoredDiagnostic(kLevel, diagnostics.getCustomDiagID(kLevel, "%0"),
+                                             ("autoprof: " + message).str(), location, {}, {}));
+}
+
 }  // namespace autoprof

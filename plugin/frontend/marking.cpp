@@ -60,8 +60,7 @@ void Marking::markWithin(clang::Decl& declaration) {
 }
 
 void Marking::markWithin(clang::Expr* initializer) {
-  std::vector<Block> none;
-  if (mayHaveWork()) visitStatement(initializer, none);
+  if (initializer && mayHaveWork()) visitStatement(*initializer);
 }
 
 void Marking::visitDeclaration(clang::Decl& declaration) {
@@ -95,18 +94,20 @@ void Marking::visitFunction(clang::FunctionDecl& function) {
     for (const clang::CXXCtorInitializer* member : constructor->inits())
       markWithin(member->getInit());
   }
-  std::vector<Block> blocks;
-  visitStatement(function.getBody(), blocks);
+  visitStatement(*function.getBody());
 
+  const std::vector<MarkedBlock> blocks = findMarkedBlocks(function);
+  for (const MarkedBlock& block : blocks) {
+    // Another instantiation's site must not carry over.
+    if (clang::VarDecl* scope = findScope(block))
+      scope->setInit(Syntax(context_, scope->getLocation()).integer(0));
+  }
   const Selection selection = selector_.select(function, !blocks.empty());
-  if (!selection.exclusion.empty()) {
-    if (compiler_.getCodeGenOpts().OptimizationRemarkMissed.patternMatches("autoprof")) {
-      report(context_.getDiagnostics(), clang::DiagnosticsEngine::Remark, function.getLocation(),
-             "'" + qualifiedName(function).full + "' is not instrumented: " + selection.exclusion);
-    }
+  if (selection.exclusion) {
+    reportExclusion(function, *selection.exclusion);
     return;
   }
-  for (const Block& block : blocks) markBlock(function, block);
+  for (const MarkedBlock& block : blocks) markBlock(function, block);
   if (selection.sites.empty()) return;
   if (llvm::isa<clang::CoroutineBodyStmt>(function.getBody())) {
     markCoroutine(function, selection.sites);
@@ -115,47 +116,54 @@ void Marking::visitFunction(clang::FunctionDecl& function) {
   }
 }
 
-bool Marking::visitStatement(clang::Stmt* statement, std::vector<Block>& blocks) {
-  if (!statement) return false;
-  bool suspends = llvm::isa<clang::CoroutineSuspendExpr>(statement);
-  if (auto* lambda = llvm::dyn_cast<clang::LambdaExpr>(statement)) {
-    visitDeclaration(*lambda->getCallOperator());
-    for (clang::Expr* capture : lambda->capture_inits())
-      suspends |= visitStatement(capture, blocks);
-    return suspends;
+void Marking::reportExclusion(const clang::FunctionDecl& function,
+                              const Exclusion& exclusion) const {
+  const auto message = [&] {
+    return "'" + qualifiedName(function).full + "' is not instrumented: " + exclusion.reason;
+  };
+  if (exclusion.deservesWarning) {
+    warn(context_.getDiagnostics(), context_.getFullLoc(function.getLocation()), message());
+  } else if (compiler_.getCodeGenOpts().OptimizationRemarkMissed.patternMatches("autoprof")) {
+    report(context_.getDiagnostics(), clang::DiagnosticsEngine::Remark, function.getLocation(),
+           message());
   }
-  if (auto* region = llvm::dyn_cast<clang::CapturedStmt>(statement))
-    return visitStatement(region->getCapturedStmt(), blocks);
-  if (auto* declarations = llvm::dyn_cast<clang::DeclStmt>(statement)) {
+}
+
+void Marking::visitStatement(clang::Stmt& statement) {
+  if (auto* lambda = llvm::dyn_cast<clang::LambdaExpr>(&statement))
+    visitDeclaration(*lambda->getCallOperator());
+  if (auto* declarations = llvm::dyn_cast<clang::DeclStmt>(&statement)) {
     for (clang::Decl* local : declarations->decls()) {
       if (llvm::isa<clang::CXXRecordDecl>(local)) visitDeclaration(*local);
     }
   }
-  for (clang::Stmt* child : statement->children()) suspends |= visitStatement(child, blocks);
-  if (const auto scope = Syntax::asScope(*statement)) blocks.push_back({*scope, suspends});
-  return suspends;
+  for (clang::Stmt* child : childrenOf(statement)) visitStatement(*child);
 }
 
-void Marking::markBlock(const clang::FunctionDecl& function, const Block& block) {
-  clang::VarDecl& variable = *block.scope.variable;
-  const auto step = findAnnotation(variable, AttributeKind::Step);
-  const auto annotation = step ? step : findAnnotation(variable, AttributeKind::Range);
-  if (!annotation) return;
-  if (step && block.suspends) {
-    report(context_.getDiagnostics(), clang::DiagnosticsEngine::Error, step->location,
-           "a step cannot span a coroutine's suspension; mark a function that the loop calls, or "
-           "call autoprof_next_step");
-    return;
+void Marking::markBlock(clang::FunctionDecl& function, const MarkedBlock& block) {
+  const BlockAnnotation& annotation = block.annotation;
+  const bool isStep = annotation.kind == AttributeKind::Step;
+  clang::VarDecl* scope = findScope(block);
+  if (!scope) {
+    const std::string obstacle =
+        findObstacle(coveredBy(block), block.surroundings, *function.getBody(), isStep);
+    if (!obstacle.empty()) {
+      warn(context_.getDiagnostics(), context_.getFullLoc(annotation.location),
+           "this mark is left out: " + obstacle);
+      return;
+    }
+    scope = addScope(block, function);
+    if (!scope) return;
   }
 
-  Site site{step ? AUTOPROF_SITE_STEP : AUTOPROF_SITE_RANGE, annotation->name.str(), "", true};
+  Site site{isStep ? AUTOPROF_SITE_STEP : AUTOPROF_SITE_RANGE, annotation.name.str(), "", true};
   if (site.name.empty()) {
-    site.name = step ? "step"
-                     : qualifiedName(function).full + "::block@" +
-                           fileAndLine(annotation->location, context_);
+    site.name = isStep ? "step"
+                       : qualifiedName(function).full + "::block@" +
+                             fileAndLine(annotation.location, context_);
   }
-  const Syntax syntax(context_, (*block.scope.markerSlot)->getBeginLoc());
-  *block.scope.markerSlot = createSiteMarker(site, annotation->location, syntax, &variable);
+  scope->setInit(createSiteMarker(marker::kScopeBegin, site, annotation.location,
+                                  Syntax(context_, annotation.location)));
 }
 
 void Marking::markFunction(clang::FunctionDecl& function, const std::vector<Site>& sites) {
@@ -167,7 +175,7 @@ void Marking::markFunction(clang::FunctionDecl& function, const std::vector<Site
   std::vector<clang::Stmt*> markers;
   markers.reserve(sites.size());
   for (const Site& site : sites)
-    markers.push_back(createSiteMarker(site, function.getLocation(), syntax, nullptr));
+    markers.push_back(createSiteMarker(marker::kSite, site, function.getLocation(), syntax));
   const bool isByAttribute =
       llvm::any_of(sites, [](const Site& site) { return site.isByAttribute; });
   if (rules_.shapes != Rules::Shapes::None)
@@ -189,18 +197,17 @@ void Marking::markCoroutine(clang::FunctionDecl& function, const std::vector<Sit
   const Syntax syntax(context_, body->getBeginLoc());
   for (const Site& site : sites) {
     if (site.type != AUTOPROF_SITE_RANGE) {
-      report(
-          context_.getDiagnostics(),
-          site.isByAttribute ? clang::DiagnosticsEngine::Error : clang::DiagnosticsEngine::Warning,
-          function.getLocation(),
-          "'" + qualifiedName(function).full +
-              "' is a coroutine, which can be a range but not a step or a capture; choose a "
-              "function that it calls, or the one that resumes it");
+      warn(context_.getDiagnostics(), context_.getFullLoc(function.getLocation()),
+           "'" + qualifiedName(function).full +
+               "' is a coroutine, which can be a range but not a step or a capture; choose a "
+               "function that it calls, or the one that resumes it");
       continue;
     }
-    body = syntax.scope(body, function, nullptr);
-    if (const auto scope = Syntax::asScope(*body))
-      *scope->markerSlot = createSiteMarker(site, function.getLocation(), syntax, scope->variable);
+    body = syntax.scope(body, function);
+    if (const auto scope = Syntax::asScope(*body)) {
+      scope->variable->setInit(
+          createSiteMarker(marker::kScopeBegin, site, function.getLocation(), syntax));
+    }
   }
 }
 
@@ -238,16 +245,14 @@ void Marking::addArgumentMarkers(clang::FunctionDecl& function, bool isByAttribu
   }
 }
 
-clang::Stmt* Marking::createSiteMarker(const Site& site, clang::SourceLocation location,
-                                       const Syntax& syntax, clang::VarDecl* scope) const {
+clang::Expr* Marking::createSiteMarker(const char* marker, const Site& site,
+                                       clang::SourceLocation location, const Syntax& syntax) const {
   const clang::PresumedLoc place = context_.getSourceManager().getPresumedLoc(location);
   llvm::SmallString<256> file(place.isValid() ? place.getFilename() : "");
   context_.getLangOpts().remapPathPrefix(file);
-  return syntax.mark(marker::kSite,
-                     {syntax.integer(site.type), syntax.text(site.name), syntax.text(file),
-                      syntax.integer(place.isValid() ? place.getLine() : 0),
-                      syntax.text(site.rules), syntax.integer(site.isByAttribute),
-                      syntax.opaque(scope ? syntax.address(*scope) : nullptr)});
+  return syntax.mark(marker, {syntax.integer(site.type), syntax.text(site.name), syntax.text(file),
+                              syntax.integer(place.isValid() ? place.getLine() : 0),
+                              syntax.text(site.rules), syntax.integer(site.isByAttribute)});
 }
 
 }  // namespace autoprof

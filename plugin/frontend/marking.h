@@ -4,6 +4,7 @@
 #include <clang/AST/ASTContext.h>
 #include <clang/Frontend/CompilerInstance.h>
 
+#include "frontend/blocks.h"
 #include "frontend/describers.h"
 #include "frontend/rules.h"
 #include "frontend/selection.h"
@@ -21,23 +22,19 @@ class Marking {
   void markWithin(clang::Expr* initializer);
 
  private:
-  struct Block {
-    ScopeBlock scope;
-    bool suspends;
-  };
-
   void visitDeclaration(clang::Decl& declaration);
   void visitFunction(clang::FunctionDecl& function);
-  /// Collects the annotated blocks, and returns whether a coroutine can suspend in the statement.
-  bool visitStatement(clang::Stmt* statement, std::vector<Block>& blocks);
+  /// Visits the lambdas and the local classes.
+  void visitStatement(clang::Stmt& statement);
 
-  void markBlock(const clang::FunctionDecl& function, const Block& block);
+  void markBlock(clang::FunctionDecl& function, const MarkedBlock& block);
   void markFunction(clang::FunctionDecl& function, const std::vector<Site>& sites);
   void markCoroutine(clang::FunctionDecl& function, const std::vector<Site>& sites);
   void addArgumentMarkers(clang::FunctionDecl& function, bool isByAttribute, const Syntax& syntax,
                           std::vector<clang::Stmt*>& markers);
-  clang::Stmt* createSiteMarker(const Site& site, clang::SourceLocation location,
-                                const Syntax& syntax, clang::VarDecl* scope) const;
+  clang::Expr* createSiteMarker(const char* marker, const Site& site,
+                                clang::SourceLocation location, const Syntax& syntax) const;
+  void reportExclusion(const clang::FunctionDecl& function, const Exclusion& exclusion) const;
   bool mayHaveWork() const;
 
   clang::CompilerInstance& compiler_;

@@ -161,7 +161,7 @@ Selector::Selector(const Rules& rules)
     : rules_(rules), hasSelectingRules_(llvm::any_of(rules.rules, isSelecting)) {}
 
 Selection Selector::select(const clang::FunctionDecl& function, bool hasAnnotatedBlocks) {
-  Selection selection{sitesByAttribute(function), ""};
+  Selection selection{sitesByAttribute(function), std::nullopt};
   std::vector<Site>& sites = selection.sites;
   const SourceFile* file = hasSelectingRules_ ? &fileOf(function) : nullptr;
   const bool isOpenToRules = file && !file->isForeign && !isRegistrationCode(function);
@@ -238,25 +238,26 @@ void Selector::addSitesByRule(const clang::FunctionDecl& function, const Qualifi
   }
 }
 
-std::string Selector::exclusionOf(const clang::FunctionDecl& function) const {
-  if (function.isConsteval()) return "it is consteval";
-  if (function.hasAttr<clang::NakedAttr>()) return "it is naked";
-  if (isDeviceCode(function)) return "it is device code";
+std::optional<Exclusion> Selector::exclusionOf(const clang::FunctionDecl& function) const {
+  if (function.isConsteval()) return Exclusion{"it is consteval"};
+  if (isDeviceCode(function)) return Exclusion{"it is device code"};
 
   // Skipping a function or a class covers all that is defined inside it.
   for (const clang::DeclContext* scope = &function; !scope->isFileContext();
        scope = scope->getParent()) {
     const auto* declaration = llvm::dyn_cast<clang::NamedDecl>(scope);
     if (!declaration) continue;
-    if (findAnnotation(*declaration, AttributeKind::Skip)) return "it is skipped by attribute";
+    if (findAnnotation(*declaration, AttributeKind::Skip))
+      return Exclusion{"it is skipped by attribute"};
     std::optional<QualifiedName> name;
     for (const Rule& rule : rules_.rules) {
       if (rule.kind != Rule::Kind::Skip) continue;
       if (!name) name = qualifiedName(*declaration);
-      if (matchesName(rule.glob, *name)) return "it is skipped by " + rule.text;
+      if (matchesName(rule.glob, *name)) return Exclusion{"it is skipped by " + rule.text};
     }
   }
-  return "";
+  if (function.hasAttr<clang::NakedAttr>()) return Exclusion{"it is naked", true};
+  return std::nullopt;
 }
 
 }  // namespace autoprof

@@ -4,6 +4,7 @@
 #include <clang/AST/Decl.h>
 #include <llvm/ADT/StringMap.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,11 +22,17 @@ struct Site {
   bool isByAttribute;
 };
 
+/// Why a function and its blocks must be left alone.
+struct Exclusion {
+  std::string reason;
+  /// False if the user asked for it, or if the function never runs on the host.
+  bool deservesWarning = false;
+};
+
 struct Selection {
   /// Outermost first, and a range last.
   std::vector<Site> sites;
-  /// Why the function and its blocks must be left alone; empty if they need not be.
-  std::string exclusion;
+  std::optional<Exclusion> exclusion;
 };
 
 class Selector {
@@ -45,7 +52,7 @@ class Selector {
   const SourceFile& fileOf(const clang::FunctionDecl& function);
   void addSitesByRule(const clang::FunctionDecl& function, const QualifiedName& name,
                       const SourceFile& file, std::vector<Site>& sites) const;
-  std::string exclusionOf(const clang::FunctionDecl& function) const;
+  std::optional<Exclusion> exclusionOf(const clang::FunctionDecl& function) const;
 
   const Rules& rules_;
   bool hasSelectingRules_;

@@ -52,8 +52,8 @@ clang::Expr* Syntax::call(clang::FunctionDecl& function,
                           llvm::ArrayRef<clang::Expr*> arguments) const {
   clang::Expr* callee = convert(reference(function), context_.getPointerType(function.getType()),
                                 clang::CK_FunctionToPointerDecay);
-  return clang::CallExpr::Create(context_, callee, arguments, context_.VoidTy, clang::VK_PRValue,
-                                 location_, {});
+  return clang::CallExpr::Create(context_, callee, arguments, function.getReturnType(),
+                                 clang::VK_PRValue, location_, {});
 }
 
 clang::Expr* Syntax::mark(const char* name, llvm::ArrayRef<clang::Expr*> arguments) const {
@@ -82,26 +82,29 @@ clang::CompoundStmt* Syntax::prepend(llvm::ArrayRef<clang::Stmt*> statements,
   return compat::createBlock(context_, all, block->getSourceRange(), block);
 }
 
-clang::CompoundStmt* Syntax::scope(clang::Stmt* body, clang::DeclContext& function,
-                                   clang::Attr* annotation) const {
+clang::CompoundStmt* Syntax::contents(const clang::CompoundStmt& block) const {
+  return compat::createBlock(context_, {block.body_begin(), block.body_end()},
+                             {location_, block.getEndLoc()}, &block);
+}
+
+clang::CompoundStmt* Syntax::scope(clang::Stmt* body, clang::DeclContext& function) const {
   clang::VarDecl* guard = variable(function, kScopeVariable, context_.IntTy);
   guard->setInit(integer(0));
   guard->addAttr(clang::CleanupAttr::CreateImplicit(
       context_, markerFunction(marker::kScopeEnd, opaqueType())));
   guard->addAttr(clang::NoDebugAttr::CreateImplicit(context_));
-  if (annotation) guard->addAttr(annotation);
   const Syntax atBody(context_, body->getBeginLoc());
-  return compat::createBlock(context_, {atBody.declaration(*guard), atBody.nothing(), body},
-                             body->getSourceRange(), nullptr);
+  return compat::createBlock(context_, {atBody.declaration(*guard), body}, body->getSourceRange(),
+                             nullptr);
 }
 
 std::optional<ScopeBlock> Syntax::asScope(clang::Stmt& statement) {
   auto* block = llvm::dyn_cast<clang::CompoundStmt>(&statement);
   auto* first =
-      block && block->size() == 3 ? llvm::dyn_cast<clang::DeclStmt>(block->body_front()) : nullptr;
+      block && block->size() == 2 ? llvm::dyn_cast<clang::DeclStmt>(block->body_front()) : nullptr;
   auto* guard = first ? llvm::dyn_cast<clang::VarDecl>(*first->decl_begin()) : nullptr;
   if (!isNamed(guard, kScopeVariable)) return std::nullopt;
-  return ScopeBlock{guard, block->body_begin() + 1, block->body_begin() + 2};
+  return ScopeBlock{guard, block->body_back()};
 }
 
 clang::VarDecl* Syntax::variable(clang::DeclContext& function, llvm::StringRef name,
@@ -117,8 +120,9 @@ clang::VarDecl* Syntax::variable(clang::DeclContext& function, llvm::StringRef n
 
 clang::FunctionDecl* Syntax::function(llvm::StringRef symbol,
                                       llvm::ArrayRef<clang::QualType> parameters,
-                                      clang::StorageClass storage) const {
-  const clang::QualType type = context_.getFunctionType(context_.VoidTy, parameters, {});
+                                      clang::StorageClass storage, clang::QualType result) const {
+  const clang::QualType type =
+      context_.getFunctionType(result.isNull() ? context_.VoidTy : result, parameters, {});
   auto* function =
       clang::FunctionDecl::Create(context_, context_.getTranslationUnitDecl(), location_, location_,
                                   &context_.Idents.get(symbol), type,
@@ -153,12 +157,15 @@ clang::FunctionDecl* Syntax::markerFunction(const char* name,
   if (auto* known = unit->lookup(&context_.Idents.get(name)).find_first<clang::FunctionDecl>())
     return known;
 
-  clang::FunctionDecl* marker = function(name, parameters, clang::SC_Extern);
+  const bool hasResult = llvm::StringRef(name) == marker::kScopeBegin;
+  clang::FunctionDecl* marker =
+      function(name, parameters, clang::SC_Extern, hasResult ? context_.IntTy : context_.VoidTy);
   if (context_.getLangOpts().CPlusPlus) {
     // An empty constexpr function, so that its callers stay usable in constant expressions.
     marker->setConstexprKind(clang::ConstexprSpecKind::Constexpr);
     marker->setImplicitlyInline();
-    marker->setBody(block({}));
+    clang::Expr* result = hasResult ? integer(0) : nullptr;
+    marker->setBody(block(clang::ReturnStmt::Create(context_, location_, result, nullptr)));
     // Clang would otherwise check a call in a template as one from device code to host code.
     if (context_.getLangOpts().CUDA) {
       marker->addAttr(clang::CUDAHostAttr::CreateImplicit(context_));

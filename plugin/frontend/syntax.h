@@ -10,10 +10,9 @@ namespace autoprof {
 
 /// A block that Syntax::scope made, as it is found later, or in an instantiation.
 struct ScopeBlock {
+  /// Its initializer is the site's marker, or 0 if there is no site.
   clang::VarDecl* variable;
-  /// Where the site's marker goes.
-  clang::Stmt** markerSlot;
-  clang::Stmt** bodySlot;
+  clang::Stmt* body;
 };
 
 class Syntax {
@@ -31,7 +30,7 @@ class Syntax {
   /// Converts to `const void*`; null gives a null pointer.
   clang::Expr* opaque(clang::Expr* pointer) const;
 
-  /// Calls a function that returns nothing. The arguments must have its parameters' types.
+  /// The arguments must have the types of the function's parameters.
   clang::Expr* call(clang::FunctionDecl& function, llvm::ArrayRef<clang::Expr*> arguments) const;
   /// Calls the marker with this name.
   clang::Expr* mark(const char* name, llvm::ArrayRef<clang::Expr*> arguments) const;
@@ -43,17 +42,20 @@ class Syntax {
   clang::CompoundStmt* prepend(llvm::ArrayRef<clang::Stmt*> statements,
                                const clang::CompoundStmt* block) const;
 
+  /// A new block with the same statements, which begins at `location`.
+  clang::CompoundStmt* contents(const clang::CompoundStmt& block) const;
+
   /// Puts the body behind a variable whose cleanup, which Clang runs on every way out, marks the
-  /// scope's end. The variable carries the annotation, if there is one.
-  clang::CompoundStmt* scope(clang::Stmt* body, clang::DeclContext& function,
-                             clang::Attr* annotation) const;
+  /// scope's end.
+  clang::CompoundStmt* scope(clang::Stmt* body, clang::DeclContext& function) const;
   static std::optional<ScopeBlock> asScope(clang::Stmt& statement);
 
   clang::VarDecl* variable(clang::DeclContext& function, llvm::StringRef name,
                            clang::QualType type) const;
-  /// Declares a function that returns nothing and does not throw, and that lookup does not find.
+  /// Declares a function that does not throw, and that lookup does not find. It returns nothing
+  /// unless a result is given.
   clang::FunctionDecl* function(llvm::StringRef symbol, llvm::ArrayRef<clang::QualType> parameters,
-                                clang::StorageClass storage) const;
+                                clang::StorageClass storage, clang::QualType result = {}) const;
 
   clang::QualType opaqueType() const;
 

@@ -7,8 +7,9 @@
 #include <llvm/Support/xxhash.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
+#include "compat.h"
 #include "markers.h"
-#include "pass/hooks.h"
+#include "pass/builder.h"
 
 namespace autoprof {
 namespace {
@@ -61,6 +62,20 @@ void shareWithinModule(llvm::Module& guestCode) {
   }
 }
 
+/// Makes the references to libc weak, and the guest do nothing if one of them is null.
+void makeLibcOptional(llvm::Module& guestCode) {
+  Builder builder(gatherSlots(*guestCode.getFunction(guest::kStart)));
+  llvm::Value* isMissing = builder.getFalse();
+  for (llvm::GlobalObject& object : guestCode.global_objects()) {
+    if (!object.isDeclaration() || object.hasExternalWeakLinkage() ||
+        compat::startsWith(object.getName(), "llvm."))
+      continue;
+    object.setLinkage(llvm::GlobalValue::ExternalWeakLinkage);
+    isMissing = builder.CreateOr(builder.CreateIsNull(&object), isMissing);
+  }
+  builder.returnIf(isMissing, [](Builder& /*builder*/) { return nullptr; });
+}
+
 llvm::Constant* createText(llvm::Function& owner, llvm::StringRef text) {
   llvm::Constant* bytes = llvm::ConstantDataArray::getString(owner.getContext(), text);
   auto* global =
@@ -93,7 +108,8 @@ llvm::Function* createConstructor(llvm::Module& module, llvm::StringRef runtimeP
 
 }  // namespace
 
-void addAttachment(llvm::Module& module, llvm::StringRef runtimePath, llvm::StringRef rules) {
+void addAttachment(llvm::Module& module, llvm::StringRef runtimePath, llvm::StringRef rules,
+                   bool isFreestanding) {
   llvm::Function* constructor = createConstructor(module, runtimePath, rules);
   llvm::appendToGlobalCtors(module, constructor, kAttachPriority, constructor);
 
@@ -103,6 +119,7 @@ void addAttachment(llvm::Module& module, llvm::StringRef runtimePath, llvm::Stri
       llvm::cantFail(llvm::parseBitcodeFile(bitcode, module.getContext()));
   retarget(*guestCode, module);
   shareWithinModule(*guestCode);
+  if (isFreestanding) makeLibcOptional(*guestCode);
   if (llvm::Linker::linkModules(module, std::move(guestCode))) return;  // reported by the linker
 
   llvm::appendToGlobalDtors(module, module.getFunction(guest::kStop), kAttachPriority,

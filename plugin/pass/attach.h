@@ -6,6 +6,8 @@
 namespace autoprof {
 
 /// Links guest/guest.c into the module, and runs it when the module is loaded and unloaded.
-void addAttachment(llvm::Module& module, llvm::StringRef runtimePath, llvm::StringRef rules);
+/// A freestanding module then still links without libc.
+void addAttachment(llvm::Module& module, llvm::StringRef runtimePath, llvm::StringRef rules,
+                   bool isFreestanding);
 
 }  // namespace autoprof

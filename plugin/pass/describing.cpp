@@ -46,17 +46,74 @@ bool mayBeUndefined(const llvm::GlobalValue& symbol) {
                        [&](llvm::StringRef prefix) { return compat::startsWith(name, prefix); });
 }
 
+bool holdsPointerAt(llvm::Type* type, uint64_t offset, const llvm::DataLayout& layout) {
+  if (offset >= layout.getTypeAllocSize(type)) return false;
+  if (auto* record = llvm::dyn_cast<llvm::StructType>(type)) {
+    const llvm::StructLayout* fields = layout.getStructLayout(record);
+    const unsigned index = fields->getElementContainingOffset(offset);
+    return holdsPointerAt(record->getElementType(index), offset - fields->getElementOffset(index),
+                          layout);
+  }
+  if (!type->isArrayTy()) return type->isPointerTy() && offset == 0;
+  llvm::Type* element = type->getArrayElementType();
+  return holdsPointerAt(element, offset % layout.getTypeAllocSize(element), layout);
+}
+
+/// Visits the slot in pieces of at most a word. A pointer keeps its type, since a conversion to an
+/// integer would capture it.
+void forEachWord(Builder& builder, llvm::AllocaInst& slot,
+                 llvm::function_ref<void(llvm::Type*, llvm::Value*, llvm::Align)> visit) {
+  constexpr uint64_t kWordBytes = 8;
+  const llvm::DataLayout& layout = slot.getModule()->getDataLayout();
+  const uint64_t size = layout.getTypeAllocSize(slot.getAllocatedType());
+  for (uint64_t offset = 0; offset < size; offset += kWordBytes) {
+    llvm::Type* type = builder.getIntNTy(8 * std::min(kWordBytes, size - offset));
+    if (holdsPointerAt(slot.getAllocatedType(), offset, layout)) type = builder.pointerType();
+    visit(type, builder.fieldAddress(type, &slot, offset),
+          llvm::commonAlignment(slot.getAlign(), offset));
+  }
+}
+
 /// Handing out the address of a parameter's slot would keep that parameter out of registers in the
-/// whole function. Only types that can be copied bytewise are passed in such a slot.
-llvm::Value* addressOfCopy(Builder& builder, llvm::Value* address) {
-  auto* slot = llvm::dyn_cast<llvm::AllocaInst>(address->stripPointerCasts());
-  if (!slot) return address;
+/// whole function, so its contents are passed. Only types that can be copied bytewise have one.
+void passArgument(Builder& builder, const MarkedArgument& argument,
+                  llvm::SmallVectorImpl<llvm::Value*>& values) {
+  llvm::AllocaInst* slot = slotOf(argument);
+  if (!slot) {
+    values.push_back(argument.address);
+    return;
+  }
+  forEachWord(builder, *slot, [&](llvm::Type* type, llvm::Value* word, llvm::Align alignment) {
+    values.push_back(builder.CreateAlignedLoad(type, word, alignment));
+  });
+}
+
+/// The opener's side of passArgument. Advances `next`, and returns the argument's address.
+llvm::Value* receiveArgument(Builder& builder, const MarkedArgument& argument,
+                             llvm::Argument*& next) {
+  const llvm::AllocaInst* slot = slotOf(argument);
+  if (!slot) return next++;
   llvm::AllocaInst* copy = createSlot(builder, slot->getAllocatedType());
   copy->setAlignment(slot->getAlign());
-  const uint64_t size =
-      slot->getModule()->getDataLayout().getTypeAllocSize(slot->getAllocatedType());
-  builder.CreateMemCpy(copy, copy->getAlign(), slot, slot->getAlign(), size);
+  forEachWord(builder, *copy, [&](llvm::Type* /*type*/, llvm::Value* word, llvm::Align alignment) {
+    builder.CreateAlignedStore(next++, word, alignment);
+  });
   return builder.asPointer(copy);
+}
+
+llvm::Function* declareOpener(llvm::Module& module, llvm::ArrayRef<llvm::Value*> arguments,
+                              const MarkedArgument& first) {
+  llvm::Function* opener = llvm::Function::createWithDefaultAttr(
+      typeOfCall(llvm::Type::getInt32Ty(module.getContext()), arguments),
+      llvm::GlobalValue::InternalLinkage, 0, "autoprof.describe", &module);
+  opener->setDoesNotThrow();
+  opener->addFnAttr(llvm::Attribute::NoInline);
+  // Accessors are inlined only into a function that agrees with them on these.
+  const llvm::Function* model = first.accessors ? first.accessors : first.describer;
+  for (const char* name : {"target-cpu", "target-features", "tune-cpu"}) {
+    if (model->hasFnAttribute(name)) opener->addFnAttr(model->getFnAttribute(name));
+  }
+  return opener;
 }
 
 /// While an abstract class is being made or destroyed, its `name()` may be a pure virtual function.
@@ -83,6 +140,10 @@ bool mayGiveLabel(const MarkedArgument& argument) {
 
 }  // namespace
 
+llvm::AllocaInst* slotOf(const MarkedArgument& argument) {
+  return llvm::dyn_cast<llvm::AllocaInst>(argument.address->stripPointerCasts());
+}
+
 Describing::Describing(llvm::Module& module, llvm::ArrayRef<MarkedFunction> functions,
                        const Hooks& hooks)
     : hooks_(hooks) {
@@ -108,51 +169,28 @@ Describing::Describing(llvm::Module& module, llvm::ArrayRef<MarkedFunction> func
   }
 }
 
-llvm::Value* Describing::open(Builder& builder, const MarkedSite& site,
-                              llvm::ArrayRef<MarkedArgument> arguments) const {
-  const auto openDescribed = [&](Builder& described) {
-    llvm::SmallVector<llvm::Value*> addresses;
+Opener Describing::createOpener(Builder& builder, const MarkedSite& site,
+                                llvm::ArrayRef<MarkedArgument> arguments) const {
+  Opener opener;
+  if (arguments.empty()) return opener;
+  opener.isOnlyForShapes = llvm::none_of(arguments, mayGiveLabel);
+  for (const MarkedArgument& argument : arguments)
+    passArgument(builder, argument, opener.arguments);
+  opener.function =
+      declareOpener(*builder.GetInsertBlock()->getModule(), opener.arguments, arguments.front());
+
+  llvm::ReturnInst* exit =
+      Builder(llvm::BasicBlock::Create(builder.getContext(), "", opener.function))
+          .CreateRet(builder.getInt32(0));
+  Builder body(exit);
+  llvm::Value* describer = hooks_.describe(body, site.record);
+  body.when(body.CreateIsNotNull(describer), [&](Builder& wanted) {
+    llvm::Argument* next = opener.function->arg_begin();
     for (const MarkedArgument& argument : arguments)
-      addresses.push_back(addressOfCopy(described, argument.address));
-    return described.CreateCall(
-        createOpener(*described.GetInsertBlock()->getParent(), site, arguments), addresses);
-  };
-  if (llvm::any_of(arguments, mayGiveLabel)) return openDescribed(builder);
-
-  llvm::Value* areShapesOn = hooks_.areShapesOn(builder);
-  llvm::Value* described = builder.when(areShapesOn, openDescribed);
-  llvm::Value* plain = builder.when(builder.CreateNot(areShapesOn),
-                                    [&](Builder& off) { return hooks_.open(off, site); });
-  return builder.CreateSelect(areShapesOn, described, plain);
-}
-
-llvm::Function* Describing::createOpener(llvm::Function& caller, const MarkedSite& site,
-                                         llvm::ArrayRef<MarkedArgument> arguments) const {
-  llvm::LLVMContext& context = caller.getContext();
-  const llvm::SmallVector<llvm::Type*> addresses(arguments.size(),
-                                                 arguments.front().address->getType());
-  llvm::Function* opener = llvm::Function::createWithDefaultAttr(
-      llvm::FunctionType::get(llvm::Type::getInt32Ty(context), addresses, /*isVarArg=*/false),
-      llvm::GlobalValue::InternalLinkage, 0, "autoprof.describe", caller.getParent());
-  opener->setDoesNotThrow();
-  opener->addFnAttr(llvm::Attribute::NoInline);
-  // Accessors are inlined only into a function that agrees with them on these.
-  const MarkedArgument& first = arguments.front();
-  const llvm::Function* model = first.accessors ? first.accessors : first.describer;
-  for (const char* name : {"target-cpu", "target-features", "tune-cpu"}) {
-    if (model->hasFnAttribute(name)) opener->addFnAttr(model->getFnAttribute(name));
-  }
-
-  llvm::ReturnInst* exit = Builder(llvm::BasicBlock::Create(context, "", opener))
-                               .CreateRet(llvm::UndefValue::get(opener->getReturnType()));
-  Builder builder(exit);
-  llvm::Value* describer = hooks_.describe(builder, site.record);
-  builder.when(builder.CreateIsNotNull(describer), [&](Builder& wanted) {
-    for (unsigned i = 0; i < arguments.size(); ++i)
-      describeArgument(wanted, arguments[i], opener->getArg(i), describer);
+      describeArgument(wanted, argument, receiveArgument(wanted, argument, next), describer);
     return nullptr;
   });
-  exit->setOperand(0, hooks_.enter(builder, site.record, describer));
+  exit->setOperand(0, hooks_.enter(body, site.record, describer));
   return opener;
 }
 

@@ -1,87 +1,41 @@
 #include "pass/hooks.h"
 
-#include <llvm/IR/DebugInfoMetadata.h>
-#include <llvm/IR/MDBuilder.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Analysis/ValueTracking.h>
 
-#include "compat.h"
+#include <cstddef>
+
 #include "markers.h"
 
 namespace autoprof {
 
-Builder::Builder(llvm::Instruction* before) : IRBuilder(before) {
-  llvm::DISubprogram* scope = before->getFunction()->getSubprogram();
-  if (scope && !getCurrentDebugLocation())
-    SetCurrentDebugLocation(llvm::DILocation::get(getContext(), scope->getScopeLine(), 0, scope));
+llvm::Constant* createSite(llvm::Module& module, uint32_t type, llvm::Constant* name,
+                           llvm::Constant* file, llvm::Constant* rules, uint32_t line) {
+  static_assert(offsetof(autoprof_site, name) == 8 && offsetof(autoprof_site, line) == 32);
+  const auto integer = [&](uint32_t value) {
+    return llvm::ConstantInt::get(llvm::Type::getInt32Ty(module.getContext()), value);
+  };
+  llvm::Constant* value =
+      llvm::ConstantStruct::getAnon({integer(0), integer(type), name, file, rules, integer(line)});
+  // Not in the function's comdat: the function may be inlined into one that the linker keeps.
+  auto* site = new llvm::GlobalVariable(module, value->getType(), /*isConstant=*/false,
+                                        llvm::GlobalValue::PrivateLinkage, value, "autoprof.site");
+  site->setAlignment(llvm::Align(alignof(autoprof_site)));
+  return site;
 }
 
-llvm::PointerType* Builder::pointerType() {
-  return compat::pointerTo(getInt8Ty());
+std::string describeSite(const llvm::Value& site) {
+  const llvm::Constant* fields =
+      llvm::cast<llvm::GlobalVariable>(site.stripPointerCasts())->getInitializer();
+  llvm::StringRef name;
+  llvm::StringRef file;
+  llvm::getConstantStringInfo(fields->getAggregateElement(2U), name);
+  llvm::getConstantStringInfo(fields->getAggregateElement(3U), file);
+  const uint64_t line = fields->getAggregateElement(5U)->getUniqueInteger().getZExtValue();
+  return ("'" + name + "' (" + file + ":" + llvm::Twine(line) + ")").str();
 }
 
-llvm::Value* Builder::loadField(llvm::Type* type, llvm::Value* base, size_t offset) {
-  llvm::Value* field = CreateConstInBoundsGEP1_64(getInt8Ty(), asPointer(base), offset);
-  return CreateLoad(type, CreatePointerCast(field, compat::pointerTo(type)));
-}
-
-llvm::Value* Builder::callField(llvm::Type* result, llvm::Value* base, size_t offset,
-                                llvm::ArrayRef<llvm::Value*> arguments) {
-  llvm::SmallVector<llvm::Type*> parameters;
-  for (const llvm::Value* argument : arguments) parameters.push_back(argument->getType());
-  auto* type = llvm::FunctionType::get(result, parameters, /*isVarArg=*/false);
-  llvm::CallInst* call =
-      CreateCall(type, loadField(compat::pointerTo(type), base, offset), arguments);
-  call->setDoesNotThrow();
-  return call;
-}
-
-llvm::Value* Builder::when(llvm::Value* condition,
-                           llvm::function_ref<llvm::Value*(Builder&)> body) {
-  return branch(condition, nullptr, body);
-}
-
-llvm::Value* Builder::rarely(llvm::Value* condition,
-                             llvm::function_ref<llvm::Value*(Builder&)> body) {
-  // The odds that __builtin_expect gives.
-  return branch(condition, llvm::MDBuilder(getContext()).createBranchWeights(1, 2000), body);
-}
-
-void Builder::returnIf(llvm::Value* condition, llvm::function_ref<llvm::Value*(Builder&)> body) {
-  llvm::Instruction* rejoin = nullptr;
-  rarely(condition, [&](Builder& taken) {
-    llvm::Value* result = body(taken);
-    taken.CreateRet(result && !result->getType()->isVoidTy() ? result : nullptr);
-    rejoin = &*taken.GetInsertPoint();
-    return nullptr;
-  });
-  rejoin->eraseFromParent();
-}
-
-llvm::Value* Builder::branch(llvm::Value* condition, llvm::MDNode* weights,
-                             llvm::function_ref<llvm::Value*(Builder&)> body) {
-  const llvm::DebugLoc location = getCurrentDebugLocation();
-  llvm::Instruction* next = &*GetInsertPoint();
-  llvm::BasicBlock* skipping = next->getParent();
-  llvm::Instruction* bodyEnd =
-      llvm::SplitBlockAndInsertIfThen(condition, next, /*Unreachable=*/false, weights);
-  SetInsertPoint(bodyEnd);
-  SetCurrentDebugLocation(location);
-  llvm::Value* value = body(*this);
-  SetInsertPoint(next);
-  SetCurrentDebugLocation(location);
-  if (!value) return nullptr;
-  llvm::PHINode* result = CreatePHI(value->getType(), 2);
-  result->addIncoming(llvm::Constant::getNullValue(value->getType()), skipping);
-  result->addIncoming(value, bodyEnd->getParent());
-  return result;
-}
-
-llvm::AllocaInst* createSlot(Builder& builder, llvm::Type* type) {
-  llvm::BasicBlock& entry = builder.GetInsertBlock()->getParent()->getEntryBlock();
-  return llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(type);
-}
-
-Hooks::Hooks(llvm::Module& module) {
+Hooks::Hooks(llvm::Module& module) : state_(module.getNamedGlobal(guest::kModule)) {
+  if (state_) return;
   auto* type =
       llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), sizeof(autoprof_module));
   state_ = new llvm::GlobalVariable(module, type, /*isConstant=*/false,
@@ -102,42 +56,35 @@ llvm::Value* Hooks::testFlag(Builder& builder, size_t offset) const {
   return builder.CreateIsNotNull(flag);
 }
 
-llvm::Value* Hooks::isOn(Builder& builder, autoprof_site_type type) const {
-  return testFlag(builder, type == AUTOPROF_SITE_RANGE ? offsetof(autoprof_module, ranges_on)
-                                                       : offsetof(autoprof_module, steps_on));
+llvm::Value* Hooks::isOn(Builder& builder, bool isRange) const {
+  return testFlag(builder, isRange ? offsetof(autoprof_module, ranges_on)
+                                   : offsetof(autoprof_module, steps_on));
 }
 
 llvm::Value* Hooks::areShapesOn(Builder& builder) const {
   return testFlag(builder, offsetof(autoprof_module, shapes_on));
 }
 
-llvm::Value* Hooks::open(Builder& builder, const MarkedSite& site) const {
-  if (site.type != AUTOPROF_SITE_RANGE)
-    return enter(builder, site.record, llvm::Constant::getNullValue(builder.pointerType()));
+llvm::Value* Hooks::open(Builder& builder, bool isRange, llvm::Value* site) const {
+  if (!isRange) return enter(builder, site, builder.nullPointer());
   return builder.callField(builder.getInt32Ty(), state_, offsetof(autoprof_module, range_begin),
-                           builder.asPointer(site.record));
+                           builder.asPointer(site));
 }
 
-void Hooks::close(Builder& builder, const MarkedSite& site, llvm::Value* token) const {
-  if (site.type == AUTOPROF_SITE_RANGE) {
-    builder.callField(builder.getVoidTy(), state_, offsetof(autoprof_module, range_end), token);
-  } else {
-    leave(builder, token);
-  }
+void Hooks::close(Builder& builder, bool isRange, llvm::Value* token) const {
+  builder.callField(
+      builder.getVoidTy(), state_,
+      isRange ? offsetof(autoprof_module, range_end) : offsetof(autoprof_module, leave), token);
 }
 
-llvm::Value* Hooks::describe(Builder& builder, llvm::Value* record) const {
+llvm::Value* Hooks::describe(Builder& builder, llvm::Value* site) const {
   return builder.callField(builder.pointerType(), state_, offsetof(autoprof_module, describe),
-                           builder.asPointer(record));
+                           builder.asPointer(site));
 }
 
-llvm::Value* Hooks::enter(Builder& builder, llvm::Value* record, llvm::Value* describer) const {
+llvm::Value* Hooks::enter(Builder& builder, llvm::Value* site, llvm::Value* describer) const {
   return builder.callField(builder.getInt32Ty(), state_, offsetof(autoprof_module, enter),
-                           {builder.asPointer(record), describer});
-}
-
-void Hooks::leave(Builder& builder, llvm::Value* token) const {
-  builder.callField(builder.getVoidTy(), state_, offsetof(autoprof_module, leave), token);
+                           {builder.asPointer(site), describer});
 }
 
 llvm::Value* Hooks::checkpoint(Builder& builder) const {
@@ -146,6 +93,14 @@ llvm::Value* Hooks::checkpoint(Builder& builder) const {
 
 void Hooks::unwind(Builder& builder, llvm::Value* checkpoint) const {
   builder.callField(builder.getVoidTy(), state_, offsetof(autoprof_module, unwind), checkpoint);
+}
+
+llvm::Value* Hooks::request(Builder& builder, autoprof_frame_request request,
+                            uint64_t bytes) const {
+  llvm::Constant* none = builder.nullPointer();
+  llvm::Constant* site = createSite(*state_->getParent(), request, none, none, none,
+                                    std::min<uint64_t>(bytes, UINT32_MAX));
+  return builder.CreateIsNotNull(enter(builder, site, none));
 }
 
 }  // namespace autoprof

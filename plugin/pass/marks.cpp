@@ -4,15 +4,14 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 
-#include <cstddef>
-
 #include "markers.h"
+#include "pass/hooks.h"
 
 namespace autoprof {
 namespace {
 
-constexpr const char* kAllMarkers[] = {marker::kSite, marker::kScopeEnd, marker::kParameter,
-                                       marker::kThis};
+constexpr const char* kAllMarkers[] = {marker::kSite, marker::kScopeBegin, marker::kScopeEnd,
+                                       marker::kParameter, marker::kThis};
 
 uint64_t integerArgument(const llvm::CallBase& call, unsigned index) {
   return llvm::cast<llvm::ConstantInt>(call.getArgOperand(index))->getZExtValue();
@@ -27,45 +26,28 @@ llvm::Function* takeLocalFunction(const llvm::CallBase& call, unsigned index) {
   return function;
 }
 
-llvm::Constant* createSiteRecord(llvm::CallBase& call) {
-  static_assert(offsetof(autoprof_site, name) == 8 && offsetof(autoprof_site, line) == 32);
-  const auto argument = [&](unsigned index) {
+MarkedSite readSite(llvm::CallBase& call) {
+  const auto text = [&](unsigned index) {
     return llvm::cast<llvm::Constant>(call.getArgOperand(index));
   };
+  const auto type = static_cast<autoprof_site_type>(integerArgument(call, 0));
   llvm::StringRef rules;
-  llvm::getConstantStringInfo(argument(4), rules);
-  llvm::Constant* value = llvm::ConstantStruct::getAnon(
-      {llvm::Constant::getNullValue(argument(0)->getType()), argument(0), argument(1), argument(2),
-       rules.empty() ? llvm::Constant::getNullValue(argument(4)->getType()) : argument(4),
-       argument(3)});
-  // Not in the function's comdat: the function may be inlined into one that the linker keeps.
-  auto* record =
-      new llvm::GlobalVariable(*call.getModule(), value->getType(), /*isConstant=*/false,
-                               llvm::GlobalValue::PrivateLinkage, value, "autoprof.site");
-  record->setAlignment(llvm::Align(alignof(autoprof_site)));
-  return record;
-}
-
-void readSite(llvm::CallBase& call, MarkedFunction& marked) {
-  const MarkedSite site{static_cast<autoprof_site_type>(integerArgument(call, 0)),
-                        call.getArgOperand(1),
-                        call.getArgOperand(4),
-                        integerArgument(call, 5) != 0,
-                        createSiteRecord(call),
-                        &call,
-                        {}};
-  if (llvm::isa<llvm::ConstantPointerNull>(call.getArgOperand(6))) {
-    marked.sites.push_back(site);
-  } else {
-    marked.scopes.push_back(site);
-  }
+  llvm::getConstantStringInfo(text(4), rules);
+  llvm::Constant* record =
+      createSite(*call.getModule(), type, text(1), text(2),
+                 rules.empty() ? llvm::Constant::getNullValue(text(4)->getType()) : text(4),
+                 integerArgument(call, 3));
+  return {type, text(1), text(4), integerArgument(call, 5) != 0, record, &call, {}};
 }
 
 void readScopeEnd(llvm::CallBase& call, MarkedFunction& marked) {
   const llvm::Value* variable = call.getArgOperand(0)->stripPointerCasts();
+  const auto initializesVariable = [&](const llvm::User* user) {
+    const auto* store = llvm::dyn_cast<llvm::StoreInst>(user);
+    return store && store->getPointerOperand()->stripPointerCasts() == variable;
+  };
   for (MarkedSite& scope : marked.scopes) {
-    if (scope.marker->getArgOperand(6)->stripPointerCasts() == variable)
-      scope.scopeEnds.push_back(&call);
+    if (llvm::any_of(scope.marker->users(), initializesVariable)) scope.scopeEnds.push_back(&call);
   }
 }
 
@@ -84,7 +66,8 @@ MarkedFunction readFunction(llvm::Function& function) {
     auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
     if (!call || !call->getCalledFunction()) continue;
     const llvm::StringRef callee = call->getCalledFunction()->getName();
-    if (callee == marker::kSite) readSite(*call, marked);
+    if (callee == marker::kSite) marked.sites.push_back(readSite(*call));
+    if (callee == marker::kScopeBegin) marked.scopes.push_back(readSite(*call));
     if (callee == marker::kScopeEnd) scopeEnds.push_back(call);
     if (callee == marker::kParameter) readArgument(*call, /*isThis=*/false, marked);
     if (callee == marker::kThis) readArgument(*call, /*isThis=*/true, marked);
@@ -96,11 +79,13 @@ MarkedFunction readFunction(llvm::Function& function) {
 }  // namespace
 
 std::vector<MarkedFunction> readMarkers(llvm::Module& module) {
-  llvm::Function* siteMarker = module.getFunction(marker::kSite);
-  if (!siteMarker) return {};
   llvm::SmallPtrSet<llvm::Function*, 16> callers;
-  for (llvm::User* call : siteMarker->users())
-    callers.insert(llvm::cast<llvm::CallBase>(call)->getFunction());
+  for (const char* name : {marker::kSite, marker::kScopeBegin}) {
+    llvm::Function* marker = module.getFunction(name);
+    if (!marker) continue;
+    for (llvm::User* call : marker->users())
+      callers.insert(llvm::cast<llvm::CallBase>(call)->getFunction());
+  }
 
   std::vector<MarkedFunction> functions;
   for (llvm::Function& function : module) {
@@ -114,8 +99,12 @@ bool eraseMarkers(llvm::Module& module) {
   for (const char* name : kAllMarkers) {
     llvm::Function* marker = module.getFunction(name);
     if (!marker) continue;
-    while (!marker->use_empty())
-      llvm::cast<llvm::Instruction>(marker->user_back())->eraseFromParent();
+    while (!marker->use_empty()) {
+      auto* call = llvm::cast<llvm::Instruction>(marker->user_back());
+      if (!call->use_empty())
+        call->replaceAllUsesWith(llvm::Constant::getNullValue(call->getType()));
+      call->eraseFromParent();
+    }
     marker->eraseFromParent();
     found = true;
   }

@@ -11,6 +11,8 @@
 namespace autoprof {
 
 struct MarkedSite {
+  bool isRange() const { return type == AUTOPROF_SITE_RANGE; }
+
   autoprof_site_type type;
   llvm::Value* name;
   llvm::Value* rules;

@@ -8,12 +8,19 @@
 #include <llvm/Support/Path.h>
 
 #include "compat.h"
+#include "markers.h"
+#include "pass/assembly.h"
 #include "pass/attach.h"
 #include "pass/describing.h"
+#include "pass/exits.h"
 #include "pass/functions.h"
 #include "pass/hooks.h"
+#include "pass/locals.h"
+#include "pass/loops.h"
+#include "pass/lowering.h"
 #include "pass/marks.h"
 #include "pass/scopes.h"
+#include "pass/tail_calls.h"
 
 namespace autoprof {
 namespace {
@@ -22,6 +29,7 @@ constexpr char kPassName[] = "autoprof";
 
 // A global, because older versions of Clang can only be handed a plain function.
 PassSettings passSettings;
+bool isForLinkTimeOptimisation = false;
 
 std::string pluginPath() {
   Dl_info self{};
@@ -73,7 +81,7 @@ void remarkOn(const MarkedSite& site, const MarkedFunction& marked) {
   context.diagnose(remark);
 }
 
-class InstrumentPass : public llvm::PassInfoMixin<InstrumentPass> {
+class InsertProbesPass : public llvm::PassInfoMixin<InsertProbesPass> {
  public:
   static llvm::PreservedAnalyses run(llvm::Module& module,
                                      llvm::ModuleAnalysisManager& /*analyses*/) {
@@ -85,19 +93,21 @@ class InstrumentPass : public llvm::PassInfoMixin<InstrumentPass> {
                                   : llvm::PreservedAnalyses::all();
     }
 
-    Hooks hooks(module);
+    const Hooks hooks(module);
+    const auto throwing = findThrowingFunctions(module);
     for (llvm::CallBase* call : setjmps) unwindAfterLongjmp(*call, hooks);
     for (MarkedFunction& marked : functions) {
+      dropHarmfulArguments(marked, passSettings.warn);
       for (const MarkedSite& site : marked.sites) remarkOn(site, marked);
       for (const MarkedSite& site : marked.scopes) remarkOn(site, marked);
-      instrumentScopes(marked, hooks);
+      instrumentScopes(marked);
       prepareEntry(marked);
     }
     eraseMarkers(module);
     const Describing describing(module, functions, hooks);
     for (const MarkedFunction& marked : functions)
-      instrumentFunction(marked, hooks, describing, passSettings.isCxx);
-    addAttachment(module, runtimeBesidePlugin(), passSettings.rules);
+      instrumentFunction(marked, describing, throwing.contains(marked.function));
+    addAttachment(module, runtimeBesidePlugin(), passSettings.rules, passSettings.isFreestanding);
     return llvm::PreservedAnalyses::none();
   }
 
@@ -105,18 +115,61 @@ class InstrumentPass : public llvm::PassInfoMixin<InstrumentPass> {
   static llvm::StringRef name() { return kPassName; }
 };
 
-void registerPass(llvm::PassBuilder& builder) {
+class MoveProbesPass : public llvm::PassInfoMixin<MoveProbesPass> {
+ public:
+  static llvm::PreservedAnalyses run(llvm::Function& function,
+                                     llvm::FunctionAnalysisManager& analyses) {
+    if (!function.getParent()->getNamedGlobal(guest::kModule))
+      return llvm::PreservedAnalyses::all();
+    bool hasChanged = clearLoopsWithPragmas(function, analyses, passSettings.warn);
+    hasChanged |= freeDescribedLocals(function, analyses, passSettings.warn);
+    hasChanged |= restoreTailRecursion(function, analyses);
+    return hasChanged ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
+  }
+
+  static llvm::StringRef name() { return "autoprof-move"; }
+};
+
+class LowerProbesPass : public llvm::PassInfoMixin<LowerProbesPass> {
+ public:
+  explicit LowerProbesPass(bool isOptimising) : isOptimising_(isOptimising) {}
+
+  llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) const {
+    if (isForLinkTimeOptimisation) keepLabelsUnique(module);
+    if (!module.getNamedGlobal(guest::kModule)) return llvm::PreservedAnalyses::all();
+    lowerProbes(module,
+                analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager(),
+                isOptimising_);
+    return llvm::PreservedAnalyses::none();
+  }
+
+  static bool isRequired() { return true; }
+  static llvm::StringRef name() { return "autoprof-lower"; }
+
+ private:
+  bool isOptimising_;
+};
+
+void registerPasses(llvm::PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
-      [](llvm::ModulePassManager& passes, auto /*level*/) { passes.addPass(InstrumentPass()); });
+      [](llvm::ModulePassManager& passes, auto /*level*/) { passes.addPass(InsertProbesPass()); });
+  // One of these points lies after inlining and right before tail recursion is eliminated.
+  builder.registerPeepholeEPCallback(
+      [](llvm::FunctionPassManager& passes, auto /*level*/) { passes.addPass(MoveProbesPass()); });
+  builder.registerOptimizerLastEPCallback(
+      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel level, auto... /*phase*/) {
+        passes.addPass(LowerProbesPass(level != llvm::OptimizationLevel::O0));
+      });
 }
 
 }  // namespace
 
-void schedulePass(clang::CodeGenOptions& options, PassSettings settings) {
+void schedulePasses(clang::CodeGenOptions& options, PassSettings settings) {
   passSettings = std::move(settings);
+  isForLinkTimeOptimisation = options.PrepareForLTO || options.PrepareForThinLTO;
   // -save-temps leaves the passes to a later job, which starts from bitcode and runs no plugin.
   if (!options.SaveTempsFilePrefix.empty()) options.DisableLLVMPasses = false;
-  compat::addPasses(options, registerPass, pluginPath());
+  compat::addPasses(options, registerPasses, pluginPath());
 }
 
 }  // namespace autoprof

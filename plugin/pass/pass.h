@@ -1,6 +1,10 @@
-// The pass that turns the front end's markers into calls of the runtime's hooks.
+// The passes that turn the front end's markers into calls of the runtime's hooks.
+//
+// The first replaces markers with probes (probes.h) before the optimiser starts. The second runs
+// between the optimiser's own passes, and moves probes out of their way. The last lowers them.
 #pragma once
 
+#include <functional>
 #include <string>
 
 namespace clang {
@@ -9,13 +13,16 @@ class CodeGenOptions;
 
 namespace autoprof {
 
+using Warn = std::function<void(const std::string&)>;
+
 struct PassSettings {
   /// The selecting rules, one a line.
   std::string rules;
-  bool isCxx = false;
+  bool isFreestanding = false;
+  Warn warn;
 };
 
-/// Makes the pass the first to run on the file that is being compiled.
-void schedulePass(clang::CodeGenOptions& options, PassSettings settings);
+/// Adds the passes to the pipeline of the file that is being compiled.
+void schedulePasses(clang::CodeGenOptions& options, PassSettings settings);
 
 }  // namespace autoprof

@@ -3,7 +3,8 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include "pass/probes.h"
 
 namespace autoprof {
 namespace {
@@ -11,29 +12,22 @@ namespace {
 /// A site whose token lives in a stack slot, which is 0 whenever the site is closed.
 class Scope {
  public:
-  Scope(const MarkedSite& site, const Hooks& hooks) : site_(&site), hooks_(&hooks) {
+  explicit Scope(const MarkedSite& site) : site_(&site) {
     Builder builder(site.marker);
     token_ = createSlot(builder, builder.getInt32Ty());
   }
 
   void open(Builder& builder) const {
-    llvm::Value* token = builder.rarely(hooks_->isOn(builder, site_->type),
-                                        [&](Builder& on) { return hooks_->open(on, *site_); });
-    builder.CreateStore(token, token_);
+    builder.CreateStore(emitOpen(builder, site_->isRange(), site_->record), token_);
   }
 
   void close(Builder& builder) const {
-    llvm::Value* token = builder.CreateLoad(builder.getInt32Ty(), token_);
-    builder.rarely(builder.CreateIsNotNull(token), [&](Builder& on) {
-      hooks_->close(on, *site_, token);
-      return nullptr;
-    });
+    emitClose(builder, site_->isRange(), builder.CreateLoad(builder.getInt32Ty(), token_));
     builder.CreateStore(builder.getInt32(0), token_);
   }
 
  private:
   const MarkedSite* site_;
-  const Hooks* hooks_;
   llvm::AllocaInst* token_;
 };
 
@@ -81,18 +75,12 @@ void pauseAround(llvm::IntrinsicInst& suspension, llvm::ArrayRef<Scope> scopes) 
   });
 }
 
-llvm::Instruction* instructionAfter(llvm::CallBase& call) {
-  auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(&call);
-  if (!invoke) return call.getNextNode();
-  return &*llvm::SplitEdge(invoke->getParent(), invoke->getNormalDest())->getFirstInsertionPt();
-}
-
 }  // namespace
 
-void instrumentScopes(const MarkedFunction& marked, const Hooks& hooks) {
+void instrumentScopes(const MarkedFunction& marked) {
   llvm::MapVector<llvm::IntrinsicInst*, llvm::SmallVector<Scope, 2>> scopesAtSuspension;
   for (const MarkedSite& site : marked.scopes) {
-    const Scope scope(site, hooks);
+    const Scope scope(site);
     for (llvm::IntrinsicInst* suspension : suspensionsWithin(site))
       scopesAtSuspension[suspension].push_back(scope);
     Builder atBegin(site.marker);
@@ -122,7 +110,7 @@ void unwindAfterLongjmp(llvm::CallBase& setjmpCall, const Hooks& hooks) {
   // Volatile, as any variable must be that is read after a longjmp.
   Builder before(&setjmpCall);
   llvm::AllocaInst* slot = createSlot(before, before.getInt32Ty());
-  before.CreateStore(before.rarely(hooks.isOn(before, AUTOPROF_SITE_STEP),
+  before.CreateStore(before.rarely(hooks.isOn(before, /*isRange=*/false),
                                    [&](Builder& on) { return hooks.checkpoint(on); }),
                      slot, /*isVolatile=*/true);
 

@@ -10,7 +10,7 @@
 namespace autoprof {
 
 /// Needs the markers, and leaves them in place.
-void instrumentScopes(const MarkedFunction& marked, const Hooks& hooks);
+void instrumentScopes(const MarkedFunction& marked);
 
 std::vector<llvm::CallBase*> findSetjmpCalls(llvm::Module& module);
 

@@ -110,13 +110,13 @@ int main() {
 #ifdef STEPS
 namespace rejected {
 
-// expected-error@+1 {{'rejected::step' is a coroutine, which can be a range but not a step}}
+// expected-warning@+1 {{'rejected::step' is a coroutine, which can be a range but not a step}}
 [[autoprof::step]] Task step() {
   co_return;
 }
 
 Task loop() {
-  // expected-error@+1 {{a step cannot span a coroutine's suspension}}
+  // expected-warning@+1 {{a step cannot span a coroutine's suspension}}
   [[autoprof::step]] for (;;)
     co_yield 1;
   [[autoprof::step]] for (;;)

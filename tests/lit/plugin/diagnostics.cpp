@@ -32,10 +32,3 @@ void statements(bool condition) {
   [[autoprof::step]] {}                  // expected-error {{applies only to}}
   [[autoprof::skip]] for (;;) {}         // expected-error {{applies only to}}
 }
-
-void jumpsIn() {
-  goto inside;           // expected-error {{cannot jump}}
-  [[autoprof::range]] {  // expected-note {{jump bypasses}}
-  inside:;
-  }
-}

@@ -28,6 +28,22 @@ int second(int);
 
 [[autoprof::range]] inline void unusedFunction() {}
 
+[[autoprof::range]] inline int mixes(int* values) {
+  values[2] = values[0] * 3 + values[1] * 5;
+  values[3] = values[4] * 7 ^ values[2] >> 3;
+  return values[5] / 9;
+}
+
+// CHECK-LABEL: inlines:
+//   CHECK-NOT: push
+//       CHECK: cmpb $0, __autoprof_module_v1(%rip)
+//  CHECK-NEXT: jne
+//   CHECK-NOT: {{push|test|call}}
+//       CHECK: retq
+int inlines(int* values) {
+  return mixes(values) + 1;
+}
+
 // CHECK-LABEL: spins:
 //       CHECK: Loop Header
 //       CHECK: cmpb $0, __autoprof_module_v1(%rip)

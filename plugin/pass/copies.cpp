@@ -1,0 +1,123 @@
+#include "pass/copies.h"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Intrinsics.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "pass/assembly.h"
+#include "pass/constants.h"
+#include "pass/probes.h"
+
+namespace autoprof {
+namespace {
+
+/// Holds the function's name, which tells its own probes from those that were inlined into it.
+constexpr char kCopyTag[] = "autoprof-copy";
+constexpr char kKnownOnTag[] = "autoprof-on";
+
+/// Outermost first.
+llvm::SmallVector<Probe, 2> findProbesToMove(llvm::Function& function) {
+  llvm::SmallVector<Probe, 2> own;
+  for (llvm::Instruction& instruction : function.getEntryBlock()) {
+    const auto probe = asProbe(instruction);
+    if (probe && wantsCopy(*probe->call) &&
+        probe->call->getFnAttr(kCopyTag).getValueAsString() == function.getName())
+      own.push_back(*probe);
+  }
+  return own;
+}
+
+bool behavesTheSameInCopy(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  if (!call) return true;
+  const llvm::Intrinsic::ID intrinsic = call->getIntrinsicID();
+  return !call->cannotDuplicate() && intrinsic != llvm::Intrinsic::returnaddress &&
+         intrinsic != llvm::Intrinsic::frameaddress;
+}
+
+/// With such arguments the call of the copy may not become a jump, and both frames would stay.
+bool mayDoubleLargeFrame(const llvm::Function& function) {
+  constexpr uint64_t kLargeFrameBytes = 1024;
+  return sizeOfSlots(function) > kLargeFrameBytes &&
+         llvm::any_of(function.args(), [](const llvm::Argument& argument) {
+           return argument.hasByValAttr() || argument.hasStructRetAttr();
+         });
+}
+
+bool canBeCopied(const llvm::Function& function) {
+  return !function.isVarArg() && !function.hasOptNone() &&
+         !function.hasAvailableExternallyLinkage() &&
+         !function.hasFnAttribute(llvm::Attribute::AlwaysInline) &&
+         !function.hasFnAttribute(llvm::Attribute::ReturnsTwice) &&
+         function.getCallingConv() != llvm::CallingConv::X86_INTR && !hasAssembly(function) &&
+         !needsConstants(function) && !testsForConstants(function) &&
+         !mayDoubleLargeFrame(function) &&
+         llvm::none_of(function, [](const auto& block) { return block.hasAddressTaken(); }) &&
+         llvm::all_of(llvm::instructions(function), behavesTheSameInCopy);
+}
+
+llvm::Function* createCopy(llvm::Function& function, llvm::ValueToValueMapTy& values) {
+  llvm::Function* copy = llvm::CloneFunction(&function, values);
+  copy->setName(function.getName() + ".autoprof");
+  // Not cold, which would change the code that is being timed.
+  copy->addFnAttr(llvm::Attribute::NoInline);
+  copy->setComdat(nullptr);
+  // UBSan's signature for indirect calls, which is relative to the original.
+  copy->setPrologueData(nullptr);
+  if (function.hasLinkOnceODRLinkage()) {
+    copy->setVisibility(llvm::GlobalValue::HiddenVisibility);
+    copy->setComdat(function.getParent()->getOrInsertComdat(copy->getName()));
+  } else {
+    copy->setLinkage(llvm::GlobalValue::InternalLinkage);
+  }
+  return copy;
+}
+
+}  // namespace
+
+void askForCopy(llvm::CallInst& open) {
+  open.addFnAttr(llvm::Attribute::get(open.getContext(), kCopyTag, open.getFunction()->getName()));
+}
+
+bool wantsCopy(const llvm::CallInst& open) {
+  return open.hasFnAttr(kCopyTag) && !isKnownOn(open);
+}
+
+llvm::Function* divertToCopy(llvm::Function& function, const Hooks& hooks) {
+  const llvm::SmallVector<Probe, 2> own = findProbesToMove(function);
+  if (own.empty() || !canBeCopied(function)) return nullptr;
+
+  // Ranges come last among the sites, and are on only when steps are.
+  const bool isRange = own.front().isRange;
+  llvm::ValueToValueMapTy values;
+  llvm::Function* copy = createCopy(function, values);
+  for (const Probe& probe : own) {
+    if (probe.isRange == isRange) assumeOn(*llvm::cast<llvm::CallInst>(values[probe.call]));
+  }
+  values.clear();
+  eraseOpens(function, own);
+
+  const bool mustTailCall =
+      llvm::any_of(function, [](const auto& block) { return block.getTerminatingMustTailCall(); });
+  Builder builder(gatherSlots(function));
+  builder.returnIf(hooks.isOn(builder, isRange), [&](Builder& on) {
+    llvm::CallInst* call = on.CreateCall(
+        copy, llvm::SmallVector<llvm::Value*>(llvm::make_pointer_range(function.args())));
+    call->setCallingConv(copy->getCallingConv());
+    call->setAttributes(copy->getAttributes().removeFnAttributes(copy->getContext()));
+    if (mustTailCall) call->setTailCallKind(llvm::CallInst::TCK_MustTail);
+    return call;
+  });
+  return copy;
+}
+
+void assumeOn(llvm::CallInst& open) {
+  open.addFnAttr(llvm::Attribute::get(open.getContext(), kKnownOnTag));
+}
+
+bool isKnownOn(const llvm::Value& open) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&open);
+  return call && call->hasFnAttr(kKnownOnTag);
+}
+
+}  // namespace autoprof
