@@ -17,6 +17,11 @@
 #if LLVM_VERSION_MAJOR < 18
 #include <llvm/Passes/PassPlugin.h>
 #endif
+#if LLVM_VERSION_MAJOR >= 17
+#include <llvm/TargetParser/Triple.h>
+#else
+#include <llvm/ADT/Triple.h>
+#endif
 #if LLVM_VERSION_MAJOR >= 21
 #include <llvm/Support/ModRef.h>
 #endif

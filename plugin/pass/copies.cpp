@@ -6,6 +6,7 @@
 
 #include "pass/assembly.h"
 #include "pass/constants.h"
+#include "pass/jumps.h"
 #include "pass/probes.h"
 
 namespace autoprof {
@@ -44,14 +45,14 @@ bool mayDoubleLargeFrame(const llvm::Function& function) {
          });
 }
 
-bool canBeCopied(const llvm::Function& function) {
+bool canBeCopied(llvm::Function& function) {
   return !function.isVarArg() && !function.hasOptNone() &&
          !function.hasAvailableExternallyLinkage() &&
          !function.hasFnAttribute(llvm::Attribute::AlwaysInline) &&
          !function.hasFnAttribute(llvm::Attribute::ReturnsTwice) &&
          function.getCallingConv() != llvm::CallingConv::X86_INTR && !hasAssembly(function) &&
          !needsConstants(function) && !testsForConstants(function) &&
-         !mayDoubleLargeFrame(function) &&
+         !mayDoubleLargeFrame(function) && !hasFragileJump(function) &&
          llvm::none_of(function, [](const auto& block) { return block.hasAddressTaken(); }) &&
          llvm::all_of(llvm::instructions(function), behavesTheSameInCopy);
 }
@@ -105,7 +106,7 @@ llvm::Function* divertToCopy(llvm::Function& function, const Hooks& hooks) {
         copy, llvm::SmallVector<llvm::Value*>(llvm::make_pointer_range(function.args())));
     call->setCallingConv(copy->getCallingConv());
     call->setAttributes(copy->getAttributes().removeFnAttributes(copy->getContext()));
-    if (mustTailCall) call->setTailCallKind(llvm::CallInst::TCK_MustTail);
+    if (mustTailCall || needsMustTail(*call)) call->setTailCallKind(llvm::CallInst::TCK_MustTail);
     return call;
   });
   return copy;

@@ -1,5 +1,6 @@
 #include "pass/lowering.h"
 
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Scalar/InstSimplifyPass.h>
 #include <llvm/Transforms/Scalar/JumpThreading.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
@@ -8,7 +9,9 @@
 #include "compat.h"
 #include "pass/assembly.h"
 #include "pass/copies.h"
+#include "pass/effects.h"
 #include "pass/exits.h"
+#include "pass/jumps.h"
 #include "pass/probes.h"
 #include "pass/tail_calls.h"
 #include "pass/versions.h"
@@ -116,6 +119,7 @@ void lowerAndTidy(llvm::Function& function, llvm::FunctionAnalysisManager& analy
   // Where little lies between a range's two tests, this lets the first decide the second.
   runPass(llvm::JumpThreadingPass(), function, analyses);
   runPass(llvm::SimplifyCFGPass(), function, analyses);
+  guaranteeJumps(function);
 }
 
 }  // namespace
@@ -123,10 +127,13 @@ void lowerAndTidy(llvm::Function& function, llvm::FunctionAnalysisManager& analy
 void lowerProbes(llvm::Module& module, llvm::FunctionAnalysisManager& analyses, bool isOptimising) {
   llvm::SmallVector<llvm::Function*> functions;
   for (llvm::Function& function : module) {
-    if (!findProbes(function).empty()) functions.push_back(&function);
+    if (!findProbes(function).empty() ||
+        (isOptimising && llvm::any_of(llvm::instructions(function), hasEffectsOnlyByProbes)))
+      functions.push_back(&function);
   }
   if (functions.empty()) return;
   dropCxxPersonalityIfUnneeded(module);
+  for (llvm::Function* function : functions) rememberEffects(*function);
 
   const Hooks hooks(module);
   for (llvm::Function* function : functions) {

@@ -1,13 +1,12 @@
 #include "pass/tail_calls.h"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Scalar/TailRecursionElimination.h>
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "pass/effects.h"
 #include "pass/exits.h"
 #include "pass/tails.h"
 
@@ -39,8 +38,7 @@ llvm::SmallVector<Tail, 2> findTails(llvm::Function& function,
     auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
     if (!call || !isWanted(*call)) continue;
     auto tail = findTail(*call);
-    if (tail && (!tail->closes.empty() || tail->opensRanges || tail->opensSteps))
-      tails.push_back(std::move(*tail));
+    if (tail && tail->hasProbes()) tails.push_back(std::move(*tail));
   }
   return tails;
 }
@@ -105,6 +103,10 @@ void replayLaterProbes(Builder& builder, const Tail& tail) {
       emitClose(builder, probe.isRange, tokens.lookup(tail.resolve(operand)));
     }
   }
+  for (const llvm::CallInst* call : tail.laterCalls) {
+    llvm::Instruction* copy = builder.Insert(call->clone());
+    for (llvm::Use& operand : copy->operands()) operand.set(tail.resolve(operand));
+  }
 }
 
 /// The token of the outermost site that is really open, or 0. Closing it closes the others.
@@ -122,31 +124,26 @@ bool areAllRanges(llvm::ArrayRef<OpenSite> sites) {
   return llvm::all_of(sites, [](const OpenSite& site) { return site.isRange; });
 }
 
-/// Whether, without its probes, the optimiser would know that a call has no effect but its result.
-bool onlyProbesHaveEffects(llvm::Function& function) {
-  llvm::SetVector<llvm::Function*> bodies;
-  bodies.insert(&function);
-  for (size_t i = 0; i < bodies.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows
-    if (bodies[i]->isDeclaration() || bodies[i]->isInterposable() || !bodies[i]->mustProgress())
-      return false;
-    for (llvm::Instruction& instruction : llvm::instructions(*bodies[i])) {
-      const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-      if (!instruction.mayHaveSideEffects() || asProbe(instruction) ||
-          (intrinsic && intrinsic->isAssumeLikeIntrinsic()))
+/// LLVM's own pass decides, so the outcome is that of the plain build. For that it has to know
+/// which calls have no effects but those of their probes: it may then do the rest of
+/// `sum(node->next) + weight(node)` before the recursive call.
+void eliminateRecursion(llvm::Function& function, llvm::FunctionAnalysisManager& analyses,
+                        llvm::ArrayRef<Fork> forks) {
+  const bool onlyReads = effectsWithoutProbes(&function) != Effects::Unknown;
+  llvm::SmallVector<std::pair<llvm::WeakVH, llvm::AttributeList>> changed;
+  for (const Fork& fork : forks) {
+    for (llvm::Instruction& instruction : *fork.branch->getSuccessor(1)) {
+      auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+      if (!call || (!onlyReads && effectsWithoutProbes(call->getCalledFunction()) != Effects::None))
         continue;
-      const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-      if (!call || !call->getCalledFunction()) return false;
-      bodies.insert(call->getCalledFunction());
+      changed.emplace_back(call, call->getAttributes());
+      declareEffects(*call, Effects::Reads);
     }
   }
-  return true;
-}
-
-/// Lets loads that follow the call be moved before it, as in `sum(node->next) + node->value`.
-void declareFreeOfEffects(llvm::CallInst& call) {
-  call.setOnlyReadsMemory();
-  call.setDoesNotThrow();
-  call.addFnAttr(llvm::Attribute::WillReturn);
+  runPass(llvm::TailCallElimPass(), function, analyses);
+  for (const auto& [call, attributes] : changed) {
+    if (call) llvm::cast<llvm::CallInst>(call)->setAttributes(attributes);
+  }
 }
 
 void deferCloses(llvm::Function& function, llvm::ArrayRef<const Fork*> loops) {
@@ -209,13 +206,8 @@ bool restoreTailRecursion(llvm::Function& function, llvm::FunctionAnalysisManage
   const llvm::SmallVector<Tail, 2> tails = findTails(
       function, [&](const llvm::CallBase& call) { return call.getCalledFunction() == &function; });
   if (tails.empty()) return false;
-  const bool isFreeOfEffects = onlyProbesHaveEffects(function);
   const llvm::SmallVector<Fork, 2> forks = forkAt(function, tails);
-  if (isFreeOfEffects) {
-    for (const Fork& fork : forks) declareFreeOfEffects(*llvm::cast<llvm::CallInst>(fork.bareCall));
-  }
-  // LLVM's own pass decides, so the outcome is that of the plain build.
-  runPass(llvm::TailCallElimPass(), function, analyses);
+  eliminateRecursion(function, analyses, forks);
 
   llvm::SmallVector<const Fork*> loops;
   for (const Fork& fork : forks) {

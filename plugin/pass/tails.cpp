@@ -4,6 +4,8 @@
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "pass/effects.h"
+
 namespace autoprof {
 namespace {
 
@@ -34,7 +36,7 @@ bool canBeSkipped(llvm::Instruction& instruction) {
     return pad->getNumClauses() == 0;
   const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
   return (intrinsic && intrinsic->isAssumeLikeIntrinsic()) || storesToLocal(instruction) ||
-         !instruction.mayHaveSideEffects();
+         !instruction.mayHaveSideEffects() || hasEffectsOnlyByProbes(instruction);
 }
 
 bool mayBecomeJump(const llvm::CallBase& call) {
@@ -145,9 +147,24 @@ bool readProbes(llvm::ArrayRef<Path> paths, Tail& tail) {
       const auto probe = asProbe(*instruction);
       if (probe && probe->kind == Probe::Kind::Open)
         (probe->isRange ? tail.opensRanges : tail.opensSteps) = true;
+      tail.opensSteps |= hasEffectsOnlyByProbes(*instruction);
     }
   }
   return true;
+}
+
+void readLaterCalls(const Path& path, Tail& tail) {
+  const auto isComputedLater = [&](llvm::Value* value) {
+    value = tail.resolve(value);
+    return value == tail.call || llvm::is_contained(path.instructions, value);
+  };
+  for (size_t i = 0; i < std::min(path.sureCount, path.instructions.size()); ++i) {
+    auto* call = llvm::dyn_cast<llvm::CallInst>(path.instructions[i]);
+    if (call && hasEffectsOnlyByProbes(*call) && !llvm::is_contained(tail.computation, call) &&
+        effectsWithoutProbes(call->getCalledFunction()) == Effects::None &&
+        llvm::none_of(call->args(), isComputedLater))
+      tail.laterCalls.push_back(call);
+  }
 }
 
 }  // namespace
@@ -172,6 +189,7 @@ std::optional<Tail> findTail(llvm::CallBase& call) {
   tail.call = &call;
   tail.incoming = returning.paths.front().incoming;
   if (!readResult(returning.paths, tail) || !readProbes(returning.paths, tail)) return std::nullopt;
+  readLaterCalls(returning.paths.front(), tail);
   return tail;
 }
 

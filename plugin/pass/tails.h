@@ -12,6 +12,9 @@ struct Tail {
   /// Follows the phis that lie on the way.
   llvm::Value* resolve(llvm::Value* value) const;
 
+  /// Whether anything on the way is there only for the trace.
+  bool hasProbes() const { return !closes.empty() || opensRanges || opensSteps; }
+
   llvm::CallBase* call = nullptr;
   /// Null if the function returns nothing.
   llvm::Value* returned = nullptr;
@@ -22,6 +25,8 @@ struct Tail {
   /// The probes of the sites that are sure to open after the call, in order. Such a site has no
   /// work in it: it is the end of a step, or an inlined function of which nothing is left.
   llvm::SmallVector<Probe, 2> laterProbes;
+  /// Calls that are sure to follow, that do nothing but run probes, and that could come earlier.
+  llvm::SmallVector<llvm::CallInst*, 1> laterCalls;
   bool opensRanges = false;
   bool opensSteps = false;
   llvm::SmallDenseMap<llvm::Value*, llvm::Value*> incoming;

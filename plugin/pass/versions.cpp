@@ -8,6 +8,7 @@
 #include <llvm/Transforms/Utils/SSAUpdater.h>
 
 #include "pass/copies.h"
+#include "pass/jumps.h"
 #include "pass/probes.h"
 
 namespace autoprof {
@@ -145,6 +146,7 @@ llvm::SmallVector<llvm::Function*> versionInlinedFunctions(llvm::Function& funct
   if (llvm::any_of(opens, [](const Probe& each) { return each.isRange && isKnownOn(*each.call); }))
     return {};
   llvm::erase_if(opens, [](const Probe& each) { return !wantsCopy(*each.call); });
+  if (opens.empty() || hasFragileJump(function)) return {};
   llvm::SmallVector<llvm::Function*> outlined;
   for (const Probe& open : opens) {
     if (llvm::Function* recording = version(open, hooks)) outlined.push_back(recording);

@@ -47,7 +47,6 @@ EXTRA_FLAGS = [[], [], ["-g"], ["-fPIE", "-fstack-protector-strong"]]
 PLAIN_SECONDS = 1
 HANG_SECONDS = 120
 FLAT_STACK_BYTES = 512
-RECORDING_STACK_BYTES = 24 << 10
 
 
 class MismatchError(Exception):
@@ -102,13 +101,13 @@ def build(
     return True, log
 
 
-def check_outcome(mode: str, outcome: Outcome | None, plain: Outcome, stack_bytes: int) -> None:
+def check_outcome(mode: str, outcome: Outcome | None, plain: Outcome) -> None:
     if not outcome:
         raise MismatchError(f"{mode}, it hangs")
     if (outcome.status, outcome.output) != (plain.status, plain.output):
         raise MismatchError(f"{mode}, it gives {outcome} and not {plain}")
     for name, growth in outcome.stack_growth.items():
-        if plain.stack_growth[name] <= FLAT_STACK_BYTES and growth > stack_bytes:
+        if plain.stack_growth[name] <= FLAT_STACK_BYTES < growth:
             raise MismatchError(f"{mode}, {name} grows the stack by {growth} bytes")
 
 
@@ -156,7 +155,7 @@ def compare(program: Program, seed: int, folder: Path, options: argparse.Namespa
     (folder / "build.log").write_text(log)
     if not is_built:
         raise MismatchError(f"it does not build:\n{log[-1500:]}")
-    check_outcome("idle", run(folder / "marked", HANG_SECONDS), plain, FLAT_STACK_BYTES)
+    check_outcome("idle", run(folder / "marked", HANG_SECONDS), plain)
     recording = run(
         folder / "marked",
         HANG_SECONDS,
@@ -166,7 +165,7 @@ def compare(program: Program, seed: int, folder: Path, options: argparse.Namespa
         AUTOPROF_BUFFER_MB="4",
         AUTOPROF_DIR=str(folder / "traces"),
     )
-    check_outcome("recording", recording, plain, RECORDING_STACK_BYTES)
+    check_outcome("recording", recording, plain)
     check_trace(folder / "traces", plain, sites_warned_of(program, log), rules)
     return True
 

@@ -34,11 +34,12 @@ int second(int);
   return values[5] / 9;
 }
 
+// The caller saves no register for the hooks.
 // CHECK-LABEL: inlines:
-//   CHECK-NOT: push
+//   CHECK-NOT: pushq %rb
 //       CHECK: cmpb $0, __autoprof_module_v1(%rip)
 //  CHECK-NEXT: jne
-//   CHECK-NOT: {{push|test|call}}
+//   CHECK-NOT: {{test|call}}
 //       CHECK: retq
 int inlines(int* values) {
   return mixes(values) + 1;

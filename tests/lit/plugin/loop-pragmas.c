@@ -3,9 +3,9 @@
 // RUN: %clang %plugin -O2 -Werror -fopenmp-simd %rule-src=* -Rpass=loop-vectorize %s -o %t 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=BUILD
 // RUN: %trace %t | %match %s
-// BUILD-DAG: warning: autoprof: 'square' ({{.*}}) is not recorded in a loop that a pragma asks to
-// BUILD-DAG: warning: autoprof: 'pass' ({{.*}}) is not recorded in a loop that a pragma asks to
-// BUILD-COUNT-3: remark: vectorized loop
+// BUILD-DAG: warning: autoprof: 'square' ({{.*}}) is not recorded for each pass of a loop
+// BUILD-DAG: warning: autoprof: 'pass' ({{.*}}) is not recorded for each pass of a loop
+// BUILD-COUNT-4: remark: vectorized loop
 
 #include <autoprof/attributes.h>
 
@@ -18,6 +18,15 @@ static int square(int value) {
 OPAQUE void callsInlined(int* values, int count) {
 #pragma clang loop vectorize(enable)
   for (int i = 0; i < count; ++i) values[i] = square(values[i]);
+}
+
+OPAQUE int invariant(int value) {
+  return value / 1000;
+}
+
+OPAQUE void callsInvariant(int* values, int count) {
+#pragma clang loop vectorize(enable)
+  for (int i = 0; i < count; ++i) values[i] += invariant(count);
 }
 
 OPAQUE void marksPass(int* values, int count) {
@@ -37,6 +46,7 @@ int main(int count, char** arguments) {
   (void)arguments;
   int values[64] = {2};
   callsInlined(values, 64 * count);
+  callsInvariant(values, 64 * count);
   marksPass(values, 64 * count);
   rows(values, 64 * count);
   return square(values[0]) != 25;
@@ -44,6 +54,8 @@ int main(int count, char** arguments) {
 
 //      CHECK:  main
 // CHECK-NEXT:    callsInlined
+// CHECK-NEXT:    callsInvariant
+// CHECK-NEXT:      invariant
 // CHECK-NEXT:    marksPass
 // CHECK-NEXT:    rows
 // CHECK-NEXT:      row

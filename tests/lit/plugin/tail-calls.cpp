@@ -153,6 +153,27 @@ long describesLocals(long n) {
   return n == 0 ? bottom() : again(firstOf(span) - lastOf(span));
 }
 
+OPAQUE RANGE long weight(long n) {
+  return n & 3;
+}
+long addsWeight(long n) {
+  return n == 0 ? bottom() : addsWeight(n - 1) + weight(n);
+}
+long unusedResult(long n) {
+  const long result = n == 0 ? bottom() : again(n - 1);
+  weight(n);
+  return result;
+}
+
+long (*volatile wide)(long, long, long, long, long, long, long, long);
+RANGE long passesOn(long n, long a, long b, long c, long d, long e, long f, long g) {
+  return n != 0 ? wide(n - 1, a, b, c, d, e, f, g) : bottom();
+}
+long stackArguments(long n) {
+  wide = passesOn;
+  return wide(n, 1, 2, 3, 4, 5, 6, 7);
+}
+
 }  // namespace
 
 #define CASE(function) {#function, function}
@@ -164,7 +185,8 @@ AUTOPROF_SKIP int main(int count, char** arguments) {
   } cases[] = {CASE(indirect),   CASE(self),         CASE(accumulates),    CASE(twoCalls),
                CASE(ping),       CASE(addsOne),      CASE(throughInlined), CASE(emptyRangesAfter),
                CASE(inBlocks),   CASE(selfInBlock),  CASE(step),           CASE(capture),
-               CASE(largeFrame), CASE(withAssembly), CASE(mustTail),       CASE(describesLocals)};
+               CASE(largeFrame), CASE(withAssembly), CASE(mustTail),       CASE(describesLocals),
+               CASE(addsWeight), CASE(unusedResult), CASE(stackArguments)};
   isVerbose = count > 2;
   int failures = 0;
   for (const auto& each : cases) {

@@ -1,0 +1,86 @@
+#include "pass/effects.h"
+
+#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "pass/probes.h"
+
+namespace autoprof {
+
+namespace {
+
+constexpr char kNoEffectsTag[] = "autoprof-no-effects";
+constexpr char kOnlyReadsTag[] = "autoprof-only-reads";
+
+/// Adds up the effects of a function and of all that it calls.
+struct EffectsFinder {
+  /// Returns false if they are unknown.
+  bool add(llvm::Function* function) {
+    if (!function || function->isDeclaration() || function->isInterposable() ||
+        !(function->mustProgress() || function->willReturn()))
+      return false;
+    if (!seen.insert(function).second) return true;
+    if (function->hasFnAttribute(kNoEffectsTag) || function->hasFnAttribute(kOnlyReadsTag)) {
+      hasProbes = true;
+      reads |= function->hasFnAttribute(kOnlyReadsTag);
+      return true;
+    }
+    return llvm::all_of(llvm::instructions(*function),
+                        [&](llvm::Instruction& instruction) { return add(instruction); });
+  }
+
+  bool add(llvm::Instruction& instruction) {
+    if (asProbe(instruction)) {
+      hasProbes = true;
+      return true;
+    }
+    const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (intrinsic && intrinsic->isAssumeLikeIntrinsic()) return true;
+    if (!instruction.mayHaveSideEffects()) {
+      reads |= instruction.mayReadFromMemory();
+      return true;
+    }
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    return call && seen.size() < kMostFunctions && add(call->getCalledFunction());
+  }
+
+  static constexpr size_t kMostFunctions = 256;
+
+  llvm::SmallPtrSet<llvm::Function*, 4> seen;
+  bool hasProbes = false;
+  bool reads = false;
+};
+
+}  // namespace
+
+Effects effectsWithoutProbes(llvm::Function* function) {
+  EffectsFinder finder;
+  if (!finder.add(function) || !finder.hasProbes) return Effects::Unknown;
+  return finder.reads ? Effects::Reads : Effects::None;
+}
+
+bool hasEffectsOnlyByProbes(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  return call && call->mayHaveSideEffects() && !call->isMustTailCall() &&
+         call->getCalledFunction() != call->getFunction() &&
+         effectsWithoutProbes(call->getCalledFunction()) != Effects::Unknown;
+}
+
+void rememberEffects(llvm::Function& function) {
+  const Effects effects = effectsWithoutProbes(&function);
+  if (effects != Effects::Unknown)
+    function.addFnAttr(effects == Effects::None ? kNoEffectsTag : kOnlyReadsTag);
+}
+
+void declareEffects(llvm::CallInst& call, Effects effects) {
+  if (effects == Effects::None) {
+    call.setDoesNotAccessMemory();
+  } else {
+    call.setOnlyReadsMemory();
+  }
+  call.setDoesNotThrow();
+  call.addFnAttr(llvm::Attribute::WillReturn);
+}
+
+}  // namespace autoprof

@@ -1,0 +1,25 @@
+// Probes make a function seem to have side effects. This tells what it would have without them.
+#pragma once
+
+#include <llvm/IR/Instructions.h>
+
+namespace autoprof {
+
+/// The first two also mean that the call returns.
+enum class Effects { None, Reads, Unknown };
+
+/// Unknown for null, and for a function that reaches no probe, about which the optimiser knows
+/// best.
+Effects effectsWithoutProbes(llvm::Function* function);
+
+/// Whether this is a call of another function that the plain build would drop if its result were
+/// not used.
+bool hasEffectsOnlyByProbes(const llvm::Instruction& instruction);
+
+/// Keeps the function's effects known after its probes are lowered.
+void rememberEffects(llvm::Function& function);
+
+/// Tells the optimiser that the call has no more effects than these, which must be known.
+void declareEffects(llvm::CallInst& call, Effects effects);
+
+}  // namespace autoprof
