@@ -39,7 +39,7 @@ void keepLabelsUnique(llvm::Module& module) {
   for (llvm::Function& function : module) {
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
       const llvm::StringRef text = assemblyText(instruction);
-      if (!text.empty() && definition.match(text) && !needsConstants(function))
+      if (!text.empty() && definition.match(text) && !mayNeedInlining(function))
         llvm::cast<llvm::CallBase>(instruction).setCannotDuplicate();
     }
   }

@@ -12,7 +12,8 @@ bool hasAssembly(const llvm::Function& function);
 /// range's two ends invite them to repeat what lies between for each outcome.
 void keepAssemblyUnique(llvm::Function& function);
 
-/// Keeps link-time optimisation from inlining a label into both a function and its copy.
+/// Keeps the inliner from repeating assembly that defines a name. It may decide otherwise than in
+/// the plain build where a cost is near its limit, and at link time it also sees a function's copy.
 void keepLabelsUnique(llvm::Module& module);
 
 }  // namespace autoprof

@@ -53,4 +53,9 @@ bool testsForConstants(const llvm::Function& function) {
   });
 }
 
+bool mayNeedInlining(const llvm::Function& function) {
+  return function.hasAvailableExternallyLinkage() || needsConstants(function) ||
+         testsForConstants(function);
+}
+
 }  // namespace autoprof

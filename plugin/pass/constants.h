@@ -13,4 +13,7 @@ bool needsConstants(const llvm::Function& function);
 /// Whether it has a `__builtin_constant_p` that is still undecided.
 bool testsForConstants(const llvm::Function& function);
 
+/// Whether a call of the function that is not inlined may fail to compile or to link.
+bool mayNeedInlining(const llvm::Function& function);
+
 }  // namespace autoprof

@@ -47,12 +47,11 @@ bool mayDoubleLargeFrame(const llvm::Function& function) {
 
 bool canBeCopied(llvm::Function& function) {
   return !function.isVarArg() && !function.hasOptNone() &&
-         !function.hasAvailableExternallyLinkage() &&
          !function.hasFnAttribute(llvm::Attribute::AlwaysInline) &&
          !function.hasFnAttribute(llvm::Attribute::ReturnsTwice) &&
          function.getCallingConv() != llvm::CallingConv::X86_INTR && !hasAssembly(function) &&
-         !needsConstants(function) && !testsForConstants(function) &&
-         !mayDoubleLargeFrame(function) && !hasFragileJump(function) &&
+         !mayNeedInlining(function) && !mayDoubleLargeFrame(function) &&
+         !hasFragileJump(function) &&
          llvm::none_of(function, [](const auto& block) { return block.hasAddressTaken(); }) &&
          llvm::all_of(llvm::instructions(function), behavesTheSameInCopy);
 }

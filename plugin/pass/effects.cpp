@@ -35,8 +35,7 @@ struct EffectsFinder {
       hasProbes = true;
       return true;
     }
-    const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-    if (intrinsic && intrinsic->isAssumeLikeIntrinsic()) return true;
+    if (isAnnotation(instruction)) return true;
     if (!instruction.mayHaveSideEffects()) {
       reads |= instruction.mayReadFromMemory();
       return true;
@@ -58,6 +57,13 @@ Effects effectsWithoutProbes(llvm::Function* function) {
   EffectsFinder finder;
   if (!finder.add(function) || !finder.hasProbes) return Effects::Unknown;
   return finder.reads ? Effects::Reads : Effects::None;
+}
+
+bool isAnnotation(const llvm::Instruction& instruction) {
+  // The second keeps a variable alive at -Og, from Clang 21 on.
+  const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+  return intrinsic && (intrinsic->isAssumeLikeIntrinsic() ||
+                       intrinsic->getCalledFunction()->getName() == "llvm.fake.use");
 }
 
 bool hasEffectsOnlyByProbes(const llvm::Instruction& instruction) {

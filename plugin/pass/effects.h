@@ -12,6 +12,9 @@ enum class Effects { None, Reads, Unknown };
 /// best.
 Effects effectsWithoutProbes(llvm::Function* function);
 
+/// Whether it only tells the optimiser or the debugger something.
+bool isAnnotation(const llvm::Instruction& instruction);
+
 /// Whether this is a call of another function that the plain build would drop if its result were
 /// not used.
 bool hasEffectsOnlyByProbes(const llvm::Instruction& instruction);

@@ -40,11 +40,9 @@ void withdrawPurity(llvm::Function& function) {
 }
 
 /// Landing pads, and branches that a probe keeps from being folded, do cost the inliner something.
-/// This makes up for it where a call that is not inlined may fail to compile or to link.
+/// This makes up for it where it matters.
 void favourInlining(llvm::CallInst& open) {
-  const llvm::Function& function = *open.getFunction();
-  if (function.hasAvailableExternallyLinkage() || needsConstants(function) ||
-      testsForConstants(function))
+  if (mayNeedInlining(*open.getFunction()))
     open.addFnAttr(llvm::Attribute::get(open.getContext(), "call-threshold-bonus", "250"));
 }
 

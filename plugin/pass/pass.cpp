@@ -87,6 +87,7 @@ class InsertProbesPass : public llvm::PassInfoMixin<InsertProbesPass> {
                                      llvm::ModuleAnalysisManager& /*analyses*/) {
     std::vector<MarkedFunction> functions = readMarkers(module);
     const std::vector<llvm::CallBase*> setjmps = findSetjmpCalls(module);
+    if (!functions.empty() || isForLinkTimeOptimisation) keepLabelsUnique(module);
     // A file in which no rule selected anything still attaches, so that the summary can say so.
     if (functions.empty() && setjmps.empty() && passSettings.rules.empty()) {
       return eraseMarkers(module) ? llvm::PreservedAnalyses::none()
@@ -135,7 +136,6 @@ class LowerProbesPass : public llvm::PassInfoMixin<LowerProbesPass> {
   explicit LowerProbesPass(bool isOptimising) : isOptimising_(isOptimising) {}
 
   llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) const {
-    if (isForLinkTimeOptimisation) keepLabelsUnique(module);
     if (!module.getNamedGlobal(guest::kModule)) return llvm::PreservedAnalyses::all();
     lowerProbes(module,
                 analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager(),

@@ -34,8 +34,7 @@ bool canBeSkipped(llvm::Instruction& instruction) {
   if (const auto probe = asProbe(instruction)) return probe->kind != Probe::Kind::Defer;
   if (const auto* pad = llvm::dyn_cast<llvm::LandingPadInst>(&instruction))
     return pad->getNumClauses() == 0;
-  const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-  return (intrinsic && intrinsic->isAssumeLikeIntrinsic()) || storesToLocal(instruction) ||
+  return isAnnotation(instruction) || storesToLocal(instruction) ||
          !instruction.mayHaveSideEffects() || hasEffectsOnlyByProbes(instruction);
 }
 
