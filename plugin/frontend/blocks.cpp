@@ -98,7 +98,7 @@ clang::VarDecl* addScope(const MarkedBlock& block, clang::FunctionDecl& function
     for (clang::Stmt*& child : braces->body()) child = syntax.nothing();
   }
   *slot = syntax.scope(covered, function);
-  return Syntax::asScope(**slot)->variable;
+  return findScope(block);
 }
 
 }  // namespace autoprof

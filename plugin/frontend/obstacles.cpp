@@ -156,7 +156,7 @@ std::string findObstacle(clang::Stmt& covered, const Surroundings& surroundings,
   if (isStep && inside.suspends)
     return "a step cannot span a coroutine's suspension; mark a function that the loop calls, or "
            "call autoprof_next_step";
-  const std::string obstacle = findOpenMpObstacle(covered, inside, surroundings);
+  std::string obstacle = findOpenMpObstacle(covered, inside, surroundings);
   if (!obstacle.empty()) return obstacle;
   Contents outside;
   outside.add(body, &covered);

@@ -75,8 +75,8 @@ llvm::SmallVector<llvm::Instruction*> findExits(llvm::Function& function, bool m
 
   // The enumerator picks C's personality, with which the function could not be inlined into a
   // caller that has another.
-  if (!hadPersonality && function.hasPersonalityFn() &&
-      function.getParent()->getFunction(kCxxPersonality))
+  const llvm::Function* cxx = function.getParent()->getFunction(kCxxPersonality);
+  if (!hadPersonality && function.hasPersonalityFn() && cxx && cxx->isConstantUsed())
     setPersonality(function, kCxxPersonality);
   return exits;
 }

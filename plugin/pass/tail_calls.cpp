@@ -52,7 +52,7 @@ llvm::CallInst* repeatWithoutProbes(const Tail& tail, llvm::BasicBlock& block) {
   builder.SetCurrentDebugLocation(tail.call->getDebugLoc());
   builder.Insert(call);
 
-  llvm::SmallDenseMap<llvm::Value*, llvm::Value*> copies{{tail.call, call}};
+  llvm::DenseMap<llvm::Value*, llvm::Value*> copies{{tail.call, call}};
   const auto translate = [&](llvm::Value* value) {
     llvm::Value* resolved = tail.resolve(value);
     llvm::Value* copy = copies.lookup(resolved);
@@ -94,7 +94,7 @@ llvm::SmallVector<Fork, 2> forkAt(llvm::Function& function, llvm::ArrayRef<Tail>
 /// Does before the jump what would have followed the call. The arguments of these sites may depend
 /// on the call's result, so they are not described.
 void replayLaterProbes(Builder& builder, const Tail& tail) {
-  llvm::SmallDenseMap<llvm::Value*, llvm::Value*> tokens;
+  llvm::DenseMap<llvm::Value*, llvm::Value*> tokens;
   for (const Probe& probe : tail.laterProbes) {
     llvm::Value* operand = probe.call->getArgOperand(0);
     if (probe.kind == Probe::Kind::Open) {

@@ -14,10 +14,10 @@ struct Path {
   /// The first `sureCount` of these come before any conditional branch.
   llvm::SmallVector<llvm::Instruction*, 8> instructions;
   size_t sureCount = SIZE_MAX;
-  llvm::SmallDenseMap<llvm::Value*, llvm::Value*> incoming;
+  llvm::DenseMap<llvm::Value*, llvm::Value*> incoming;
 };
 
-llvm::Value* resolveIn(const llvm::SmallDenseMap<llvm::Value*, llvm::Value*>& incoming,
+llvm::Value* resolveIn(const llvm::DenseMap<llvm::Value*, llvm::Value*>& incoming,
                        llvm::Value* value) {
   llvm::Value* resolved = incoming.lookup(value);
   return resolved ? resolved : value;
@@ -122,8 +122,7 @@ bool readResult(llvm::ArrayRef<Path> paths, Tail& tail) {
 
 /// Every path closes the same open sites, so the first will do for those. Fails if one of their
 /// tokens is not known before the call.
-bool readProbes(llvm::ArrayRef<Path> paths, Tail& tail) {
-  const Path& first = paths.front();
+bool readProbes(const Path& first, Tail& tail) {
   for (size_t i = 0; i < first.instructions.size(); ++i) {
     const auto probe = asProbe(*first.instructions[i]);
     if (!probe) continue;
@@ -141,6 +140,10 @@ bool readProbes(llvm::ArrayRef<Path> paths, Tail& tail) {
       tail.laterProbes.push_back(*probe);
     }
   }
+  return true;
+}
+
+void readWhatMayOpen(llvm::ArrayRef<Path> paths, Tail& tail) {
   for (const Path& path : paths) {
     for (llvm::Instruction* instruction : path.instructions) {
       const auto probe = asProbe(*instruction);
@@ -149,7 +152,6 @@ bool readProbes(llvm::ArrayRef<Path> paths, Tail& tail) {
       tail.opensSteps |= hasEffectsOnlyByProbes(*instruction);
     }
   }
-  return true;
 }
 
 void readLaterCalls(const Path& path, Tail& tail) {
@@ -187,7 +189,9 @@ std::optional<Tail> findTail(llvm::CallBase& call) {
   Tail tail;
   tail.call = &call;
   tail.incoming = returning.paths.front().incoming;
-  if (!readResult(returning.paths, tail) || !readProbes(returning.paths, tail)) return std::nullopt;
+  if (!readResult(returning.paths, tail) || !readProbes(returning.paths.front(), tail))
+    return std::nullopt;
+  readWhatMayOpen(returning.paths, tail);
   readLaterCalls(returning.paths.front(), tail);
   return tail;
 }

@@ -29,7 +29,7 @@ struct Tail {
   llvm::SmallVector<llvm::CallInst*, 1> laterCalls;
   bool opensRanges = false;
   bool opensSteps = false;
-  llvm::SmallDenseMap<llvm::Value*, llvm::Value*> incoming;
+  llvm::DenseMap<llvm::Value*, llvm::Value*> incoming;
 };
 
 std::optional<Tail> findTail(llvm::CallBase& call);

@@ -146,7 +146,7 @@ llvm::SmallVector<llvm::Function*> versionInlinedFunctions(llvm::Function& funct
   if (llvm::any_of(opens, [](const Probe& each) { return each.isRange && isKnownOn(*each.call); }))
     return {};
   llvm::erase_if(opens, [](const Probe& each) { return !wantsCopy(*each.call); });
-  if (opens.empty() || hasFragileJump(function)) return {};
+  if (opens.empty() || function.isPresplitCoroutine() || hasFragileJump(function)) return {};
   llvm::SmallVector<llvm::Function*> outlined;
   for (const Probe& open : opens) {
     if (llvm::Function* recording = version(open, hooks)) outlined.push_back(recording);
