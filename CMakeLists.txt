@@ -42,6 +42,7 @@ endif()
 
 include(CudaHeaders)
 
+add_subdirectory(core)
 add_subdirectory(runtime)
 add_subdirectory(plugin)
 set(public_targets autoprof_rt autoprof_headers autoprof_heap)

@@ -29,5 +29,5 @@ function(autoprof_precompile_headers)
     target_precompile_headers(${target} PRIVATE ${headers})
   endforeach()
 endfunction()
-cmake_language(DEFER CALL autoprof_precompile_headers autoprof_base autoprof_record autoprof_cuda
+cmake_language(DEFER CALL autoprof_precompile_headers autoprof_core autoprof_log autoprof_cuda
                autoprof_rt autoprof_launch autoprof_read autoprof_report autoprof_html autoprof_command)

@@ -1,73 +1,24 @@
-find_package(Threads REQUIRED)
-if(NOT TARGET fmt::fmt-header-only)
-  find_package(fmt 8 QUIET)
-endif()
-if(NOT TARGET fmt::fmt-header-only)
-  message(FATAL_ERROR "autoprof: fmt 8 or later was not found. On Debian and Ubuntu, install libfmt-dev.")
-endif()
-
 add_library(autoprof_headers INTERFACE)
 target_include_directories(autoprof_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
-set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-add_compile_options(-ffunction-sections -fdata-sections)
-# Any other model of thread-local variables may call the loader at a thread's first use of one.
-add_compile_options(-ftls-model=initial-exec)
+include(GuestFlags)
 
-# The layers that know nothing of a live process.
-add_library(autoprof_base STATIC
-  support/address.cpp support/control.cpp support/descriptor.cpp support/elf_file.cpp
-  support/environment.cpp support/files.cpp support/format.cpp support/launcher.cpp support/log.cpp
-  support/modules.cpp support/mutex.cpp support/process.cpp support/shell_command.cpp
-  support/source_lines.cpp support/symbols.cpp support/text.cpp support/threads.cpp support/token.cpp
-  options/resolve.cpp options/schedule.cpp options/table.cpp options/values.cpp
-  trace/distribution.cpp trace/dump.cpp trace/folded.cpp trace/gpu_join.cpp trace/gpu_rows.cpp
-  trace/gzip.cpp trace/json_output.cpp trace/memory_leaks.cpp trace/memory_pickle.cpp
-  trace/memory_summary.cpp trace/pickle.cpp trace/profile.cpp trace/replay.cpp
-  trace/shape_packer.cpp trace/shapes.cpp trace/slow_step.cpp trace/summary.cpp trace/text_table.cpp
-  trace/timeline.cpp trace/trace_writer.cpp)
-target_include_directories(autoprof_base PUBLIC .)
-get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
-target_include_directories(autoprof_base SYSTEM PUBLIC ${fmt_headers})
-target_link_libraries(autoprof_base PUBLIC autoprof_headers Threads::Threads ${CMAKE_DL_LIBS})
+# What every part of the runtime is compiled against.
+add_library(autoprof_runtime_base INTERFACE)
+target_include_directories(autoprof_runtime_base INTERFACE .)
+target_link_libraries(autoprof_runtime_base INTERFACE autoprof_core autoprof_headers)
 
-option(AUTOPROF_ISAL "Compress with ISA-L where it is found, rather than zlib" ON)
-find_path(AUTOPROF_ISAL_INCLUDE_DIR isa-l/igzip_lib.h)
-find_library(AUTOPROF_ISAL_LIBRARY isal)
-if(AUTOPROF_ISAL AND AUTOPROF_ISAL_INCLUDE_DIR AND AUTOPROF_ISAL_LIBRARY)
-  set_source_files_properties(trace/gzip.cpp PROPERTIES COMPILE_DEFINITIONS AUTOPROF_HAS_ISAL)
-  target_include_directories(autoprof_base SYSTEM PRIVATE ${AUTOPROF_ISAL_INCLUDE_DIR})
-  target_link_libraries(autoprof_base PRIVATE ${AUTOPROF_ISAL_LIBRARY})
-else()
-  message(STATUS "autoprof: traces are compressed with zlib, which is slower than ISA-L (libisal-dev)")
-  find_package(ZLIB REQUIRED)
-  target_link_libraries(autoprof_base PRIVATE ZLIB::ZLIB)
-endif()
-
-# GCC ships libbacktrace in its own folders.
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libbacktrace.a
-                OUTPUT_VARIABLE libbacktrace OUTPUT_STRIP_TRAILING_WHITESPACE)
-cmake_path(REPLACE_FILENAME libbacktrace include/backtrace.h OUTPUT_VARIABLE backtrace_header)
-if(IS_ABSOLUTE "${libbacktrace}" AND EXISTS "${backtrace_header}")
-  set_source_files_properties(support/source_lines.cpp PROPERTIES
-                              COMPILE_DEFINITIONS AUTOPROF_BACKTRACE_HEADER="${backtrace_header}")
-  target_link_libraries(autoprof_base PRIVATE ${libbacktrace})
-  set(symbolizer_link_options LINKER:--wrap=dl_iterate_phdr)
-else()
-  message(STATUS "autoprof: native stacks will have no files or lines, as libbacktrace was not found")
-endif()
-
-add_library(autoprof_record OBJECT
-  record/arena.cpp record/chunk_log.cpp record/clock.cpp record/describer.cpp record/dump_writer.cpp
-  record/event_writer.cpp record/lane.cpp record/loss_counts.cpp record/memory_queue.cpp record/page_supply.cpp
-  record/ranges.cpp record/recorder.cpp record/reserve.cpp record/scope.cpp record/signal_stack.cpp
-  record/sites.cpp record/stack_table.cpp record/switches.cpp record/threads.cpp record/unwinder.cpp)
-target_link_libraries(autoprof_record PUBLIC autoprof_base)
+add_library(autoprof_log OBJECT
+  system/process.cpp system/shell_command.cpp system/threads.cpp
+  log/arena.cpp log/chunk_log.cpp log/clock.cpp log/describer.cpp log/dump_writer.cpp
+  log/event_writer.cpp log/lane.cpp log/loss_counts.cpp log/memory_queue.cpp log/page_supply.cpp
+  log/ranges.cpp log/recorder.cpp log/reserve.cpp log/scope.cpp log/signal_stack.cpp log/sites.cpp
+  log/stack_table.cpp log/switches.cpp log/threads.cpp log/unwinder.cpp)
+target_link_libraries(autoprof_log PUBLIC autoprof_runtime_base)
 
 # The part of the windows that needs no process, which the unit tests link too.
 add_library(autoprof_machine OBJECT windows/machine.cpp windows/step_counter.cpp)
-target_link_libraries(autoprof_machine PUBLIC autoprof_base)
+target_link_libraries(autoprof_machine PUBLIC autoprof_runtime_base)
 
 add_subdirectory(sources/cuda)
 add_subdirectory(sources/nvtx)
@@ -89,7 +40,7 @@ add_library(autoprof_rt SHARED
   host/control/connection.cpp host/control/control_server.cpp host/control/listeners.cpp
   host/control/remote_capture.cpp)
 target_link_libraries(autoprof_rt PUBLIC autoprof_headers
-                                  PRIVATE autoprof_record autoprof_machine autoprof_cuda autoprof_nvtx)
+                                  PRIVATE autoprof_log autoprof_machine autoprof_cuda autoprof_nvtx)
 # nodelete: threads, exit handlers and CUPTI all hold pointers into the library.
 target_link_options(autoprof_rt PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections

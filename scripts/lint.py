@@ -61,7 +61,7 @@ def loose_unit(file: Path, stubs: Path) -> Command | None:
     standards = re.findall(r"-std=(?:c|gnu)\+\+(\w\w)", text)
     flags = ["-std=gnu2x" if file.suffix == ".c" else f"-std=gnu++{max(['17', *standards])}"]
     flags += ["-w", f"-I{ROOT}/runtime", f"-I{ROOT}/runtime/include", "-isystem/usr/include/eigen3"]
-    flags += [f"-I{ROOT}/tools"]
+    flags += [f"-I{ROOT}/core", f"-I{ROOT}/tools"]
     flags += [f"-isystem{path}" for path in re.findall(r"AUTOPROF_\w+_H_DIR:PATH=(/.*)", cache)]
     if "<mpi.h>" in text:
         flags += [f"-isystem{path}" for path in re.findall(r"MPI_C_HEADER_DIR:PATH=(/.*)", cache)]

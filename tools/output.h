@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "trace/gzip.h"
+#include "write/gzip.h"
 
 namespace autoprof {
 

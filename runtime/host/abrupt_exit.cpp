@@ -13,12 +13,12 @@
 #include "host/preload/exit_hook.h"
 #include "host/profiler.h"
 #include "host/signal_handlers.h"
-#include "record/scope.h"
-#include "record/unwinder.h"
+#include "log/scope.h"
+#include "log/unwinder.h"
 #include "support/files.h"
 #include "support/format.h"
 #include "support/log.h"
-#include "support/process.h"
+#include "system/process.h"
 
 #pragma weak autoprof_set_exit_hook_v1
 

@@ -3,10 +3,10 @@
 #include "host/idle_steps.h"
 #include "host/profiler.h"
 #include "host/steps.h"
-#include "record/ranges.h"
-#include "record/scope.h"
-#include "record/switches.h"
-#include "record/threads.h"
+#include "log/ranges.h"
+#include "log/scope.h"
+#include "log/switches.h"
+#include "log/threads.h"
 
 namespace autoprof {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "host/step_state.h"
-#include "record/scope.h"
+#include "log/scope.h"
 #include "sources/source.h"
 
 namespace autoprof {

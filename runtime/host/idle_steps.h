@@ -4,7 +4,7 @@
 #pragma once
 
 #include "autoprof/abi.h"
-#include "record/lane.h"
+#include "log/lane.h"
 
 namespace autoprof {
 

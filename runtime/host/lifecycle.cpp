@@ -10,12 +10,12 @@
 #include "host/open_steps.h"
 #include "host/profiler.h"
 #include "host/signal_handlers.h"
-#include "record/reserve.h"
-#include "record/scope.h"
-#include "record/threads.h"
-#include "record/unwinder.h"
+#include "log/reserve.h"
+#include "log/scope.h"
+#include "log/threads.h"
+#include "log/unwinder.h"
 #include "support/log.h"
-#include "support/threads.h"
+#include "system/threads.h"
 
 namespace autoprof {
 namespace {

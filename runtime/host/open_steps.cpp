@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "record/loss_counts.h"
+#include "log/loss_counts.h"
 #include "support/mutex.h"
 
 namespace autoprof {

@@ -7,7 +7,7 @@
 #include <functional>
 
 #include "autoprof/abi.h"
-#include "record/lane.h"
+#include "log/lane.h"
 #include "windows/step_kinds.h"
 
 namespace autoprof {

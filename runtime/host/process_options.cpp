@@ -9,8 +9,8 @@
 #include "support/files.h"
 #include "support/format.h"
 #include "support/log.h"
-#include "support/process.h"
 #include "support/text.h"
+#include "system/process.h"
 
 namespace autoprof {
 namespace {

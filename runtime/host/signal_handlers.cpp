@@ -8,14 +8,14 @@
 #include <atomic>
 #include <csignal>
 
-#include "record/clock.h"
-#include "record/dump_writer.h"
-#include "record/lane.h"
-#include "record/signal_stack.h"
+#include "log/clock.h"
+#include "log/dump_writer.h"
+#include "log/lane.h"
+#include "log/signal_stack.h"
 #include "support/errno_guard.h"
-#include "support/freezable_mutex.h"
 #include "support/no_cancel.h"
-#include "support/process.h"
+#include "system/freezable_mutex.h"
+#include "system/process.h"
 
 namespace autoprof {
 namespace {

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "host/open_steps.h"
-#include "record/ranges.h"
+#include "log/ranges.h"
 
 namespace autoprof {
 

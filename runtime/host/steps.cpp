@@ -4,9 +4,9 @@
 
 #include "host/profiler.h"
 #include "host/step_state.h"
-#include "record/event_writer.h"
-#include "record/ranges.h"
-#include "record/scope.h"
+#include "log/event_writer.h"
+#include "log/ranges.h"
+#include "log/scope.h"
 
 namespace autoprof {
 namespace {

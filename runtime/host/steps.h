@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "autoprof/abi.h"
-#include "record/lane.h"
+#include "log/lane.h"
 
 namespace autoprof {
 

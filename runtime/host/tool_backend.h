@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "record/switches.h"
+#include "log/switches.h"
 #include "sources/source.h"
 #include "windows/backend.h"
 

@@ -7,12 +7,12 @@
 #include <optional>
 #include <string>
 
+#include "format/basics.h"
+#include "format/gpu_records.h"
+#include "format/memory_records.h"
+#include "log/clock.h"
+#include "log/sites.h"
 #include "options/options.h"
-#include "record/clock.h"
-#include "record/sites.h"
-#include "trace/basics.h"
-#include "trace/gpu_records.h"
-#include "trace/memory_records.h"
 
 namespace autoprof {
 

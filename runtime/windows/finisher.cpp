@@ -2,11 +2,11 @@
 
 #include <system_error>
 
-#include "record/scope.h"
+#include "log/scope.h"
 #include "support/format.h"
 #include "support/log.h"
-#include "support/shell_command.h"
 #include "support/text.h"
+#include "system/shell_command.h"
 
 namespace autoprof {
 namespace {

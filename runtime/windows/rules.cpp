@@ -1,8 +1,8 @@
 #include "windows/rules.h"
 
-#include "record/sites.h"
-#include "support/abandon.h"
+#include "log/sites.h"
 #include "support/text.h"
+#include "system/abandon.h"
 
 namespace autoprof {
 

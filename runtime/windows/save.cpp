@@ -8,19 +8,19 @@
 #include <optional>
 #include <system_error>
 
-#include "record/threads.h"
+#include "log/threads.h"
+#include "model/profile.h"
 #include "support/files.h"
 #include "support/format.h"
 #include "support/log.h"
-#include "support/process.h"
 #include "support/text.h"
-#include "trace/folded.h"
-#include "trace/gzip.h"
-#include "trace/memory_pickle.h"
-#include "trace/memory_summary.h"
-#include "trace/profile.h"
-#include "trace/summary.h"
-#include "trace/trace_writer.h"
+#include "system/process.h"
+#include "write/folded.h"
+#include "write/gzip.h"
+#include "write/memory_pickle.h"
+#include "write/memory_summary.h"
+#include "write/summary.h"
+#include "write/trace_writer.h"
 
 namespace autoprof {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "record/dump_writer.h"
+#include "log/dump_writer.h"
 #include "windows/settings.h"
 #include "windows/window.h"
 

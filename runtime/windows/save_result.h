@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "support/futex.h"
+#include "system/futex.h"
 
 namespace autoprof {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "record/loss_counts.h"
+#include "log/loss_counts.h"
 #include "support/format.h"
 #include "support/log.h"
 #include "support/mutex.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "record/sites.h"
+#include "log/sites.h"
 #include "windows/machine.h"
 #include "windows/step_counter.h"
 

@@ -7,13 +7,13 @@
 #include <unordered_map>
 #include <vector>
 
-#include "record/chunk_log.h"
-#include "record/loss_counts.h"
-#include "record/switches.h"
+#include "log/chunk_log.h"
+#include "log/loss_counts.h"
+#include "log/switches.h"
+#include "model/replay.h"
 #include "sources/source.h"
-#include "trace/replay.h"
-#include "trace/slow_step.h"
 #include "windows/backend.h"
+#include "write/slow_step.h"
 
 namespace autoprof {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include "record/loss_counts.h"
-#include "record/scope.h"
+#include "log/loss_counts.h"
+#include "log/scope.h"
 #include "support/log.h"
 #include "support/text.h"
 

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "record/scope.h"
+#include "log/scope.h"
 #include "support/log.h"
-#include "support/threads.h"
+#include "system/threads.h"
 
 namespace autoprof {
 namespace {

@@ -3,8 +3,8 @@
 #include <deque>
 #include <functional>
 
-#include "support/futex.h"
 #include "support/mutex.h"
+#include "system/futex.h"
 
 namespace autoprof {
 

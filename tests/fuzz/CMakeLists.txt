@@ -13,20 +13,19 @@ add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-re
 add_compile_options(-fno-sanitize-coverage=trace-cmp,indirect-calls,stack-depth)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(-fsanitize=fuzzer,address,undefined)
-include_directories(${root}/runtime ${root}/runtime/include ${root}/tools)
+include_directories(${root}/core ${root}/runtime/include ${root}/tools)
 
 # Most of the time goes into the standard library's templates, so each group is one unit.
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-link_libraries(${AUTOPROF_BUILD}/runtime/libautoprof_base.a)
+link_libraries(${AUTOPROF_BUILD}/core/libautoprof_core.a)
 
-set(trace dump profile replay shape_packer timeline)
-list(TRANSFORM trace REPLACE ".+" "${root}/runtime/trace/\\0.cpp")
-add_library(trace OBJECT ${trace})
+file(GLOB decoder CONFIGURE_DEPENDS ${root}/core/format/*.cpp ${root}/core/model/*.cpp)
+add_library(decoder OBJECT ${decoder})
 file(GLOB reader CONFIGURE_DEPENDS ${root}/tools/read/*.cpp)
 list(FILTER reader EXCLUDE REGEX "/find.cpp$")
 add_executable(read_fuzzer read_fuzzer.cpp ${reader})
-target_link_libraries(read_fuzzer trace ZLIB::ZLIB)
+target_link_libraries(read_fuzzer decoder ZLIB::ZLIB)
 
-file(GLOB options CONFIGURE_DEPENDS ${root}/runtime/options/*.cpp)
-add_executable(options_fuzzer options_fuzzer.cpp ${options} ${root}/runtime/support/text.cpp)
+file(GLOB options CONFIGURE_DEPENDS ${root}/core/options/*.cpp)
+add_executable(options_fuzzer options_fuzzer.cpp ${options} ${root}/core/support/text.cpp)

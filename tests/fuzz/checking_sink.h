@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "trace/events.h"
+#include "model/events.h"
 
 namespace autoprof {
 

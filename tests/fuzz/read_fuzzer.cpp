@@ -4,8 +4,8 @@
 #include <stdexcept>
 
 #include "checking_sink.h"
+#include "model/profile.h"
 #include "read/read.h"
-#include "trace/profile.h"
 
 using namespace autoprof;
 

@@ -59,7 +59,7 @@ def json_seeds():
 
 
 def dump_seeds():
-    """As runtime/trace/dump_format.h and log_entries.h describe it."""
+    """As core/format/dump_format.h and log_entries.h describe it."""
 
     def record(kind, numbers=(0, 0, 0), text=b"", more=b""):
         return struct.pack("<4I3Q", kind, 0, len(text), len(more), *numbers) + text + more

@@ -4,7 +4,7 @@ add_executable(autoprof_unit_tests
 target_sources(autoprof_unit_tests PRIVATE
   tally_test.cpp ${PROJECT_SOURCE_DIR}/runtime/sources/memory/tally.cpp)
 target_link_libraries(autoprof_unit_tests PRIVATE
-  autoprof_machine autoprof_record autoprof_read GTest::gmock_main)
+  autoprof_machine autoprof_log autoprof_read GTest::gmock_main)
 target_compile_definitions(autoprof_unit_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests themselves would only slow the build.
 target_compile_options(autoprof_unit_tests PRIVATE -O0)

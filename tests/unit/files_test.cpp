@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "support/text.h"
-#include "trace/json_output.h"
+#include "write/json_output.h"
 
 namespace autoprof {
 namespace {

@@ -4,13 +4,13 @@
 #include <random>
 #include <thread>
 
-#include "record/chunk_log.h"
-#include "record/ranges.h"
-#include "record/scope.h"
-#include "record/threads.h"
+#include "format/lane_reader.h"
+#include "log/chunk_log.h"
+#include "log/ranges.h"
+#include "log/scope.h"
+#include "log/threads.h"
+#include "model/replay.h"
 #include "scripted_trace.h"
-#include "trace/lane_reader.h"
-#include "trace/replay.h"
 
 namespace autoprof {
 namespace {

@@ -4,9 +4,9 @@
 #include <random>
 
 #include "scripted_trace.h"
-#include "trace/folded.h"
-#include "trace/summary.h"
-#include "trace/text_table.h"
+#include "write/folded.h"
+#include "write/summary.h"
+#include "write/text_table.h"
 
 namespace autoprof {
 namespace {

@@ -6,11 +6,11 @@
 #include <stdexcept>
 #include <string>
 
+#include "model/profile.h"
+#include "model/timeline.h"
 #include "support/format.h"
-#include "trace/gzip.h"
-#include "trace/profile.h"
-#include "trace/timeline.h"
-#include "trace/trace_writer.h"
+#include "write/gzip.h"
+#include "write/trace_writer.h"
 
 namespace autoprof {
 namespace {

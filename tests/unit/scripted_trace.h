@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "trace/profile.h"
-#include "trace/timeline.h"
+#include "model/profile.h"
+#include "model/timeline.h"
 
 namespace autoprof {
 

@@ -16,7 +16,7 @@
 #include "support/format.h"
 #include "support/log.h"
 #include "support/text.h"
-#include "trace/folded.h"
+#include "write/folded.h"
 
 namespace autoprof {
 namespace {

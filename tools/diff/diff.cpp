@@ -13,7 +13,7 @@
 #include "report/series.h"
 #include "support/format.h"
 #include "support/text.h"
-#include "trace/text_table.h"
+#include "write/text_table.h"
 
 namespace autoprof {
 namespace {

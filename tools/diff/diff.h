@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "trace/basics.h"
+#include "format/basics.h"
 
 namespace autoprof {
 

@@ -5,7 +5,7 @@
 #include "diff/diff.h"
 #include "options/options.h"
 #include "report/text_style.h"
-#include "trace/gzip.h"
+#include "write/gzip.h"
 
 namespace autoprof {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "report/json_lists.h"
-#include "trace/json_output.h"
+#include "write/json_output.h"
 
 namespace autoprof {
 

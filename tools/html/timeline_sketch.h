@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "model/events.h"
 #include "support/string_pool.h"
-#include "trace/events.h"
 
 namespace autoprof {
 

@@ -4,9 +4,9 @@ add_library(autoprof_launch OBJECT
 target_include_directories(autoprof_launch PRIVATE ..)
 # The target has a namespace from version 0.8 on.
 if(TARGET yaml-cpp::yaml-cpp)
-  target_link_libraries(autoprof_launch PUBLIC autoprof_base yaml-cpp::yaml-cpp)
+  target_link_libraries(autoprof_launch PUBLIC autoprof_core autoprof_headers yaml-cpp::yaml-cpp)
 else()
-  target_link_libraries(autoprof_launch PUBLIC autoprof_base yaml-cpp)
+  target_link_libraries(autoprof_launch PUBLIC autoprof_core autoprof_headers yaml-cpp)
 endif()
 # None of this is hot, and it builds far sooner as one file without optimisation.
 set_target_properties(autoprof_launch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -15,7 +15,7 @@
 #include "support/format.h"
 #include "support/log.h"
 #include "support/text.h"
-#include "trace/text_table.h"
+#include "write/text_table.h"
 
 namespace autoprof {
 namespace {

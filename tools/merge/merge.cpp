@@ -11,10 +11,10 @@
 #include "support/format.h"
 #include "support/log.h"
 #include "support/text.h"
-#include "trace/json_output.h"
-#include "trace/row_labels.h"
-#include "trace/text_table.h"
-#include "trace/trace_writer.h"
+#include "write/json_output.h"
+#include "write/row_labels.h"
+#include "write/text_table.h"
+#include "write/trace_writer.h"
 
 namespace autoprof {
 namespace {

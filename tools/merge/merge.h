@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "trace/gzip.h"
+#include "write/gzip.h"
 
 namespace autoprof {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "read/dump_file.h"
-#include "trace/gzip.h"
-#include "trace/trace_writer.h"
+#include "write/gzip.h"
+#include "write/trace_writer.h"
 
 namespace autoprof {
 namespace {

@@ -9,7 +9,7 @@ add_library(autoprof_read STATIC
   scan.cpp)
 target_include_directories(autoprof_read PUBLIC ..)
 target_include_directories(autoprof_read SYSTEM PRIVATE ${AUTOPROF_RAPIDJSON_INCLUDE_DIR})
-target_link_libraries(autoprof_read PUBLIC autoprof_base)
+target_link_libraries(autoprof_read PUBLIC autoprof_core)
 
 # The library that compresses is linked already.
 if(AUTOPROF_ISAL AND AUTOPROF_ISAL_INCLUDE_DIR AND AUTOPROF_ISAL_LIBRARY)

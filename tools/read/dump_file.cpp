@@ -3,9 +3,9 @@
 #include <stdexcept>
 #include <string>
 
+#include "model/dump.h"
 #include "support/format.h"
 #include "support/text.h"
-#include "trace/dump.h"
 
 namespace autoprof {
 

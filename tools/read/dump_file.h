@@ -1,7 +1,7 @@
 #pragma once
 
+#include "model/events.h"
 #include "read/input.h"
-#include "trace/events.h"
 
 namespace autoprof {
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "format/dump_format.h"
 #include "options/resolve.h"
 #include "read/dump_file.h"
 #include "read/input.h"
@@ -13,7 +14,6 @@
 #include "support/format.h"
 #include "support/log.h"
 #include "support/text.h"
-#include "trace/dump_format.h"
 
 namespace autoprof {
 namespace fs = std::filesystem;

@@ -7,7 +7,7 @@
 
 #include "support/format.h"
 #include "support/text.h"
-#include "trace/trace_writer.h"
+#include "write/trace_writer.h"
 
 namespace autoprof {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "model/events.h"
 #include "read/json.h"
-#include "trace/events.h"
 
 namespace autoprof {
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "support/text.h"
-#include "trace/json_output.h"
+#include "write/json_output.h"
 
 namespace autoprof {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "format/basics.h"
 #include "support/text.h"
-#include "trace/basics.h"
 
 namespace autoprof {
 

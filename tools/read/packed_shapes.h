@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "format/shapes.h"
 #include "read/json.h"
-#include "trace/shapes.h"
 
 namespace autoprof {
 

@@ -4,7 +4,7 @@
 #include <deque>
 #include <string_view>
 
-#include "trace/basics.h"
+#include "format/basics.h"
 
 namespace autoprof {
 

@@ -7,8 +7,8 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "model/timeline.h"
 #include "support/format.h"
-#include "trace/timeline.h"
 
 namespace autoprof {
 namespace {

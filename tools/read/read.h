@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "model/events.h"
 #include "read/input.h"
-#include "trace/events.h"
 
 namespace autoprof {
 

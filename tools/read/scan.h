@@ -3,9 +3,9 @@
 
 #include <functional>
 
+#include "format/basics.h"
 #include "read/input.h"
 #include "read/json.h"
-#include "trace/basics.h"
 
 namespace autoprof {
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "model/events.h"
+#include "model/range_types.h"
 #include "read/packed_shapes.h"
-#include "trace/events.h"
-#include "trace/range_types.h"
 
 namespace autoprof {
 

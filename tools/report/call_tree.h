@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "trace/profile.h"
-#include "trace/text_table.h"
+#include "model/profile.h"
+#include "write/text_table.h"
 
 namespace autoprof {
 

@@ -7,8 +7,8 @@
 #include <tuple>
 #include <vector>
 
+#include "model/events.h"
 #include "report/names.h"
-#include "trace/events.h"
 
 namespace autoprof {
 

@@ -2,7 +2,7 @@
 
 #include "support/format.h"
 #include "support/text.h"
-#include "trace/summary.h"
+#include "write/summary.h"
 
 namespace autoprof {
 namespace {

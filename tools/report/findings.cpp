@@ -5,12 +5,12 @@
 #include <optional>
 #include <tuple>
 
+#include "model/dump.h"
 #include "report/phrases.h"
 #include "report/series.h"
 #include "support/format.h"
 #include "support/text.h"
-#include "trace/dump.h"
-#include "trace/text_table.h"
+#include "write/text_table.h"
 
 namespace autoprof {
 namespace {

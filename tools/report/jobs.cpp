@@ -7,7 +7,7 @@
 #include "report/phrases.h"
 #include "support/format.h"
 #include "support/text.h"
-#include "trace/text_table.h"
+#include "write/text_table.h"
 
 namespace autoprof {
 namespace {

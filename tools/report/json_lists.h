@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "trace/json_output.h"
+#include "write/json_output.h"
 
 namespace autoprof {
 

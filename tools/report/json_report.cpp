@@ -6,7 +6,7 @@
 
 #include "report/call_tree.h"
 #include "report/json_lists.h"
-#include "trace/summary.h"
+#include "write/summary.h"
 
 namespace autoprof {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "options/options.h"
 #include "report/report.h"
-#include "trace/json_output.h"
+#include "write/json_output.h"
 
 namespace autoprof {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "trace/events.h"
+#include "model/events.h"
 
 namespace autoprof {
 

@@ -4,7 +4,7 @@
 
 #include "support/format.h"
 #include "support/text.h"
-#include "trace/text_table.h"
+#include "write/text_table.h"
 
 namespace autoprof {
 

@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include "model/profile.h"
 #include "report/clues.h"
 #include "report/memory_use.h"
 #include "report/spread.h"
-#include "trace/profile.h"
 
 namespace autoprof {
 

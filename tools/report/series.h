@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "trace/profile.h"
+#include "model/profile.h"
 
 namespace autoprof {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "trace/basics.h"
+#include "format/basics.h"
 
 namespace autoprof {
 

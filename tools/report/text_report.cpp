@@ -8,7 +8,7 @@
 #include "report/phrases.h"
 #include "support/format.h"
 #include "support/text.h"
-#include "trace/summary.h"
+#include "write/summary.h"
 
 namespace autoprof {
 namespace {

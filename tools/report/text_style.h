@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "options/options.h"
-#include "trace/text_table.h"
+#include "write/text_table.h"
 
 namespace autoprof {
 

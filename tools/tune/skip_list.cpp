@@ -13,8 +13,8 @@
 #include "support/files.h"
 #include "support/format.h"
 #include "support/text.h"
-#include "trace/text_table.h"
 #include "tune/function_name.h"
+#include "write/text_table.h"
 
 namespace autoprof {
 namespace {

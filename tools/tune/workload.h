@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "trace/events.h"
+#include "model/events.h"
 
 namespace autoprof {
 

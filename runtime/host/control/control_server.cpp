@@ -9,12 +9,12 @@
 
 #include "host/open_steps.h"
 #include "host/steps.h"
-#include "record/scope.h"
+#include "log/scope.h"
 #include "support/format.h"
 #include "support/log.h"
-#include "support/process.h"
 #include "support/text.h"
-#include "support/threads.h"
+#include "system/process.h"
+#include "system/threads.h"
 
 namespace autoprof {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "log/scope.h"
 #include "options/bad_value.h"
-#include "record/scope.h"
 #include "support/files.h"
 #include "support/format.h"
 #include "support/log.h"

@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "record/clock.h"
+#include "log/clock.h"
 
 namespace autoprof::cuda {
 

@@ -1,6 +1,6 @@
 // The source's ties to the process: how it learns that CUDA starts, and of exit and fork.
-#include "record/scope.h"
-#include "record/unwinder.h"
+#include "log/scope.h"
+#include "log/unwinder.h"
 #include "sources/cuda/cuda.h"
 #include "sources/cuda/tracer.h"
 #include "sources/outside_tool.h"

@@ -5,9 +5,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "format/gpu_records.h"
 #include "sources/cuda/call_table.h"
 #include "sources/cuda/graph_origins.h"
-#include "trace/gpu_records.h"
 
 namespace autoprof::cuda {
 

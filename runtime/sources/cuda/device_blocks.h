@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "record/memory_queue.h"
+#include "log/memory_queue.h"
 #include "sources/cuda/libraries.h"
 
 namespace autoprof::cuda {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "format/gpu_records.h"
 #include "sources/cuda/libraries.h"
-#include "trace/gpu_records.h"
 
 namespace autoprof::cuda {
 

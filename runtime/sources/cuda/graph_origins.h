@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "record/switches.h"
+#include "log/switches.h"
 #include "support/string_pool.h"
 
 namespace autoprof::cuda {

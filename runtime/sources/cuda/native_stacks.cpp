@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "record/unwinder.h"
+#include "log/unwinder.h"
 #include "support/text.h"
 
 namespace autoprof::cuda {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "record/scope.h"
+#include "log/scope.h"
 #include "support/format.h"
 #include "support/log.h"
 

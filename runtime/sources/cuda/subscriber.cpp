@@ -1,11 +1,11 @@
 #include "sources/cuda/subscriber.h"
 
-#include "record/recorder.h"
-#include "record/scope.h"
+#include "log/recorder.h"
+#include "log/scope.h"
 #include "support/format.h"
 #include "support/log.h"
-#include "support/process.h"
 #include "support/text.h"
+#include "system/process.h"
 
 namespace autoprof::cuda {
 namespace {

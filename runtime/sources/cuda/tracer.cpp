@@ -2,12 +2,12 @@
 
 #include <cstdlib>
 
-#include "record/scope.h"
-#include "support/abandon.h"
+#include "log/scope.h"
 #include "support/format.h"
-#include "support/freezable_mutex.h"
 #include "support/log.h"
-#include "support/threads.h"
+#include "system/abandon.h"
+#include "system/freezable_mutex.h"
+#include "system/threads.h"
 
 namespace autoprof::cuda {
 namespace {

@@ -8,9 +8,9 @@
 #include <new>
 #include <utility>
 
-#include "record/arena.h"
-#include "record/clock.h"
-#include "trace/memory_records.h"
+#include "format/memory_records.h"
+#include "log/arena.h"
+#include "log/clock.h"
 
 namespace autoprof::memory {
 

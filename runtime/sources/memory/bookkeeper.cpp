@@ -5,11 +5,11 @@
 #include <thread>
 #include <utility>
 
-#include "record/scope.h"
-#include "support/abandon.h"
-#include "support/freezable_mutex.h"
-#include "support/process.h"
-#include "support/threads.h"
+#include "log/scope.h"
+#include "system/abandon.h"
+#include "system/freezable_mutex.h"
+#include "system/process.h"
+#include "system/threads.h"
 
 namespace autoprof::memory {
 namespace {

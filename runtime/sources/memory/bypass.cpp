@@ -8,12 +8,12 @@
 #include <set>
 #include <utility>
 
-#include "support/abandon.h"
 #include "support/elf_file.h"
 #include "support/format.h"
 #include "support/modules.h"
 #include "support/mutex.h"
 #include "support/text.h"
+#include "system/abandon.h"
 
 namespace autoprof::memory {
 namespace {

@@ -6,14 +6,14 @@
 #include <memory>
 #include <new>
 
-#include "record/arena.h"
-#include "record/reserve.h"
-#include "record/scope.h"
+#include "log/arena.h"
+#include "log/reserve.h"
+#include "log/scope.h"
 #include "sources/memory/naming.h"
-#include "support/abandon.h"
 #include "support/format.h"
 #include "support/log.h"
-#include "trace/memory_summary.h"
+#include "system/abandon.h"
+#include "write/memory_summary.h"
 
 namespace autoprof::memory {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <utility>
 
-#include "record/lane.h"
-#include "record/scope.h"
+#include "log/lane.h"
+#include "log/scope.h"
 #include "sources/heap/hooks.h"
 #include "sources/memory/bypass.h"
 #include "sources/memory/memory.h"

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "trace/memory_records.h"
+#include "format/memory_records.h"
 
 namespace autoprof::memory {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "record/reserve.h"
+#include "log/reserve.h"
 
 namespace autoprof::memory {
 namespace {

@@ -5,13 +5,13 @@
 #include <set>
 #include <vector>
 
-#include "record/memory_queue.h"
+#include "format/basics.h"
+#include "log/memory_queue.h"
 #include "sources/memory/block_table.h"
 #include "sources/memory/history.h"
 #include "sources/memory/merged_blocks.h"
 #include "sources/memory/open_steps.h"
 #include "sources/memory/tally.h"
-#include "trace/basics.h"
 
 namespace autoprof::memory {
 

@@ -4,16 +4,16 @@
 #include <mutex>
 #include <optional>
 
-#include "record/scope.h"
-#include "record/switches.h"
-#include "record/unwinder.h"
+#include "log/scope.h"
+#include "log/switches.h"
+#include "log/unwinder.h"
 #include "sources/memory/bookkeeper.h"
 #include "sources/memory/bypass.h"
 #include "sources/memory/failures.h"
 #include "sources/memory/heap.h"
 #include "sources/memory/naming.h"
-#include "support/abandon.h"
 #include "support/log.h"
+#include "system/abandon.h"
 
 namespace autoprof {
 namespace memory {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
+#include "log/memory_queue.h"
 #include "options/options.h"
-#include "record/memory_queue.h"
 #include "sources/source.h"
 
 namespace autoprof {

@@ -1,7 +1,7 @@
 #include "sources/memory/naming.h"
 
-#include "record/memory_queue.h"
-#include "record/sites.h"
+#include "log/memory_queue.h"
+#include "log/sites.h"
 #include "support/format.h"
 #include "support/source_lines.h"
 #include "support/symbols.h"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "record/clock.h"
-#include "record/sites.h"
-#include "trace/memory_records.h"
+#include "format/memory_records.h"
+#include "log/clock.h"
+#include "log/sites.h"
 
 namespace autoprof::memory {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "trace/memory_records.h"
+#include "format/memory_records.h"
 
 namespace autoprof::memory {
 

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "record/reserve.h"
+#include "log/reserve.h"
 
 using namespace autoprof;
 

@@ -1,6 +1,6 @@
 // The functions of autoprof.h by which a pool reports itself.
 #include "autoprof/autoprof.h"
-#include "record/scope.h"
+#include "log/scope.h"
 #include "sources/memory/memory.h"
 #include "support/format.h"
 #include "support/log.h"

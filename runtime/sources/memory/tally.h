@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "trace/memory_records.h"
+#include "format/memory_records.h"
 
 namespace autoprof::memory {
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <type_traits>
 
-#include "record/recorder.h"
-#include "record/scope.h"
+#include "log/recorder.h"
+#include "log/scope.h"
 #include "support/mutex.h"
 
 namespace autoprof::nvtx {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "format/shape_packer.h"
 #include "sources/nvtx/nvtx.h"
-#include "trace/shape_packer.h"
 
 namespace autoprof {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "record/recorder.h"
+#include "log/recorder.h"
 #include "sources/nvtx/nvtx.h"
 
 namespace autoprof::nvtx {

@@ -12,7 +12,7 @@
 #include "sources/outside_tool.h"
 #include "support/environment.h"
 #include "support/modules.h"
-#include "support/process.h"
+#include "system/process.h"
 
 namespace autoprof::nvtx {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "record/event_writer.h"
+#include "log/event_writer.h"
 #include "sources/source.h"
 
 namespace autoprof {

@@ -1,0 +1,52 @@
+find_package(Threads REQUIRED)
+if(NOT TARGET fmt::fmt-header-only)
+  find_package(fmt 8 QUIET)
+endif()
+if(NOT TARGET fmt::fmt-header-only)
+  message(FATAL_ERROR "autoprof: fmt 8 or later was not found. On Debian and Ubuntu, install libfmt-dev.")
+endif()
+
+include(GuestFlags)
+
+add_library(autoprof_core STATIC
+  support/address.cpp support/control.cpp support/descriptor.cpp support/elf_file.cpp
+  support/environment.cpp support/files.cpp support/format.cpp support/launcher.cpp support/log.cpp
+  support/modules.cpp support/mutex.cpp support/source_lines.cpp support/symbols.cpp support/text.cpp
+  support/token.cpp
+  options/resolve.cpp options/schedule.cpp options/table.cpp options/values.cpp
+  format/shape_packer.cpp format/shapes.cpp
+  model/distribution.cpp model/dump.cpp model/gpu_join.cpp model/memory_leaks.cpp model/profile.cpp
+  model/replay.cpp model/timeline.cpp
+  write/folded.cpp write/gpu_rows.cpp write/gzip.cpp write/json_output.cpp write/memory_pickle.cpp
+  write/memory_summary.cpp write/pickle.cpp write/slow_step.cpp write/summary.cpp write/text_table.cpp
+  write/trace_writer.cpp)
+target_include_directories(autoprof_core PUBLIC .)
+get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
+target_include_directories(autoprof_core SYSTEM PUBLIC ${fmt_headers})
+target_link_libraries(autoprof_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+option(AUTOPROF_ISAL "Compress with ISA-L where it is found, rather than zlib" ON)
+find_path(AUTOPROF_ISAL_INCLUDE_DIR isa-l/igzip_lib.h)
+find_library(AUTOPROF_ISAL_LIBRARY isal)
+if(AUTOPROF_ISAL AND AUTOPROF_ISAL_INCLUDE_DIR AND AUTOPROF_ISAL_LIBRARY)
+  set_source_files_properties(write/gzip.cpp PROPERTIES COMPILE_DEFINITIONS AUTOPROF_HAS_ISAL)
+  target_include_directories(autoprof_core SYSTEM PRIVATE ${AUTOPROF_ISAL_INCLUDE_DIR})
+  target_link_libraries(autoprof_core PRIVATE ${AUTOPROF_ISAL_LIBRARY})
+else()
+  message(STATUS "autoprof: traces are compressed with zlib, which is slower than ISA-L (libisal-dev)")
+  find_package(ZLIB REQUIRED)
+  target_link_libraries(autoprof_core PRIVATE ZLIB::ZLIB)
+endif()
+
+# GCC ships libbacktrace in its own folders.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libbacktrace.a
+                OUTPUT_VARIABLE libbacktrace OUTPUT_STRIP_TRAILING_WHITESPACE)
+cmake_path(REPLACE_FILENAME libbacktrace include/backtrace.h OUTPUT_VARIABLE backtrace_header)
+if(IS_ABSOLUTE "${libbacktrace}" AND EXISTS "${backtrace_header}")
+  set_source_files_properties(support/source_lines.cpp PROPERTIES
+                              COMPILE_DEFINITIONS AUTOPROF_BACKTRACE_HEADER="${backtrace_header}")
+  target_link_libraries(autoprof_core PRIVATE ${libbacktrace})
+  set(symbolizer_link_options LINKER:--wrap=dl_iterate_phdr PARENT_SCOPE)
+else()
+  message(STATUS "autoprof: native stacks will have no files or lines, as libbacktrace was not found")
+endif()

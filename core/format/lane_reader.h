@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstring>
+
+#include "format/log_entries.h"
+
+namespace autoprof {
+
+/// Walks one lane's entries. A copy walks on by itself.
+class LaneReader {
+ public:
+  explicit LaneReader(const LaneView& chunks)
+      : nextChunk_(chunks.data()), endOfChunks_(chunks.data() + chunks.size()) {}
+
+  /// Moves to the next entry that is not a Context. Returns false at the end.
+  bool advance() {
+    if (entry_.tag == Tag::End) depth_ = entry_.subject - 1;
+    while (true) {
+      while (at_ == end_) {
+        if (nextChunk_ == endOfChunks_) return false;
+        at_ = nextChunk_->begin;
+        end_ = nextChunk_++->end;
+      }
+      const Word head = *at_;
+      entry_.tag = tagOf(head);
+      entry_.subject = subjectOf(head);
+      at_ += hasBody(entry_.tag) ? readBody() : 1;
+      if (entry_.tag != Tag::Context) {
+        time_ = base_ + offsetOf(head);
+        if (entry_.tag == Tag::Begin || entry_.tag == Tag::Described) ++depth_;
+        return true;
+      }
+      depth_ = entry_.subject;
+      base_ = entry_.value;
+      threadId_ = entry_.extra;
+    }
+  }
+
+  /// The fields of its Body are stale if it has none.
+  const Entry& entry() const { return entry_; }
+  Ticks time() const { return time_; }
+  uint32_t threadId() const { return threadId_; }
+  /// After a begin, and before an end.
+  uint32_t depth() const { return depth_; }
+
+ private:
+  size_t readBody() {
+    Body body{};
+    std::memcpy(&body, at_ + 1, sizeof body);
+    const char* text = reinterpret_cast<const char*>(at_ + 1) + sizeof body;
+    entry_.value = body.value;
+    entry_.extra = body.extra;
+    entry_.text = {text, body.textBytes};
+    entry_.secondText = {text + body.textBytes, body.secondTextBytes};
+    return wordsWithBody(size_t{body.textBytes} + body.secondTextBytes);
+  }
+
+  const ChunkView* nextChunk_;
+  const ChunkView* endOfChunks_;
+  const Word* at_ = nullptr;
+  const Word* end_ = nullptr;
+  Entry entry_;
+  Ticks base_ = 0;
+  Ticks time_ = 0;
+  uint32_t threadId_ = 0;
+  uint32_t depth_ = 0;
+};
+
+}  // namespace autoprof

@@ -1,0 +1,248 @@
+#include "model/replay.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <string>
+#include <unordered_map>
+
+#include "format/lane_reader.h"
+#include "format/shape_packer.h"
+
+namespace autoprof {
+namespace {
+
+// Ranges, pushes, spans and steps each count from 1, so the tag keeps their keys apart.
+constexpr Timeline::Key keyOf(Tag tag, uint64_t number) {
+  return number << kTagBits | static_cast<uint64_t>(tag);
+}
+
+class Replay {
+ public:
+  Replay(const LogExcerpt& excerpt, Timeline& timeline) : excerpt_(excerpt), timeline_(timeline) {}
+
+  void run() {
+    std::vector<Feed> feeds;
+    feeds.reserve(excerpt_.lanes.size());
+    std::vector<Feed*> waiting;
+    for (const LaneView& lane : excerpt_.lanes) {
+      Feed& feed = feeds.emplace_back(Feed{LaneReader(lane)});
+      if (advance(feed.reader)) waiting.push_back(&feed);
+    }
+
+    const auto isLater = [](const Feed* a, const Feed* b) {
+      return a->reader.time() > b->reader.time();
+    };
+    std::make_heap(waiting.begin(), waiting.end(), isLater);
+    while (!waiting.empty()) {
+      std::pop_heap(waiting.begin(), waiting.end(), isLater);
+      Feed& feed = *waiting.back();
+      const Ticks othersTime = waiting.size() > 1 ? waiting.front()->reader.time() : UINT64_MAX;
+      bool hasMore = true;
+      do {
+        play(feed);
+        hasMore = advance(feed.reader);
+      } while (hasMore && feed.reader.time() <= othersTime);
+      if (hasMore) {
+        std::push_heap(waiting.begin(), waiting.end(), isLater);
+      } else {
+        waiting.pop_back();
+      }
+    }
+  }
+
+ private:
+  struct Feed {
+    LaneReader reader;
+    uint32_t threadId = 0;
+    Timeline::Row* row = nullptr;
+    std::vector<uint32_t> openDepths{};  ///< of the ranges that began inside the window
+  };
+
+  bool advance(LaneReader& reader) const {
+    while (reader.advance()) {
+      if (reader.time() >= excerpt_.timeBase.startTicks()) {
+        return reader.time() <= excerpt_.timeBase.endTicks();
+      }
+    }
+    return false;
+  }
+
+  Timeline::Row& rowOf(Feed& feed) {
+    if (!feed.row || feed.threadId != feed.reader.threadId()) {
+      feed.threadId = feed.reader.threadId();
+      feed.row = &timeline_.row(feed.threadId);
+    }
+    return *feed.row;
+  }
+
+  void play(Feed& feed) {
+    const Entry& entry = feed.reader.entry();
+    const Nanos time = excerpt_.timeBase.toNanos(feed.reader.time());
+    if (hasBody(entry.tag)) {
+      playWithBody(feed, entry, time);
+    } else if (!excerpt_.activities.cpu) {
+      return;
+    } else if (entry.tag == Tag::Begin) {
+      timeline_.open(rowOf(feed), {&typeOf(entry.subject), enter(feed), 0, {}}, time);
+    } else {
+      auto& depths = feed.openDepths;
+      for (; !depths.empty() && depths.back() >= entry.subject; depths.pop_back()) {
+        timeline_.close(rowOf(feed), keyOf(Tag::Begin, depths.back()), time);
+      }
+    }
+  }
+
+  static Timeline::Key enter(Feed& feed) {
+    return keyOf(Tag::Begin, feed.openDepths.emplace_back(feed.reader.depth()));
+  }
+
+  void playWithBody(Feed& feed, const Entry& entry, Nanos time) {
+    switch (entry.tag) {
+      case Tag::Described:
+        if (!excerpt_.activities.cpu) break;
+        timeline_.open(rowOf(feed), {&labelledType(entry), enter(feed), 0, shapesOf(entry)}, time);
+        break;
+      case Tag::Push:
+        if (!wants(entry.subject)) break;
+        timeline_.open(rowOf(feed), {&namedType(entry), keyOf(Tag::Push, entry.value), 0, {}},
+                       time);
+        break;
+      case Tag::Pop:
+        timeline_.close(rowOf(feed), keyOf(Tag::Push, entry.value), time);
+        break;
+      case Tag::SpanStart:
+        if (wants(entry.subject)) startSpan(entry, time);
+        break;
+      case Tag::SpanEnd:
+        closeOnItsRow(keyOf(Tag::SpanStart, entry.value), time);
+        break;
+      case Tag::Mark:
+        if (wants(entry.subject)) timeline_.mark(rowOf(feed), namedType(entry), time);
+        break;
+      case Tag::Counter:
+        if (wants(kOwnDomain)) playCounter(entry, time);
+        break;
+      case Tag::ScopedStep:
+      case Tag::LooseStep:
+        beginStep(feed, entry, time);
+        break;
+      case Tag::StepEnd:
+        closeOnItsRow(keyOf(Tag::StepEnd, entry.extra), time);
+        break;
+      default:
+        break;
+    }
+  }
+
+  void startSpan(const Entry& entry, Nanos time) {
+    const Timeline::Key key = keyOf(Tag::SpanStart, entry.value);
+    Timeline::Row& row = timeline_.spareRow(time);
+    rowsByKey_[key] = &row;
+    timeline_.open(row, {&namedType(entry), key, 0, {}}, time);
+  }
+
+  void playCounter(const Entry& entry, Nanos time) {
+    double value = 0;
+    std::memcpy(&value, &entry.value, sizeof value);
+    timeline_.counter(entry.text, value, time);
+  }
+
+  void beginStep(Feed& feed, const Entry& entry, Nanos time) {
+    const SiteText site = excerpt_.sites(entry.subject);
+    const bool isOwn = entry.text == excerpt_.ownStepKind &&
+                       static_cast<int64_t>(entry.value) <= excerpt_.lastOwnStep;
+    const std::string_view name = isOwn ? kOwnStepName : entry.text;
+    const Timeline::Opening step{
+        &timeline_.types().intern({name, Category::Step, site.file, site.line, {}}),
+        keyOf(Tag::StepEnd, entry.extra), static_cast<int64_t>(entry.value), shapesOf(entry)};
+    // Steps that are handed to other threads overlap, and none is a part of another.
+    Timeline::Key& earlier = latestSteps_[{&rowOf(feed), entry.text}];
+    const bool overlaps = entry.tag == Tag::LooseStep && rowsByKey_.count(earlier) > 0;
+    if (!overlaps) earlier = step.key;
+    Timeline::Row& row = overlaps ? timeline_.spareRow(time, "Overlapping steps") : rowOf(feed);
+    rowsByKey_[step.key] = &row;
+    if (entry.tag == Tag::LooseStep && row.hasOpenRanges()) {
+      timeline_.openAround(row, step, endingInsideStep(feed), time);
+    } else {
+      timeline_.open(row, step, time);
+    }
+  }
+
+  /// Looks ahead from a loose step's begin for the older ranges that end before the step does.
+  std::vector<Timeline::Key> endingInsideStep(const Feed& feed) const {
+    LaneReader reader = feed.reader;
+    const Entry step = reader.entry();
+    auto depth = feed.openDepths.rbegin();
+    uint64_t firstPush = UINT64_MAX;
+    std::vector<Timeline::Key> keys;
+    while (advance(reader)) {
+      const Entry& entry = reader.entry();
+      if (entry.tag == Tag::End) {
+        for (; depth != feed.openDepths.rend() && *depth >= entry.subject; ++depth) {
+          keys.push_back(keyOf(Tag::Begin, *depth));
+        }
+      }
+      if (entry.tag == Tag::Push) firstPush = std::min(firstPush, entry.value);
+      if (entry.tag == Tag::Pop && entry.value < firstPush)
+        keys.push_back(keyOf(Tag::Push, entry.value));
+      if (entry.tag == Tag::StepEnd && entry.extra < step.extra)
+        keys.push_back(keyOf(Tag::StepEnd, entry.extra));
+      if (entry.tag == Tag::StepEnd && entry.extra == step.extra) break;
+      if (entry.tag == Tag::LooseStep && entry.text == step.text) break;
+    }
+    return keys;
+  }
+
+  void closeOnItsRow(Timeline::Key key, Nanos time) {
+    if (const auto open = rowsByKey_.extract(key)) timeline_.close(*open.mapped(), key, time);
+  }
+
+  bool wants(Domain domain) const {
+    return domain == kOwnDomain ? excerpt_.activities.cpu : excerpt_.activities.nvtx;
+  }
+
+  std::shared_ptr<const Shapes> shapesOf(const Entry& entry) const {
+    if (!excerpt_.shapes || entry.secondText.empty()) return nullptr;
+    return std::make_shared<const Shapes>(ShapePacker::unpack(entry.secondText, excerpt_.sites));
+  }
+
+  const RangeType& typeOf(SiteId id) {
+    if (id >= typesBySite_.size()) typesBySite_.resize(id + 1);
+    if (!typesBySite_[id]) {
+      const SiteText site = excerpt_.sites(id);
+      typesBySite_[id] =
+          &timeline_.types().intern({site.name, Category::Range, site.file, site.line, {}});
+    }
+    return *typesBySite_[id];
+  }
+
+  const RangeType& labelledType(const Entry& entry) {
+    RangeType type = typeOf(entry.subject);
+    if (entry.text.empty()) return typeOf(entry.subject);
+    type.name = nameBuffer_.assign(type.name).append("[").append(entry.text).append("]");
+    return timeline_.types().intern(type);
+  }
+
+  const RangeType& namedType(const Entry& entry) {
+    if (entry.subject == kOwnDomain) return timeline_.types().intern(entry.text, Category::Range);
+    return timeline_.types().intern(entry.text, Category::Annotation,
+                                    excerpt_.sites(entry.subject).name);
+  }
+
+  const LogExcerpt& excerpt_;
+  Timeline& timeline_;
+  std::vector<const RangeType*> typesBySite_;
+  std::unordered_map<Timeline::Key, Timeline::Row*> rowsByKey_;  ///< of open steps and spans
+  /// By thread and kind.
+  std::map<std::pair<const Timeline::Row*, std::string_view>, Timeline::Key> latestSteps_;
+  std::string nameBuffer_;
+};
+
+}  // namespace
+
+void replay(const LogExcerpt& excerpt, Timeline& timeline) {
+  Replay(excerpt, timeline).run();
+}
+
+}  // namespace autoprof

@@ -1,0 +1,177 @@
+#include "write/summary.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "support/format.h"
+#include "support/text.h"
+#include "write/text_table.h"
+
+namespace autoprof {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+void append(Cells& cells, const Cells& more) {
+  cells.insert(cells.end(), more.begin(), more.end());
+}
+
+Cells distributionCells(const Distribution& durations) {
+  return {formatDuration(durations.mean()), formatDuration(durations.percentile(50)),
+          formatDuration(durations.percentile(99)), formatDuration(durations.max())};
+}
+
+int64_t metricOf(const Profile::Range& range, Metric metric) {
+  switch (metric) {
+    case Metric::Count:
+      return static_cast<int64_t>(range.count);
+    case Metric::CpuTotal:
+      return range.cpuTotal;
+    case Metric::CpuSelf:
+      return range.cpuSelf;
+    case Metric::GpuTotal:
+      return range.gpuTotal;
+    case Metric::GpuSelf:
+      return range.gpuSelf;
+    case Metric::CpuMemory:
+      return range.memory.host;
+    case Metric::CpuSelfMemory:
+      return range.selfMemory.host;
+    case Metric::GpuMemory:
+      return range.memory.gpu;
+    case Metric::GpuSelfMemory:
+      return range.selfMemory.gpu;
+  }
+  return 0;
+}
+
+std::string gpuTimeline(const Profile::GpuTimeline& gpu) {
+  std::string line = format("\nGPU: span {}, idle {} ({}), compute {}", formatDuration(gpu.span),
+                            formatDuration(gpu.idle), formatPercent(gpu.idle, gpu.span),
+                            formatDuration(gpu.compute));
+  if (gpu.communication > 0) {
+    line += format(", communication {} ({} overlapped)", formatDuration(gpu.communication),
+                   formatPercent(gpu.communicationOverlapped, gpu.communication));
+  }
+  return line + '\n';
+}
+
+}  // namespace
+
+std::vector<const Profile::Range*> sortedRanges(const Profile& profile, Metric metric) {
+  std::vector<const Profile::Range*> ranges = profile.ranges();
+  std::sort(ranges.begin(), ranges.end(), [&](const auto* a, const auto* b) {
+    return std::forward_as_tuple(metricOf(*b, metric), b->cpuTotal, a->name) <
+           std::forward_as_tuple(metricOf(*a, metric), a->cpuTotal, b->name);
+  });
+  return ranges;
+}
+
+std::vector<const Profile::Work*> sortedWork(const Profile& profile, std::optional<Metric> sortBy) {
+  std::vector<const Profile::Work*> rows;
+  for (const Profile::Work& work : profile.work()) rows.push_back(&work);
+  const bool byCount = sortBy == Metric::Count;
+  std::sort(rows.begin(), rows.end(), [&](const auto* a, const auto* b) {
+    return std::forward_as_tuple(byCount ? b->durations.count() : 0, b->total, a->name) <
+           std::forward_as_tuple(byCount ? a->durations.count() : 0, a->total, b->name);
+  });
+  return rows;
+}
+
+std::string renderSteps(const Profile& profile, const TextTable::Layout& layout) {
+  const bool hasGpuWork = !profile.work().empty();
+  Cells heads{"Step", "Time"};
+  if (hasGpuWork) append(heads, {"GPU busy", "GPU idle"});
+  TextTable table(heads);
+  const auto& steps = profile.steps();
+  for (size_t i = 0; i < layout.shownOf(steps.size()); ++i) {
+    const Profile::Step& step = steps[i];
+    Cells cells{step.name + (step.cut ? " (cut)" : ""), formatDuration(step.duration)};
+    if (hasGpuWork) append(cells, {formatDuration(step.gpuBusy), formatDuration(step.gpuIdle)});
+    table.addRow(cells);
+  }
+  return table.renderSection(layout, steps.size());
+}
+
+std::string renderRanges(const Profile& profile, std::optional<Metric> sortBy,
+                         const TextTable::Layout& layout) {
+  const bool hasGpuWork = !profile.work().empty();
+  std::vector<const Profile::Range*> ranges =
+      sortedRanges(profile, sortBy.value_or(hasGpuWork ? Metric::GpuTotal : Metric::CpuTotal));
+  Nanos allSelf = 0;
+  for (const Profile::Range* range : ranges) allSelf += range->cpuSelf;
+  const size_t rows = ranges.size();
+  ranges.resize(layout.shownOf(rows));
+  const bool showWall = std::any_of(ranges.begin(), ranges.end(),
+                                    [](const auto* range) { return range->threadsOverlap; });
+
+  Cells heads{"Range", "Count", "Self", "Self %", "Total"};
+  if (showWall) heads.emplace_back("Wall");
+  append(heads, {"Mean", "p50", "p99", "Max"});
+  if (hasGpuWork) append(heads, {"GPU self", "GPU total"});
+  if (profile.hasHostMemory()) append(heads, {"CPU mem self", "CPU mem"});
+  if (profile.hasGpuMemory()) append(heads, {"GPU mem self", "GPU mem"});
+  TextTable table(heads);
+  for (const Profile::Range* range : ranges) {
+    Cells cells{range->shapes.empty() ? range->name : range->name + '(' + range->shapes + ')',
+                std::to_string(range->count), formatDuration(range->cpuSelf),
+                formatPercent(range->cpuSelf, allSelf), formatDuration(range->cpuTotal)};
+    if (showWall) cells.push_back(formatDuration(range->wall));
+    append(cells, distributionCells(range->durations));
+    if (hasGpuWork) {
+      append(cells, {formatDuration(range->gpuSelf), formatDuration(range->gpuTotal)});
+    }
+    if (profile.hasHostMemory()) {
+      append(cells, {formatBytes(range->selfMemory.host), formatBytes(range->memory.host)});
+    }
+    if (profile.hasGpuMemory()) {
+      append(cells, {formatBytes(range->selfMemory.gpu), formatBytes(range->memory.gpu)});
+    }
+    table.addRow(cells);
+  }
+  return table.renderSection(layout, rows);
+}
+
+std::string renderGpuWork(const Profile& profile, std::optional<Metric> sortBy,
+                          const TextTable::Layout& layout) {
+  const std::vector<const Profile::Work*> rows = sortedWork(profile, sortBy);
+  if (rows.empty()) return {};
+  Nanos allWork = 0;
+  for (const Profile::Work* work : rows) allWork += work->total;
+
+  TextTable table({"Kernel", "Count", "Total", "Total %", "Mean", "p50", "p99", "Max"});
+  for (size_t i = 0; i < layout.shownOf(rows.size()); ++i) {
+    const Profile::Work& work = *rows[i];
+    Cells cells{briefName(work.name, layout.longName()), std::to_string(work.durations.count()),
+                formatDuration(work.total), formatPercent(work.total, allWork)};
+    append(cells, distributionCells(work.durations));
+    table.addRow(cells);
+  }
+  return table.renderSection(layout, rows.size()) + gpuTimeline(profile.gpuTimeline());
+}
+
+std::string renderSummary(const Profile& profile, const TableOptions& options, size_t lineWidth) {
+  const TraceInfo& info = profile.info();
+  const TextTable::Layout layout = TextTable::layoutFor(options, lineWidth);
+  return format("{}: {}, {}, rank {} of {} on {}\n", printable(info.worker), info.title,
+                formatDuration(info.end - info.start), info.rank, info.worldSize,
+                printable(info.host)) +
+         renderSteps(profile, layout) + renderRanges(profile, options.sortBy, layout) +
+         renderGpuWork(profile, options.sortBy, layout) + renderLosses(profile.losses());
+}
+
+std::string renderLosses(const Losses& losses) {
+  std::string line;
+  for (const auto& [cause, count] : losses.counts) {
+    line += format("{}{} {}", line.empty() ? "\nLost: " : ", ", cause, count);
+  }
+  return line.empty() ? line : line + '\n';
+}
+
+std::string renderNotes(const Losses& losses) {
+  std::string text;
+  for (const std::string& note : losses.notes) text += "\nNote: " + printable(note);
+  return text.empty() ? text : text + '\n';
+}
+
+}  // namespace autoprof

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/basics.h"
+#include "options/options.h"
+
+namespace autoprof {
+
+/// Three significant digits and a unit, as in "1.23 ms".
+std::string formatDuration(Nanos duration);
+/// The same in binary units, as in "-1.50 MiB".
+std::string formatBytes(int64_t bytes);
+std::string formatPercent(Nanos part, Nanos whole);
+
+/// A demangled name that is longer than `width`, without its return type, parameters and
+/// namespaces.
+std::string briefName(std::string_view name, size_t width);
+
+/// Aligned text: a column of names, then columns of figures.
+class TextTable {
+ public:
+  static constexpr size_t kLongName = 60;
+
+  struct Layout {
+    size_t nameWidth = 0;  ///< at most; 0 for what `lineWidth` leaves
+    size_t lineWidth = 0;  ///< 0 for no limit
+    size_t rowLimit = SIZE_MAX;
+    std::string_view allRowsOption = "row_limit=-1";
+    bool boldHeads = false;
+
+    /// For `briefName`.
+    size_t longName() const { return nameWidth > 0 ? nameWidth : kLongName; }
+    size_t shownOf(size_t rows) const { return std::min(rows, rowLimit); }
+  };
+
+  /// `lineWidth` is the terminal's, or 0 for a file.
+  static Layout layoutFor(const TableOptions& options, size_t lineWidth);
+
+  explicit TextTable(std::vector<std::string> heads) { rows_.push_back(std::move(heads)); }
+  void addRow(std::vector<std::string> cells);
+  std::string render(const Layout& layout) const;
+  /// After a blank line, and saying how many of `allRows` it lacks. Empty if there are none.
+  std::string renderSection(const Layout& layout, size_t allRows) const;
+
+ private:
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace autoprof

@@ -1,0 +1,375 @@
+#include "log/chunk_log.h"
+
+#include <algorithm>
+#include <mutex>
+#include <tuple>
+#include <utility>
+
+#include "log/arena.h"
+#include "log/page_supply.h"
+
+namespace autoprof {
+
+namespace {
+
+constexpr uint64_t kStillOpen = Chunk::kStillOpen;
+constexpr size_t kChunksPerPage = kHugePageBytes / Chunk::kBytes;
+
+/// For a count that is changed only under the lock, and so needs no atomic instruction.
+template <class Count>
+Count add(std::atomic<Count>& count, int change) {
+  const Count sum = count.load(std::memory_order_relaxed) + static_cast<Count>(change);
+  count.store(sum, std::memory_order_release);
+  return sum;
+}
+
+/// Keeps the list whole at every moment, for a fork or a dump.
+template <class Node>
+void prepend(Node*& list, Node& node) {
+  node.next = list;
+  __atomic_store_n(&list, &node, __ATOMIC_RELEASE);
+}
+
+size_t chunksKeptForSteps(size_t capacity) {
+  return std::max<size_t>(capacity / 32, 2);
+}
+
+}  // namespace
+
+struct Log {
+  FreezableMutex mutex;
+  Arena arena;
+  std::atomic<uint64_t> moment{0};
+  LogHold* holds = nullptr;
+  LogHold* rollingHold = nullptr;
+  size_t rollingChunks = 0;
+  uint32_t openHolds = 0;
+
+  Chunk* chunks = nullptr;
+  Chunk* freeChunks = nullptr;
+  std::atomic<size_t> chunksInUse{0};
+  std::atomic<size_t> chunkCapacity{0};
+
+  bool isWarmingUp = false;
+  size_t chunksFilledInWarmup = 0;
+
+  Lane* lanes = nullptr;
+  Lane* freeLanes = nullptr;
+  uint32_t laneCount = 0;
+
+  bool addChunks() {
+    auto* page = static_cast<Word*>(takePage());
+    if (!page) return false;
+    for (size_t i = kChunksPerPage; i-- > 0;) {
+      auto* chunk = arena.make<Chunk>();
+      if (!chunk) break;
+      chunk->words = page + i * Chunk::kWords;
+      prepend(chunks, *chunk);
+      chunk->nextFree = std::exchange(freeChunks, chunk);
+    }
+    return freeChunks != nullptr;
+  }
+
+  Chunk* takeChunk() {
+    if (!freeChunks && !addChunks()) return nullptr;
+    add(chunksInUse, 1);
+    return std::exchange(freeChunks, freeChunks->nextFree);
+  }
+
+  /// Asks for what a few steps like the warm-up will fill, and for a lead on what is in use.
+  void orderPages() const {
+    constexpr size_t kUsualSteps = 4;
+    constexpr size_t kLongestLead = 4 * kChunksPerPage;
+    constexpr size_t kLargestGuess = 32 * kChunksPerPage;
+    const size_t inUse = chunksInUse;
+    const size_t chunks = std::max(inUse + std::min(4 * inUse, kLongestLead),
+                                   std::min(kUsualSteps * chunksFilledInWarmup, kLargestGuess));
+    wantPages((std::min<size_t>(chunks, chunkCapacity) + kChunksPerPage - 1) / kChunksPerPage);
+  }
+
+  void freeIfUnused(Chunk& chunk) {
+    if (!chunk.lane || chunk.holds > 0 || chunk.sealed == kStillOpen) return;
+    chunk.lane = nullptr;
+    chunk.nextFree = std::exchange(freeChunks, &chunk);
+    add(chunksInUse, -1);
+  }
+
+  /// Takes the hold off its chunks that were sealed by then, and hands each to `onChunk`.
+  template <class OnChunk>
+  void release(const LogHold& hold, uint64_t until, OnChunk onChunk) {
+    for (Chunk* chunk = chunks; chunk; chunk = chunk->next) {
+      if (!hold.covers(*chunk) || chunk->sealed > until) continue;
+      onChunk(*chunk);
+      --chunk->holds;
+      rollingChunks -= &hold == rollingHold;
+      freeIfUnused(*chunk);
+    }
+  }
+  void release(const LogHold& hold, uint64_t until) {
+    release(hold, until, [](const Chunk&) {});
+  }
+
+  /// Whether ranges are about to be dropped, and the rolling hold has chunks that it can free.
+  bool isRollingHoldInTheWay() const {
+    if (chunksInUse + 2 * chunksKeptForSteps(chunkCapacity) < chunkCapacity) return false;
+    for (const LogHold* hold = holds; hold; hold = hold->next_) {
+      const bool hasAllOfThem =
+          hold->closed_ == kStillOpen && hold->start_.moment <= rollingHold->start_.moment;
+      if (hasAllOfThem && hold != rollingHold) return false;
+    }
+    return true;
+  }
+
+  /// Keeps a quarter of the log for other windows, and gives way to those that need more. Each
+  /// search frees a good many chunks.
+  void trimRollingHold() {
+    if (!rollingHold) return;
+    const bool hasItsShare = 4 * rollingChunks >= 3 * chunkCapacity;
+    if (!hasItsShare && !isRollingHoldInTheWay()) return;
+    LogMark& start = rollingHold->start_;
+    const uint64_t stride = (moment - start.moment) / 16 + 1;
+    const uint64_t overwritten = rollingHold->overwrittenChunks_;
+    while (start.moment < moment && rollingHold->overwrittenChunks_ == overwritten) {
+      const uint64_t until = std::min<uint64_t>(start.moment + stride, moment);
+      release(*rollingHold, until, [&](const Chunk& chunk) {
+        ++rollingHold->overwrittenChunks_;
+        rollingHold->wasCrowdedOut_ |= !hasItsShare;
+        if (chunk.sealedAt.ticks > start.time.ticks) start.time = chunk.sealedAt;
+      });
+      start.moment = until;
+    }
+  }
+
+  void freeLane(Lane& lane) {
+    lane.depth = lane.depthOfLastScope = lane.scopeCount = 0;
+    lane.pushedCount = lane.pushedPastCapacity = 0;
+    lane.keptFrames.clear();
+    lane.needsContext = true;
+    lane.hasSignalStack = false;
+    lane.fastLimit = nullptr;
+    lane.nextFree = std::exchange(freeLanes, &lane);
+  }
+};
+
+namespace {
+Log theLog;
+}  // namespace
+
+void setLogCapacity(size_t bytes) {
+  theLog.chunkCapacity = bytes / Chunk::kBytes;
+}
+
+void beginLogWarmup() {
+  const std::lock_guard lock(theLog.mutex);
+  theLog.isWarmingUp = true;
+}
+
+bool logHasRoom(Priority priority) {
+  if (priority == Priority::End) return true;
+  const size_t capacity = theLog.chunkCapacity.load(std::memory_order_relaxed);
+  const size_t keptForSteps = priority == Priority::Range ? chunksKeptForSteps(capacity) : 0;
+  return theLog.chunksInUse.load(std::memory_order_relaxed) + keptForSteps < capacity;
+}
+
+bool renewChunk(Lane& lane, Priority priority) {
+  const std::lock_guard lock(theLog.mutex);
+  theLog.trimRollingHold();
+  Chunk* full = lane.chunk;
+  const bool roomForRanges = logHasRoom(Priority::Range);
+  Chunk* fresh = full && full->holds == 0 ? full : theLog.takeChunk();
+  if (!fresh) return false;
+  if (full) {
+    full->end = lane.cursor.load(std::memory_order_relaxed);
+    if (theLog.rollingHold) full->sealedAt = readAllClocks();
+    full->sealed = add(theLog.moment, 1);
+  }
+  if (full && theLog.isWarmingUp) ++theLog.chunksFilledInWarmup;
+  theLog.orderPages();
+  fresh->lane = &lane;
+  fresh->born = add(theLog.moment, 1);
+  fresh->sealed = kStillOpen;
+  fresh->holds = theLog.openHolds;
+  theLog.rollingChunks += theLog.rollingHold != nullptr;
+
+  lane.chunk = fresh;
+  lane.chunkPriority = roomForRanges ? Priority::Range : priority;
+  lane.cursor.store(fresh->words, std::memory_order_release);
+  lane.limit = fresh->words + Chunk::kWords;
+  lane.needsContext = true;
+  return true;
+}
+
+Lane* takeLane() {
+  const std::lock_guard lock(theLog.mutex);
+  if (theLog.freeLanes) return std::exchange(theLog.freeLanes, theLog.freeLanes->nextFree);
+  Lane* lane = theLog.arena.make<Lane>();
+  if (!lane) return nullptr;
+  lane->index = theLog.laneCount++;
+  prepend(theLog.lanes, *lane);
+  return lane;
+}
+
+void giveBackLane(Lane& lane) {
+  const std::lock_guard lock(theLog.mutex);
+  theLog.freeLane(lane);
+}
+
+// A thread of the parent may have been half way through any change. So all is worked out again from
+// the lists of chunks and lanes.
+void resetLogInChild() {
+  resetPageSupplyInChild();
+  theLog.mutex.resetInChild();
+  theLog.arena = {};
+  theLog.holds = theLog.rollingHold = nullptr;
+  theLog.openHolds = 0;
+
+  const Chunk* ownChunk = threadState.lane ? threadState.lane->chunk : nullptr;
+  theLog.chunksInUse = ownChunk ? 1 : 0;
+  theLog.freeChunks = nullptr;
+  for (Chunk* chunk = theLog.chunks; chunk; chunk = chunk->next) {
+    chunk->holds = 0;
+    if (chunk == ownChunk) continue;
+    chunk->lane = nullptr;
+    chunk->nextFree = std::exchange(theLog.freeChunks, chunk);
+  }
+  theLog.freeLanes = nullptr;
+  for (Lane* lane = theLog.lanes; lane; lane = lane->next) {
+    if (lane == threadState.lane) continue;
+    lane->chunk = nullptr;
+    lane->cursor = lane->limit = nullptr;
+    lane->pushed = nullptr;
+    lane->pushedCapacity = 0;
+    theLog.freeLane(*lane);
+  }
+}
+
+LogMark LogMark::take() {
+  return {theLog.moment.load(std::memory_order_acquire), readAllClocks(), LossCounts::take()};
+}
+
+LogHold::LogHold(std::string_view stepKind, Form form) : stepKind_(stepKind) {
+  const std::lock_guard lock(theLog.mutex);
+  add(theLog.moment, 1);
+  start_ = LogMark::take();
+  theLog.isWarmingUp = false;
+  theLog.chunksFilledInWarmup = 0;
+  size_t held = 0;
+  for (const Lane* lane = theLog.lanes; lane; lane = lane->next) {
+    if (!lane->chunk) continue;
+    ++lane->chunk->holds;
+    ++held;
+  }
+  if (form == Form::Rolling) {
+    theLog.rollingHold = this;
+    theLog.rollingChunks = held;
+  }
+  join();
+}
+
+LogHold::LogHold(const LogHold& open, const LogMark& since, std::string_view stepKind)
+    : stepKind_(stepKind) {
+  const std::lock_guard lock(theLog.mutex);
+  start_ = open.start_;
+  overwrittenChunks_ = open.overwrittenChunks_;
+  wasCrowdedOut_ = open.wasCrowdedOut_;
+  skipTo(since);
+  for (Chunk* chunk = theLog.chunks; chunk; chunk = chunk->next) chunk->holds += covers(*chunk);
+  join();
+}
+
+void LogHold::join() {
+  ++theLog.openHolds;
+  next_ = std::exchange(theLog.holds, this);
+}
+
+void LogHold::skipTo(const LogMark& mark) {
+  start_.losses = mark.losses;
+  if (mark.moment < start_.moment) return;
+  start_ = mark;
+  overwrittenChunks_ = 0;
+  wasCrowdedOut_ = false;
+}
+
+void LogHold::moveStart(const LogMark& mark, std::string_view stepKind) {
+  const std::lock_guard lock(theLog.mutex);
+  if (mark.moment > start_.moment) theLog.release(*this, mark.moment);
+  skipTo(mark);
+  stepKind_ = stepKind;
+}
+
+LogHold::~LogHold() {
+  close();
+  const std::lock_guard lock(theLog.mutex);
+  theLog.release(*this, kStillOpen);
+  LogHold** link = &theLog.holds;
+  while (*link != this) link = &(*link)->next_;
+  *link = next_;
+}
+
+void LogHold::close() {
+  const std::lock_guard lock(theLog.mutex);
+  if (closed_ != kStillOpen) return;
+  closed_ = add(theLog.moment, 1);
+  if (theLog.rollingHold == this) theLog.rollingHold = nullptr;
+  if (--theLog.openHolds == 0) wantPages(0);
+}
+
+bool LogHold::covers(const Chunk& chunk) const {
+  return chunk.lane && chunk.born < closed_ && chunk.sealed > start_.moment;
+}
+
+std::vector<LaneView> LogHold::view() const {
+  struct Found {
+    uint32_t lane;
+    uint64_t born;
+    ChunkView view;
+  };
+  // Reserved first, so that recording threads never wait for malloc. The hold is closed, so all
+  // that it covers is in use already.
+  std::vector<Found> found;
+  found.reserve(theLog.chunksInUse);
+  {
+    const std::lock_guard lock(theLog.mutex);
+    for (const Chunk* chunk = theLog.chunks; chunk; chunk = chunk->next) {
+      if (!covers(*chunk)) continue;
+      found.push_back({chunk->lane->index, chunk->born, chunk->view()});
+    }
+  }
+  std::sort(found.begin(), found.end(), [](const Found& a, const Found& b) {
+    return std::tie(a.lane, a.born) < std::tie(b.lane, b.born);
+  });
+
+  std::vector<LaneView> lanes;
+  for (size_t i = 0; i < found.size(); ++i) {
+    if (i == 0 || found[i].lane != found[i - 1].lane) lanes.emplace_back();
+    lanes.back().push_back(found[i].view);
+  }
+  return lanes;
+}
+
+FreezableMutex& logMutex() {
+  return theLog.mutex;
+}
+
+// NOLINTBEGIN(readability-convert-member-functions-to-static): they need the freeze.
+
+const LogHold* FrozenLog::oldestHold(bool rollingCounts) const {
+  const LogHold* oldest = nullptr;
+  for (const LogHold* hold = theLog.holds; hold; hold = hold->next_) {
+    if (hold == theLog.rollingHold && !rollingCounts) continue;
+    if (!oldest || hold->start_.time.ticks < oldest->start_.time.ticks) oldest = hold;
+  }
+  return oldest;
+}
+
+const Lane* FrozenLog::firstLane() const {
+  return theLog.lanes;
+}
+
+const Chunk* FrozenLog::firstChunk() const {
+  return theLog.chunks;
+}
+
+// NOLINTEND(readability-convert-member-functions-to-static)
+
+}  // namespace autoprof

@@ -1,0 +1,101 @@
+// The one log that all threads write and all windows read. Its lock is taken once a chunk.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "log/chunk.h"
+#include "log/lane.h"
+#include "log/loss_counts.h"
+#include "system/freezable_mutex.h"
+
+namespace autoprof {
+
+void setLogCapacity(size_t bytes);
+/// Until the next hold opens, what threads write shows how much memory to get ready for it.
+void beginLogWarmup();
+bool logHasRoom(Priority priority);
+
+/// Gives the lane an empty chunk. If there is none to be had, the lane keeps the one that it has.
+bool renewChunk(Lane& lane, Priority priority);
+
+/// A lane for a new thread, or null if memory has run out.
+Lane* takeLane();
+void giveBackLane(Lane& lane);
+
+/// Drops every hold, and frees the lanes of the threads that the child does not have.
+void resetLogInChild();
+
+/// A place in the log, with all that a window needs to start there.
+struct LogMark {
+  uint64_t moment = 0;
+  ClockAnchor time;
+  LossCounts losses;
+
+  static LogMark take();
+};
+
+/// Keeps every chunk that is written to between its start and `close`. Holds may overlap; a chunk
+/// is used again when the last of its holds is gone.
+class LogHold {
+ public:
+  /// A rolling hold gives up its oldest chunks rather than let the log fill. There is at most one.
+  enum class Form { Fixed, Rolling };
+
+  /// The kind of its window's steps is for a dump, and must live as long as the process.
+  explicit LogHold(std::string_view stepKind = {}, Form form = Form::Fixed);
+  /// Holds what an open one has kept since the mark, and what is written from now on.
+  LogHold(const LogHold& open, const LogMark& since, std::string_view stepKind);
+  LogHold(const LogHold&) = delete;
+  LogHold& operator=(const LogHold&) = delete;
+  ~LogHold();
+
+  /// Lets go of what is older than the mark.
+  void moveStart(const LogMark& mark, std::string_view stepKind);
+  void close();
+
+  // For a hold that is fixed, or in a frozen log.
+  const LogMark& start() const { return start_; }
+  std::string_view stepKind() const { return stepKind_; }
+  /// The chunks that the start has moved past for want of room.
+  uint64_t overwrittenChunks() const { return overwrittenChunks_; }
+  /// Whether that room was lacking because other holds had it.
+  bool wasCrowdedOut() const { return wasCrowdedOut_; }
+
+  /// The chunks of each lane in order. They reach a little past both ends of the hold.
+  std::vector<LaneView> view() const;
+
+ private:
+  friend struct Log;
+  friend class FrozenLog;
+
+  bool covers(const Chunk& chunk) const;
+  void join();
+  void skipTo(const LogMark& mark);
+
+  LogMark start_;
+  uint64_t closed_ = Chunk::kStillOpen;
+  uint64_t overwrittenChunks_ = 0;
+  bool wasCrowdedOut_ = false;
+  std::string_view stepKind_;
+  LogHold* next_ = nullptr;
+};
+
+/// For whoever moves memory that a dump reads.
+FreezableMutex& logMutex();
+
+/// Lets a signal handler read the log. Threads go on in their chunks, and then wait.
+class FrozenLog {
+ public:
+  /// Null if there is none.
+  const LogHold* oldestHold(bool rollingCounts) const;
+  const Lane* firstLane() const;
+  const Chunk* firstChunk() const;
+
+ private:
+  FreezableMutex::Freeze freeze_{logMutex()};
+};
+
+}  // namespace autoprof

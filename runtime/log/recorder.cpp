@@ -1,0 +1,128 @@
+#include "log/recorder.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "log/arena.h"
+#include "log/chunk_log.h"
+#include "log/event_writer.h"
+#include "log/loss_counts.h"
+#include "log/ranges.h"
+#include "log/switches.h"
+#include "log/threads.h"
+
+namespace autoprof {
+namespace {
+
+// Bounds the memory of a program that pushes and never pops.
+constexpr uint32_t kMostPushed = 1U << 17U;
+
+std::atomic<uint64_t> lastSpanKey{0};
+
+bool isWanted(Domain domain) {
+  return isOn(domain == kOwnDomain ? Switch::Ranges : Switch::ForeignRanges);
+}
+
+bool makeRoomToPush(Lane& lane) {
+  if (lane.pushedCount < lane.pushedCapacity) return true;
+  const uint32_t capacity = std::max(2 * lane.pushedCapacity, 32U);
+  if (capacity > kMostPushed) return false;
+  const std::lock_guard lock(logMutex());
+  void* memory = growMapping(lane.pushed, lane.pushedCapacity * sizeof *lane.pushed,
+                             capacity * sizeof *lane.pushed);
+  if (!memory) return false;
+  lane.pushed = static_cast<Lane::PushedRange*>(memory);
+  lane.pushedCapacity = capacity;
+  return true;
+}
+
+void popAt(Lane& lane, uint32_t index) {
+  const uint64_t key = lane.pushed[index].key;
+  std::copy(lane.pushed + index + 1, lane.pushed + lane.pushedCount, lane.pushed + index);
+  --lane.pushedCount;
+  if (key != 0) eventWriter().pop(lane, key);
+}
+
+}  // namespace
+
+void pushRange(Domain domain, std::string_view name) {
+  Lane* lane = recordingLane();
+  if (!lane) return;
+  if (lane->pushedPastCapacity > 0 || !makeRoomToPush(*lane)) {
+    ++lane->pushedPastCapacity;
+    countLoss(Loss::TooDeep);
+    return;
+  }
+  Lane::PushedRange& range = lane->pushed[lane->pushedCount];
+  range.key = 0;
+  range.domain = domain;
+  range.depth = lane->depth;
+  range.name.assign(name);
+  // A signal handler may jump out at any point.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  ++lane->pushedCount;
+  if (!isWanted(domain)) return;
+
+  range.key = ++lane->lastPushKey;
+  if (!eventWriter().push(*lane, domain, range.key, name)) range.key = 0;
+}
+
+bool popRange(Domain domain) {
+  Lane* lane = recordingLane();
+  if (!lane) return false;
+  if (lane->pushedPastCapacity > 0) {
+    --lane->pushedPastCapacity;
+    return true;
+  }
+  for (uint32_t index = lane->pushedCount; index-- > 0;) {
+    if (lane->pushed[index].domain != domain) continue;
+    popAt(*lane, index);
+    return true;
+  }
+  reportUnmatchedEnd();
+  return false;
+}
+
+void popAllRanges(Lane& lane) {
+  while (lane.pushedCount > 0) popAt(lane, lane.pushedCount - 1);
+}
+
+uint64_t startSpan(Domain domain, std::string_view name) {
+  Lane* lane = isWanted(domain) ? recordingLane() : nullptr;
+  if (!lane) return 0;
+  const uint64_t key = ++lastSpanKey;
+  return lane->append({Tag::SpanStart, domain, key, 0, name}, Priority::Range) ? key : 0;
+}
+
+void endSpan(uint64_t span) {
+  Lane* lane = span != 0 ? recordingLane() : nullptr;
+  if (lane) lane->append({Tag::SpanEnd, 0, span}, Priority::End);
+}
+
+void recordMark(Domain domain, std::string_view name) {
+  Lane* lane = isWanted(domain) ? recordingLane() : nullptr;
+  if (lane) eventWriter().mark(*lane, domain, name);
+}
+
+void recordCounter(std::string_view name, double value) {
+  Lane* lane = isWanted(kOwnDomain) ? recordingLane() : nullptr;
+  if (lane) eventWriter().counter(*lane, name, value);
+}
+
+std::string innermostRangeName() {
+  const Lane* lane = threadState.lane;
+  if (!lane) return {};
+  if (lane->pushedCount > 0) {
+    const Lane::PushedRange& last = lane->pushed[lane->pushedCount - 1];
+    if (last.depth >= lane->depth) return std::string(last.name.view());
+  }
+  if (lane->depth == 0) return {};
+  const uint32_t place = std::min(lane->depth, Lane::kNamedDepth);
+  std::string name(siteById(lane->openSites[place] & ~Lane::kHasLabel).name);
+  if (lane->openSites[place] & Lane::kHasLabel) {
+    name.append("[").append(lane->openLabels[place].view()).append("]");
+  }
+  return name;
+}
+
+}  // namespace autoprof

@@ -1,0 +1,38 @@
+// Events with run-time names, from the API and from other code's NVTX.
+// Call these inside one RuntimeScope. They copy their strings, and record only if the domain's
+// switch is on: Ranges for kOwnDomain, ForeignRanges for the others.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "log/sites.h"
+
+namespace autoprof {
+
+struct Lane;
+
+/// A range that nests within its domain and thread, but need not nest with any other.
+/// Call both whether or not anything is recording, so that they stay matched.
+void pushRange(Domain domain, std::string_view name);
+/// An unmatched pop is counted, warned of once, and returns false.
+bool popRange(Domain domain);
+/// For a thread that exits.
+void popAllRanges(Lane& lane);
+
+/// A range that may end on another thread. Returns 0 if it is not recorded.
+uint64_t startSpan(Domain domain, std::string_view name);
+void endSpan(uint64_t span);
+
+void recordMark(Domain domain, std::string_view name);
+void recordCounter(std::string_view name, double value);
+
+/// Names a thread in traces, over the name that the kernel has for it.
+void nameThread(uint32_t threadId, std::string_view name);
+
+/// The name, with its label, of the innermost range open on this thread; empty if there is none.
+/// Instrumented functions count only if Switch::Ranges was on when they were entered.
+std::string innermostRangeName();
+
+}  // namespace autoprof

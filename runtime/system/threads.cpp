@@ -1,0 +1,42 @@
+#include "system/threads.h"
+
+#include <cerrno>
+
+#include "support/files.h"
+#include "support/signals.h"
+#include "support/text.h"
+
+namespace autoprof {
+
+std::atomic<int> backgroundThreadCount{0};
+
+bool hostHasOtherThreads() {
+  constexpr std::string_view kKey = "\nThreads:";
+  const std::string status = readSmallFile("/proc/self/status");
+  const size_t key = status.find(kKey);
+  if (key == std::string::npos) return true;
+  const size_t number = key + kKey.size();
+  const auto threads = parseInteger(status.substr(number, status.find('\n', number) - number));
+  return !threads || *threads > 1 + backgroundThreadCount;
+}
+
+bool startDetachedThread(void* (*run)(void*), void* argument) {
+  // Simulations often set `ulimit -s` to gigabytes, which every new thread would map.
+  constexpr size_t kStackBytes = size_t{8} << 20U;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+
+  const BlockedSignals blocked;
+  pthread_t thread{};
+  int error = pthread_create(&thread, &attributes, run, argument);
+  pthread_attr_destroy(&attributes);
+  // The program's thread-local variables are taken from the stack, and may need the larger one.
+  if (error == EINVAL && (error = pthread_create(&thread, nullptr, run, argument)) == 0) {
+    pthread_detach(thread);
+  }
+  return error == 0;
+}
+
+}  // namespace autoprof
