@@ -18,6 +18,7 @@ namespace {
 
 [[gnu::always_inline]] inline StepKind* lastKindIfNamed(const Lane* lane, const char* name) {
   StepKind* kind = lane ? lane->lastStepKind : nullptr;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a site's name ends in a NUL.
   return kind && std::strcmp(kind->name().data(), name) == 0 ? kind : nullptr;
 }
 
@@ -57,7 +58,7 @@ autoprof_token tryBeginScopedStep(const autoprof_site& site, const CallSite& cal
 autoprof_token tryBeginApiStep(const char* name, const CallSite& caller) noexcept {
   Lane* lane = laneForHotPath();
   StepKind* kind = lastKindIfNamed(lane, name);
-  if (!kind || kind->isHandedOver.load(kRelaxed)) return 0;
+  if (!kind || kind->lifetime.load(kRelaxed) == StepLifetime::Detached) return 0;
   return tryBegin(*lane, *kind, leaveApiStep, caller).step;
 }
 
@@ -78,6 +79,7 @@ bool tryEndApiStep(autoprof_token token) noexcept {
   const HotPathScope scope;
   OpenStep* step = innermostIdleStep(*lane, leaveApiStep);
   if (!step || step->token.load(kRelaxed) != token) return false;
+  if (step->kind.load(kRelaxed)->lifetime.load(kRelaxed) == StepLifetime::Unknown) return false;
   step->token.store(0, std::memory_order_release);
   dropLastScope(*lane);
   return true;

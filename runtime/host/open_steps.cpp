@@ -26,6 +26,10 @@ std::atomic<uint32_t> pageCount{0};
   return pages[index] = lane.stepSlots = page;
 }
 
+StepSlots* pageOf(autoprof_token token) {
+  return pages[(token % kOneGeneration) >> kSlotBits].load(std::memory_order_acquire);
+}
+
 template <class Visit>
 void forEachPage(Visit visit) {
   for (size_t index = 0; index < std::min<size_t>(pageCount, pages.size()); ++index) {
@@ -49,10 +53,15 @@ OpenStep* takeStepSlot(Lane& lane) {
 }
 
 OpenStep* findOpenStep(autoprof_token token) {
-  StepSlots* page = pages[(token % kOneGeneration) >> kSlotBits].load(std::memory_order_acquire);
+  StepSlots* page = pageOf(token);
   if (!isStepToken(token) || !page) return nullptr;
   OpenStep& slot = page->slotFor(token);
   return slot.token.load(std::memory_order_acquire) == token ? &slot : nullptr;
+}
+
+bool beganOn(const Lane& lane, autoprof_token token) {
+  const StepSlots* page = pageOf(token);
+  return page && page->owner == &lane;
 }
 
 void forEachOpenStep(const std::function<void(const OpenStep&)>& visit) {

@@ -65,6 +65,9 @@ OpenStep* takeStepSlot(Lane& lane);
 /// Null if it has ended.
 OpenStep* findOpenStep(autoprof_token token);
 
+/// Whether the step began on this lane, even if it has ended.
+bool beganOn(const Lane& lane, autoprof_token token);
+
 void forEachOpenStep(const std::function<void(const OpenStep&)>& visit);
 
 /// Frees the slots of the threads that the child does not have.

@@ -46,8 +46,10 @@ struct BegunStep {
   bool isRecorded = false;
 };
 
-// A scope's handle is its step's token, and above that whether the step was recorded.
+// A scope's handle is its step's token. Above that, it says whether the step was recorded, and
+// whether the program has asked to end it.
 constexpr uint64_t kRecordedFlag = uint64_t{1} << 32U;
+constexpr uint64_t kEndingFlag = uint64_t{1} << 33U;
 
 inline autoprof_token tokenOf(const Lane::Scope& scope) {
   return static_cast<autoprof_token>(scope.handle);

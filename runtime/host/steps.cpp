@@ -116,16 +116,56 @@ void end(Lane& lane, autoprof_token token) {
 /// The scope of the kind's step that a new one would be inside, or null.
 const Lane::Scope* scopeAround(const Lane& lane, const StepKind& kind) {
   const Lane::Scope* scope = lane.scopeCount > 0 ? findScope(lane, &kind.site) : nullptr;
-  if (!scope || !findOpenStep(tokenOf(*scope))) return nullptr;
-  return scope->leave == leaveApiStep && kind.isHandedOver.load(kRelaxed) ? nullptr : scope;
+  return scope && findOpenStep(tokenOf(*scope)) ? scope : nullptr;
 }
 
-/// Lets go of a scope whose step now belongs to another thread, unless something is open inside it.
-void dropHandedOverScope(Lane& lane, const StepKind& kind) {
-  if (lane.scopeCount == 0) return;
-  const Lane::Scope& last = lane.scopes[lane.scopeCount - 1];
-  if (last.identity == &kind.site && last.leave == leaveApiStep && last.depth == lane.depth) {
-    leaveScope(lane, last);
+bool endsWithItsScope(const StepKind& kind) {
+  const StepLifetime lifetime = kind.lifetime.load(kRelaxed);
+  return lifetime == StepLifetime::Scoped || lifetime == StepLifetime::Recursive;
+}
+
+/// Makes way for the kind's next step of the API, which begins from this call. Returns false if
+/// that one is only a part of the open one.
+bool supersedeOpenStep(Lane& lane, StepKind& kind, const CallSite& caller) {
+  const Lane::Scope* scope = findScope(lane, &kind.site);
+  if (!scope) return true;
+  if (scope->leave != leaveApiStep) return false;
+  if (findOpenStep(tokenOf(*scope))) {
+    if (!(scope->caller == caller) || kind.lifetime == StepLifetime::Recursive) return false;
+    // The same call again: a loop has handed the last step on, or a longjmp has passed its end.
+    kind.superseded = tokenOf(*scope);
+  }
+  const auto index = static_cast<uint32_t>(scope - lane.scopes.data());
+  const bool isInnermost = index + 1 == lane.scopeCount && scope->depth == lane.depth;
+  if (isInnermost || (endsWithItsScope(kind) && findOpenStep(tokenOf(*scope)))) {
+    leaveScope(lane, *scope);
+  } else {
+    lane.scopes[index].identity = nullptr;
+  }
+  return true;
+}
+
+/// For a step that ends after its scope has.
+void learnFromLateEnd(StepKind& kind, autoprof_token token, bool isOnItsThread) {
+  const bool hadInnerStep = kind.lifetime == StepLifetime::Recursive || kind.superseded == token;
+  if (isOnItsThread && endsWithItsScope(kind) && hadInnerStep) {
+    kind.lifetime = StepLifetime::Recursive;
+    // The step that superseded it was a part of it, and should not have counted.
+    setStepCounter(kind.name(), stepCounter(kind.name()) - 1);
+  } else {
+    storeIfChanged(kind.lifetime, StepLifetime::Detached);
+  }
+}
+
+void learnFromStaleToken(const Lane& lane, autoprof_token token) {
+  const bool isOnItsThread = beganOn(lane, token);
+  for (StepKind* kind = firstStepKind(); kind; kind = kind->next) {
+    const autoprof_token ended = kind->endedEarly.load(kRelaxed);
+    // Only the last such token is kept, and a pool may end an earlier one first.
+    if (ended == token || (ended != 0 && !isOnItsThread)) {
+      kind->endedEarly = 0;
+      learnFromLateEnd(*kind, token, isOnItsThread);
+    }
   }
 }
 
@@ -148,10 +188,15 @@ void leaveScopedStep(const Lane::Scope& scope, bool /*isUnwinding*/) {
   end(*threadState.lane, tokenOf(scope));
 }
 
-/// The step goes on after the function that began it, as another thread may be the one to end it.
 void leaveApiStep(const Lane::Scope& scope, bool isUnwinding) {
   if (scope.handle & kRecordedFlag) eventWriter().leaveStepScope();
-  if (isUnwinding) end(*threadState.lane, tokenOf(scope));
+  const OpenStep* step = findOpenStep(tokenOf(scope));
+  if (!step) return;
+  StepKind& kind = *step->kind.load(kRelaxed);
+  // Otherwise the step goes on, as another thread may be the one to end it.
+  if (!isUnwinding && !endsWithItsScope(kind)) return;
+  if (!(scope.handle & kEndingFlag)) kind.endedEarly = tokenOf(scope);
+  end(*threadState.lane, tokenOf(scope));
 }
 
 autoprof_token beginScopedStep(Lane& lane, const StepStart& start, CallSite caller) {
@@ -170,17 +215,11 @@ autoprof_token beginScopedStep(Lane& lane, const StepStart& start, CallSite call
 
 autoprof_token beginApiStep(Lane& lane, const StepStart& start, CallSite caller) {
   StepKind* kind = kindOf(lane, start.kind);
-  if (!kind || isInLooseStep(lane, *kind)) return 0;
-  if (const Lane::Scope* around = scopeAround(lane, *kind)) {
-    if (!(around->caller == caller)) return 0;
-    // The same call again is no recursion, but a loop that hands its steps to other threads.
-    kind->isHandedOver = true;
-  }
-  if (!kind->isHandedOver.load(kRelaxed)) {
-    return begin(lane, *kind, start, true, leaveApiStep, caller).step;
-  }
-  dropHandedOverScope(lane, *kind);
-  return begin(lane, *kind, start, true).step;
+  if (!kind || isInLooseStep(lane, *kind) || !supersedeOpenStep(lane, *kind, caller)) return 0;
+  // The scopes of steps that were handed on can pile up, when several kinds take turns.
+  constexpr uint32_t kMostDetachedScopes = 8;
+  const bool hasScope = lane.scopeCount < kMostDetachedScopes || endsWithItsScope(*kind);
+  return begin(lane, *kind, start, true, hasScope ? leaveApiStep : nullptr, caller).step;
 }
 
 autoprof_token beginForeignStep(Lane& lane, const StepStart& start) {
@@ -193,13 +232,19 @@ autoprof_token beginForeignStep(Lane& lane, const StepStart& start) {
 
 void endStep(Lane& lane, autoprof_token token) {
   const OpenStep* step = findOpenStep(token);
-  if (!step) return;
+  if (!step) {
+    learnFromStaleToken(lane, token);
+    return;
+  }
   StepKind& kind = *step->kind.load(kRelaxed);
   const Lane::Scope* scope = findScope(lane, &kind.site);
   if (scope && tokenOf(*scope) == token) {
+    StepLifetime unknown = StepLifetime::Unknown;
+    kind.lifetime.compare_exchange_strong(unknown, StepLifetime::Scoped);
+    lane.scopes[scope - lane.scopes.data()].handle |= kEndingFlag;
     leaveScope(lane, *scope);
   } else {
-    if (step->threadId != lane.threadId) storeIfChanged(kind.isHandedOver, true);
+    learnFromLateEnd(kind, token, step->threadId == lane.threadId);
     if (kind.hasLooseSteps.load(kRelaxed)) {
       uint32_t beginner = step->threadId;
       kind.counter.looseThread.compare_exchange_strong(beginner, 0);
@@ -226,8 +271,8 @@ void nextStep(Lane& lane, const StepStart& start) {
   }
 }
 
-void finishStep(Lane& lane, std::string_view name) {
-  StepKind* kind = kindOf(lane, name);
+void finishStep(Lane& lane, std::string_view kindName) {
+  StepKind* kind = kindOf(lane, kindName);
   if (!kind) return;
   if (kind->counter.peekGranted()) {
     kind->counter.looseThread.store(0, kRelaxed);
@@ -239,14 +284,14 @@ void finishStep(Lane& lane, std::string_view name) {
   windows->grantSteps(*kind);
 }
 
-bool hasHadSteps(std::string_view name) {
-  const StepKind* kind = stepKindNamed(name);
+bool hasHadSteps(std::string_view kindName) {
+  const StepKind* kind = stepKindNamed(kindName);
   const LockedWindows windows = Profiler::get().lockWindows();
   return kind && kind->counter.state().seen > 0;
 }
 
-void setStepCounter(std::string_view name, int64_t next) {
-  StepKind* kind = stepKindNamed(name);
+void setStepCounter(std::string_view kindName, int64_t next) {
+  StepKind* kind = stepKindNamed(kindName);
   // Trainers set it at every step, mostly to what it is.
   if (!kind || kind->counter.peekGranted() == next) return;
   LockedWindows windows = Profiler::get().lockWindows();
@@ -254,8 +299,8 @@ void setStepCounter(std::string_view name, int64_t next) {
   windows->grantSteps(*kind);
 }
 
-int64_t stepCounter(std::string_view name) {
-  const StepKind* kind = stepKindNamed(name);
+int64_t stepCounter(std::string_view kindName) {
+  const StepKind* kind = stepKindNamed(kindName);
   if (const auto next = kind ? kind->counter.peekGranted() : std::nullopt) return *next;
   LockedWindows windows = Profiler::get().lockWindows();
   const int64_t first = windows->settings().options.firstStep;

@@ -22,7 +22,7 @@ struct StepStart {
 
 /// A step that lasts as long as its scope. `endRange` ends it.
 autoprof_token beginScopedStep(Lane& lane, const StepStart& start, CallSite caller);
-/// One of autoprof_step_begin, which lasts until `endStep` or until a longjmp passes it.
+/// One of autoprof_step_begin, which lasts until `endStep`; see StepLifetime.
 autoprof_token beginApiStep(Lane& lane, const StepStart& start, CallSite caller);
 /// One of another library's NVTX ranges. Several may be open on a thread.
 autoprof_token beginForeignStep(Lane& lane, const StepStart& start);
@@ -31,11 +31,11 @@ void endStep(Lane& lane, autoprof_token token);
 
 /// Ends the step of the kind that the last call began, if it is open, and begins another.
 void nextStep(Lane& lane, const StepStart& start);
-void finishStep(Lane& lane, std::string_view kind);
-bool hasHadSteps(std::string_view kind);
+void finishStep(Lane& lane, std::string_view kindName);
+bool hasHadSteps(std::string_view kindName);
 
-void setStepCounter(std::string_view kind, int64_t next);
-int64_t stepCounter(std::string_view kind);
+void setStepCounter(std::string_view kindName, int64_t next);
+int64_t stepCounter(std::string_view kindName);
 void pauseSteps();
 void resumeSteps();
 

@@ -79,7 +79,7 @@ std::string describeSteps() {
 
   std::string text;
   for (const auto& [name, steps] : kinds) {
-    if (!text.empty()) text += " and ";
+    if (!text.empty()) text += others == 0 && name == kinds.back().first ? " and " : ", ";
     text += steps.seen == 1 ? format("1 step of {} ({})", quote(name), steps.last)
                             : format("{} steps of {} ({}-{})", steps.seen, quote(name), steps.first,
                                      steps.last);

@@ -19,6 +19,17 @@ struct StepTicket {
   uint64_t writerHandle = 0;  ///< see EventWriter::beginStep
 };
 
+/// How a program uses autoprof_step_begin for one kind, as the ends of its steps have shown.
+enum class StepLifetime : uint8_t {
+  Unknown,
+  /// Steps end in the scope that began them, so one that misses its end is ended with that scope.
+  Scoped,
+  /// The same, and a step is entered again from the same machine code, as under an interpreter.
+  Recursive,
+  /// Steps outlive their scope, mostly to end on another thread.
+  Detached,
+};
+
 struct StepKind {
   explicit StepKind(const Site& site) : site(site) {}
 
@@ -29,8 +40,11 @@ struct StepKind {
   StepKind* next = nullptr;  ///< of all kinds
   std::atomic<int64_t> lastBeginMs{0};
   std::atomic<bool> hasLooseSteps{false};
-  /// Whether the program passes its steps to other threads, so that they may overlap on one.
-  std::atomic<bool> isHandedOver{false};
+  std::atomic<StepLifetime> lifetime{StepLifetime::Unknown};
+  /// The last step of the API that autoprof ended itself, because the program seemed not to.
+  std::atomic<autoprof_token> endedEarly{0};
+  /// The last one that was still open when the call that began it came again.
+  std::atomic<autoprof_token> superseded{0};
   /// Of the open step of autoprof_next_step. It needs the windows' lock.
   StepTicket looseTicket;
   StepCounter counter;

@@ -147,7 +147,9 @@ bool Ledger::setAsideFor(size_t slots) const {
 
 [[gnu::noinline]] void Ledger::beginStep(uint64_t id, StepKey step, uint32_t threadId) {
   endStep(id);
-  steps_.begin({id, step, threadId, history_.count(), lastPeriod_});
+  if (!steps_.begin({id, step, threadId, history_.count(), lastPeriod_})) {
+    changeTallies([](Period& period) { ++period.stepsLeftOut; });
+  }
 }
 
 [[gnu::noinline]] void Ledger::endStep(uint64_t id) {

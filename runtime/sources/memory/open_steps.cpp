@@ -10,9 +10,13 @@ std::vector<int64_t> OpenSteps::Step::growthOfUsedSpaces() const {
   return {growth.begin(), last.base()};
 }
 
-void OpenSteps::begin(const Step& step) {
+bool OpenSteps::begin(const Step& step) {
+  constexpr size_t kMostOpen = 256;
+  const bool hasRoom = steps_.size() < kMostOpen;
+  if (!hasRoom) steps_.pop_front();
   steps_.push_back(step);
   choose(actingThread_);
+  return hasRoom;
 }
 
 std::optional<OpenSteps::Step> OpenSteps::end(uint64_t id) {
@@ -29,7 +33,7 @@ void OpenSteps::keepOnly(uint32_t oldThreadId, uint32_t newThreadId) {
   const auto isOthers = [&](const Step& step) { return step.threadId != oldThreadId; };
   // A thread without a step of its own goes on working for the newest.
   if (std::all_of(steps_.begin(), steps_.end(), isOthers)) return;
-  steps_.erase(std::remove_if(steps_.begin(), steps_.end(), isOthers), steps_.end());
+  steps_.remove_if(isOthers);
   for (Step& step : steps_) step.threadId = newThreadId;
   choose(newThreadId);
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <list>
 #include <optional>
 #include <vector>
 
@@ -24,7 +25,8 @@ class OpenSteps {
     std::vector<int64_t> growthOfUsedSpaces() const;
   };
 
-  void begin(const Step& step);
+  /// Returns false if so many are open that the oldest had to go, since each costs every change.
+  bool begin(const Step& step);
   std::optional<Step> end(uint64_t id);
   /// For a forked child, whose one thread has a new id.
   void keepOnly(uint32_t oldThreadId, uint32_t newThreadId);
@@ -44,7 +46,7 @@ class OpenSteps {
  private:
   void choose(uint32_t threadId);
 
-  std::vector<Step> steps_;  ///< oldest first
+  std::list<Step> steps_;  ///< oldest first
   uint32_t actingThread_ = 0;
   std::vector<Step*> acting_;
   StepKey current_ = 0;

@@ -39,9 +39,13 @@ void FlightRecorder::onStepBegun(Window& rolling, const StepPosition& position, 
 
   const LogMark oldest = oldestKept();
   const Begin& first = kind.recent.front();
-  open_.push_back({id, position.kind, position.kindId, position.number, first.number,
-                   kind.recent.back().mark.time.monotonic,
-                   kind.recent.size() == keepSteps_ ? first.mark : oldest});
+  const LogMark& since = kind.recent.size() == keepSteps_ ? first.mark : oldest;
+  open_[id] = {position.kind,
+               position.kindId,
+               position.number,
+               first.number,
+               kind.recent.back().mark.time.monotonic,
+               marksOfOpenSteps_.emplace(since.time.ticks, since)};
   rolling.moveStart(oldest, position.kind);
 }
 
@@ -52,16 +56,14 @@ LogMark FlightRecorder::oldestKept() const {
   };
   for (const Kind* kind : current_) consider(kind->recent.front().mark);
   // A step that is still open may yet turn out slow, however many others have passed.
-  for (const OpenStep& step : open_) consider(step.since);
+  if (!marksOfOpenSteps_.empty()) consider(marksOfOpenSteps_.begin()->second);
   return oldest ? *oldest : LogMark();
 }
 
 std::shared_ptr<Window> FlightRecorder::onStepEnded(Window& rolling, StepId id) {
-  const auto found =
-      std::find_if(open_.begin(), open_.end(), [&](const OpenStep& step) { return step.id == id; });
-  if (found == open_.end()) return nullptr;
-  const OpenStep step = *found;
-  open_.erase(found);
+  const auto found = open_.extract(id);
+  if (!found) return nullptr;
+  const OpenStep& step = found.mapped();
 
   const auto end = static_cast<Nanos>(readSystemClock());
   const Nanos duration = end - step.start;
@@ -76,6 +78,7 @@ std::shared_ptr<Window> FlightRecorder::onStepEnded(Window& rolling, StepId id) 
     kind.lastSlowEnd = end;
   }
   kind.durations[kind.count++ % kind.durations.size()] = duration;
+  marksOfOpenSteps_.erase(step.since);
   return copy;
 }
 
@@ -109,7 +112,7 @@ std::shared_ptr<Window> FlightRecorder::copyFor(const Window& rolling, const Ope
   }
   Window::Identity identity{std::string(step.kind), step.firstNumber, true};
   identity.slowStep = slow;
-  auto copy = std::make_shared<Window>(rolling, step.since, std::move(identity));
+  auto copy = std::make_shared<Window>(rolling, step.since->second, std::move(identity));
   copy->takeStep(slow.number);
   return copy;
 }

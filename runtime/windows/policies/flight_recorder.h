@@ -36,14 +36,14 @@ class FlightRecorder final : public Policy {
     LogMark mark;
     int64_t number;
   };
+  using Marks = std::multimap<Ticks, LogMark>;
   struct OpenStep {
-    StepId id;
     std::string_view kind;
     KindId kindId;
     int64_t number;
     int64_t firstNumber;  ///< of its kind among the kept steps
     Nanos start;
-    LogMark since;  ///< the begin of the oldest step that is kept with it
+    Marks::iterator since;  ///< the begin of the oldest step that is kept with it
   };
   struct Kind {
     std::deque<Begin> recent;
@@ -66,7 +66,8 @@ class FlightRecorder final : public Policy {
   size_t keepSteps_;
   std::map<KindId, Kind> kinds_;
   std::vector<Kind*> current_;  ///< those with recent steps
-  std::vector<OpenStep> open_;
+  std::map<StepId, OpenStep> open_;
+  Marks marksOfOpenSteps_;
   size_t stepsBegun_ = 0;
   std::string_view latestKind_;
 };
