@@ -117,9 +117,13 @@ std::optional<Launch> innermostLaunch() {
 
   auto outer = mpiLaunch();
   auto lightning = lightningLaunch();
-  if (pytorch && isSet("LOCAL_RANK") && numberIn({"NODE_RANK"}) != pytorch->rank.index &&
-      !(outer && outer->rank.worldSize > pytorch->rank.worldSize)) {
-    return pytorch;
+  if (pytorch) {
+    const int outerSize = outer ? outer->rank.worldSize : 0;
+    const bool hasOwnLocalRank =
+        isSet("LOCAL_RANK") && numberIn({"NODE_RANK"}) != pytorch->rank.index;
+    if (hasOwnLocalRank && outerSize <= pytorch->rank.worldSize) return pytorch;
+    // A task of the outer launcher has started several workers.
+    if (outer && !lightning && outerSize < pytorch->rank.worldSize) return pytorch;
   }
   if (!outer) outer = pytorch && !lightning ? pytorch : slurmLaunch();
   if (!lightning || (outer && outer->rank.worldSize >= lightning->rank.worldSize)) return outer;

@@ -31,11 +31,19 @@ std::string rankWith(const std::string& variables) {
                 launch.doubt.empty() ? "" : ", guessed");
 }
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization): a test may end there.
 const std::string kSbatch = "SLURM_JOB_ID=77 SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NTASKS=8 ";
 const std::string kSrun = "SLURM_JOB_ID=77 SLURM_STEP_ID=3 SLURM_PROCID=1 SLURM_NTASKS=2 ";
 const std::string kMpirun =
     "OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8 OMPI_COMM_WORLD_LOCAL_RANK=1 ";
 const std::string kTorchrun = "RANK=11 WORLD_SIZE=16 LOCAL_RANK=3 TORCHELASTIC_RUN_ID=exp ";
+// NOLINTEND(bugprone-throwing-static-initialization)
+
+TEST(Launcher, WorkersThatOneTaskStartsKeepTheirRanks) {
+  const std::string worker = "RANK=3 WORLD_SIZE=4 ";
+  EXPECT_EQ(rankWith(worker + "OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=1"), "3 of 4, local 0");
+  EXPECT_EQ(rankWith(worker + kSrun + "PMIX_RANK=1"), "3 of 4, local 0");
+}
 
 TEST(Launcher, EachGivesItsRank) {
   EXPECT_EQ(rankWith(""), "0 of 1, local 0");
