@@ -41,9 +41,10 @@ foreach(major ${AUTOPROF_CLANG_MAJORS})
                              ${AUTOPROF_CLANG_${major}_INCLUDE_DIR})
   target_compile_definitions(${plugin} PRIVATE NDEBUG)
   # Clang's headers take far longer to compile than the plugin does, so they are read once.
-  # GCC sees null pointers that cannot occur in them, once it has inlined them.
+  # GCC sees null pointers and unset values that cannot occur in them, once it has inlined them.
   target_compile_options(${plugin} PRIVATE -fno-rtti -fno-exceptions -fno-sanitize=all
-                         $<$<NOT:$<CONFIG:Debug>>:-O1 -g0> $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
+                         $<$<NOT:$<CONFIG:Debug>>:-O1 -g0>
+                         "$<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull;-Wno-maybe-uninitialized>")
   target_link_options(${plugin} PRIVATE -fno-sanitize=all)
   set_target_properties(${plugin} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
                         CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
