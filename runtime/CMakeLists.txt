@@ -28,7 +28,7 @@ add_library(autoprof_rt SHARED
   sources/memory/bypass.cpp sources/memory/heap.cpp
   sources/memory/bookkeeper.cpp sources/memory/failures.cpp sources/memory/history.cpp
   sources/memory/ledger.cpp sources/memory/memory.cpp sources/memory/merged_blocks.cpp
-  sources/memory/naming.cpp sources/memory/open_steps.cpp sources/memory/own_malloc.cpp
+  sources/memory/naming.cpp sources/memory/open_steps.cpp
   sources/memory/pool_api.cpp sources/memory/segments.cpp sources/memory/tally.cpp
   windows/finisher.cpp windows/rules.cpp windows/save.cpp windows/settings.cpp windows/step_kinds.cpp
   windows/window.cpp windows/window_manager.cpp windows/worker.cpp
@@ -36,7 +36,7 @@ add_library(autoprof_rt SHARED
   host/abrupt_exit.cpp host/announce.cpp host/api.cpp host/explain.cpp host/hooks.cpp
   host/idle_steps.cpp host/lifecycle.cpp host/log_backend.cpp host/open_steps.cpp
   host/process_options.cpp host/profiler.cpp host/signal_handlers.cpp host/standing_clients.cpp
-  host/steps.cpp host/tool_backend.cpp
+  host/own_malloc.cpp host/steps.cpp host/tool_backend.cpp
   host/control/connection.cpp host/control/control_server.cpp host/control/listeners.cpp
   host/control/remote_capture.cpp)
 target_link_libraries(autoprof_rt PUBLIC autoprof_headers
@@ -57,7 +57,7 @@ if(NOT AUTOPROF_SANITIZE STREQUAL "thread")
   target_link_options(autoprof_rt PRIVATE
     -static-libstdc++ LINKER:--undefined=__cxa_allocate_exception -l:libstdc++.a)
 endif()
-# When memory has run out, the runtime's own allocations come from a reserve.
+# The runtime's own allocations cannot always come from the host's malloc.
 target_link_options(autoprof_rt PRIVATE LINKER:--wrap=malloc,--wrap=realloc,--wrap=free)
 # libbacktrace gets the list of modules from the kernel, in place of the loader.
 target_link_options(autoprof_rt PRIVATE ${symbolizer_link_options})

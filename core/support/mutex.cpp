@@ -2,9 +2,12 @@
 
 #include <pthread.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstdint>
 #include <cstring>
+
+#include "support/signals.h"
 
 namespace autoprof {
 namespace {
@@ -29,6 +32,7 @@ void CriticalSection::enter() {
   for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
     sigdelset(&deferred, fault);
   }
+  sigdelset(&deferred, kCollectorSignal);
   sigset_t outer{};
   pthread_sigmask(SIG_BLOCK, &deferred, &outer);
   section.depth = 1;
@@ -46,6 +50,18 @@ void CriticalSection::leave() {
   std::memcpy(&outer, &section.outerMask, sizeof section.outerMask);
   section.depth = 0;
   pthread_sigmask(SIG_SETMASK, &outer, nullptr);
+}
+
+void Mutex::lock() {
+  CriticalSection::enter();
+  if (mutex_.try_lock()) return;
+  // The holder may be waiting for a thread that a collector has stopped, and the collector for
+  // this one to take its signal.
+  constexpr std::chrono::milliseconds kLongestDeferral{10};
+  while (!mutex_.try_lock_until(std::chrono::system_clock::now() + kLongestDeferral)) {
+    CriticalSection::leave();
+    CriticalSection::enter();
+  }
 }
 
 bool CriticalSection::isEntered() {

@@ -26,10 +26,7 @@ class CriticalSection {
 /// fork handlers may be waiting for a thread that needs it. The child calls `resetInChild` instead.
 class Mutex {
  public:
-  void lock() {
-    CriticalSection::enter();
-    mutex_.lock();
-  }
+  void lock();
   void unlock() {
     mutex_.unlock();
     CriticalSection::leave();
@@ -38,12 +35,12 @@ class Mutex {
   /// Returns whether a thread of the parent held it, so that what it guards may be half changed.
   bool resetInChild() {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) return false;
-    new (&mutex_) std::mutex;
+    new (&mutex_) std::timed_mutex;
     return true;
   }
 
  private:
-  std::mutex mutex_;
+  std::timed_mutex mutex_;
 };
 
 }  // namespace autoprof

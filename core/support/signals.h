@@ -7,12 +7,17 @@
 
 namespace autoprof {
 
+/// The Boehm collector stops each thread with this signal, and waits until all have taken it. So it
+/// is never put off on a thread of the host's, which may need a lock that a stopped thread holds.
+constexpr int kCollectorSignal = SIGPWR;
+
 /// Blocks signals on this thread for a scope. Threads started in it inherit the mask.
 class BlockedSignals {
  public:
-  /// All of them.
+  /// All but the collector's.
   BlockedSignals() {
     sigfillset(&blocked_);
+    sigdelset(&blocked_, kCollectorSignal);
     pthread_sigmask(SIG_BLOCK, &blocked_, &previous_);
   }
   explicit BlockedSignals(int signal) {

@@ -19,6 +19,7 @@
 #include "support/format.h"
 #include "support/log.h"
 #include "system/process.h"
+#include "system/shell_command.h"
 
 #pragma weak autoprof_set_exit_hook_v1
 
@@ -31,6 +32,7 @@ constexpr time_t kSecondsWithoutProgress = 5;
 
 /// A child of vfork shares this memory, and has no windows of its own.
 std::atomic<pid_t> watchedProcess{0};
+std::atomic<pid_t> firstProcess{0};
 std::atomic<pid_t> warnedProcess{0};
 std::atomic<uint32_t> exitingThread{0};
 std::atomic<int> exitStatus{0};
@@ -42,7 +44,9 @@ std::atomic<uint64_t> writesAtLastLook{0};
 
 void giveUpUnlessProgressing(int signal) {
   const uint64_t writes = NewFile::writesSoFar();
-  if (signal == kWatchdogSignal && writesAtLastLook.exchange(writes) != writes) return;
+  // The user's command cannot be waiting for a lock of this process.
+  const bool isProgressing = writesAtLastLook.exchange(writes) != writes || isRunningShellCommand();
+  if (signal == kWatchdogSignal && isProgressing) return;
   dumpForExit();
   syscall(SYS_exit_group, exitStatus.load());
 }
@@ -80,6 +84,7 @@ bool seemsToBeInSignalHandler() {
   for (int signal = 1; signal < NSIG; ++signal) {
     struct sigaction action{};
     if (sigismember(&blocked, signal) != 1 || sigaction(signal, nullptr, &action) != 0) continue;
+    action = hostActionBehind(signal, action);
     const bool hasHandler = action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
     if (hasHandler || (action.sa_flags & SA_RESETHAND)) return true;
   }
@@ -95,7 +100,9 @@ void beforeAbruptExit(int status) {
     waitForTheEnd();
   }
   const auto isSaving = [] { return Profiler::get().finisher().isBusy(); };
-  if (!hasUnsavedWindows() && (hasStoodDown() || !guardedBriefly(isSaving))) return;
+  const bool hasWork = hasUnsavedWindows() || (!hasStoodDown() && guardedBriefly(isSaving));
+  // Without work, the first process may still have to say why it recorded nothing.
+  if (!hasWork && (hasStoodDown() || watchedProcess != firstProcess)) return;
 
   exitStatus = status;
   if (seemsToBeInSignalHandler() || CriticalSection::isEntered() || !startWatchdog()) {
@@ -110,6 +117,7 @@ void beforeAbruptExit(int status) {
 
 void watchForAbruptExit() {
   watchedProcess = getpid();
+  if (firstProcess == 0) firstProcess = getpid();
   exitingThread = 0;
   if (autoprof_set_exit_hook_v1) autoprof_set_exit_hook_v1(beforeAbruptExit);
 }

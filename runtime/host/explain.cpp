@@ -1,9 +1,12 @@
 #include "host/explain.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "host/signal_handlers.h"
 #include "options/resolve.h"
+#include "support/files.h"
 #include "support/format.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -30,7 +33,15 @@ void explainIdleOptions(const Options& options) {
   }
 }
 
+/// As when this process only starts the workers.
+bool haveOthersSaved(const Options& options, const RunRecord& run) {
+  struct stat folder{};
+  const std::string path = format("{}/{}", options.dir, fileNamePart(options.runId));
+  return stat(path.c_str(), &folder) == 0 && folder.st_mtime >= run.startTime;
+}
+
 void explainUnreached(const Options& options, const RunRecord& run) {
+  if (run.stepsSeen.empty() && run.windows.opened == 0 && haveOthersSaved(options, run)) return;
   if (run.stepsSeen.empty() && !options.nvtxStep.empty()) {
     say(format(R"(nvtx_step={} matched no NVTX range; AUTOPROF_STEPS="all" shows their names)",
                quote(options.nvtxStep)));

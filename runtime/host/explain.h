@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ctime>
 #include <set>
 #include <string>
 #include <vector>
@@ -20,6 +21,7 @@ struct RunRecord {
   std::string stepsSeen;               ///< empty if there were none
   std::set<std::string, std::less<>> capturesSeen;
   std::vector<std::string> unusedRules;
+  time_t startTime = 0;
 };
 
 /// Says at exit why something that was asked for was not recorded.

@@ -35,7 +35,7 @@ void finish() {
   guarded([] { Profiler::get().finishAtExit(); });
 }
 
-// A fork takes none of the runtime's locks, so it never waits for a thread, and no thread for it.
+// A fork holds none of the runtime's locks, as the host's fork handlers may wait for any thread.
 // The child starts again from the settings and from lists that are whole at every moment.
 
 /// The state of a thread that is between its fork handlers.
@@ -46,7 +46,7 @@ struct Forking {
 __thread Forking forking __attribute__((tls_model("initial-exec")));
 
 void beforeFork() {
-  CriticalSection::enter();
+  const CriticalSection section;
   guarded([] {
     pauseUnwindingForFork();
     Profiler::get().beforeFork();
@@ -58,10 +58,10 @@ void beforeFork() {
 void endForking() {
   forking.parent = 0;
   threadState.busyBelow = forking.busyBelow;
-  CriticalSection::leave();
 }
 
 void afterForkInParent() {
+  const CriticalSection section;
   forking.parent = 0;
   resumeUnwindingAfterFork(false);
   guarded([] { Profiler::get().afterForkInParent(); });
@@ -69,6 +69,7 @@ void afterForkInParent() {
 }
 
 void restartInChild() {
+  const CriticalSection section;
   forking.parent = 0;
   isForkedChild = true;
   backgroundThreadCount = 0;
@@ -86,6 +87,7 @@ void restartInChild() {
 }
 
 void afterForkInChild() {
+  const CriticalSection section;
   if (forking.parent != 0) guarded(restartInChild);
   endForking();
 }

@@ -43,8 +43,9 @@ void Profiler::start() {
   windows_ = new WindowManager(*backend_, sources_);
   clients_ = new StandingClients(*windows_, *backend_);
   run_ = new Run;
+  options_ = std::make_unique<ProcessOptions>(backend_->writesFiles());
 
-  Settings settings = options_.emplace(backend_->writesFiles()).readInitialSettings();
+  Settings settings = options_->readInitialSettings();
   prepareFor(settings);
   const std::lock_guard lock(mutex_);
   install(std::move(settings));
@@ -208,7 +209,7 @@ void Profiler::finishAtExit() {
   explainMissingWindows(
       *settings_, {settings_->choosesWindows() || run_->captureWasAsked, backend_->writesFiles(),
                    windows_->counts(), clients_->triggerCounts(), clients_->unreached(),
-                   describeSteps(), run_->markedCapturesSeen, rules_.unused()});
+                   describeSteps(), run_->markedCapturesSeen, rules_.unused(), startTime_});
 }
 
 void Profiler::beforeFork() {

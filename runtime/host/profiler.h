@@ -106,7 +106,8 @@ class Profiler {
   Rules rules_;
   Sources sources_;
   Backend* backend_ = nullptr;
-  std::optional<ProcessOptions> options_;
+  const time_t startTime_ = time(nullptr);
+  std::unique_ptr<ProcessOptions> options_;
   std::atomic<bool> watchesCaptures_{false};
   std::atomic<int64_t> failureCount_{0};
   bool isForkedChild_ = false;

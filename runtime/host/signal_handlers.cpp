@@ -167,10 +167,8 @@ void install(Signal& signal) {
 void uninstall(const Signal& signal) {
   Action current{};
   sigaction(signal.number, nullptr, &current);
-  const auto* ours = std::find(kHandlers.begin(), kHandlers.end(), current.sa_sigaction);
-  if (ours != kHandlers.end()) {
-    sigaction(signal.number, &signal.replaced[ours - kHandlers.begin()], nullptr);
-  }
+  const Action hosts = hostActionBehind(signal.number, current);
+  if (hosts.sa_sigaction != current.sa_sigaction) sigaction(signal.number, &hosts, nullptr);
 }
 
 bool isWanted(const Signal& signal) {
@@ -226,6 +224,16 @@ bool hasUnsavedWindows() {
 void forgetTerminationGuardsInChild() {
   unsavedWindows = 0;
   uninstallUnwanted();
+}
+
+Action hostActionBehind(int number, const Action& current) {
+  const auto* ours = std::find(kHandlers.begin(), kHandlers.end(), current.sa_sigaction);
+  for (const Signal& signal : signals) {
+    if (signal.number == number && ours != kHandlers.end()) {
+      return signal.replaced[ours - kHandlers.begin()];
+    }
+  }
+  return current;
 }
 
 bool hasWrittenDump() {

@@ -6,6 +6,8 @@
 // go when there is nothing more.
 #pragma once
 
+#include <csignal>
+
 #include "options/options.h"
 
 namespace autoprof {
@@ -28,6 +30,9 @@ void forgetTerminationGuardsInChild();
 /// For each step that the windows hear of. At the first, and after a signal that the program has
 /// survived, it gets in front of the program's handlers again.
 void renewSignalHandlers();
+
+/// What the host has asked for the signal, if the current action is ours. Async-signal-safe.
+struct sigaction hostActionBehind(int number, const struct sigaction& current);
 
 bool hasWrittenDump();
 

@@ -27,6 +27,9 @@ struct alignas(std::max_align_t) Header {
 
 class FreeLists {
  public:
+  FreeLists() = default;
+  explicit FreeLists(Header* all) : byAddress_(all) {}
+
   Header* take(size_t bytes) {
     if (Header** small = listOf(bytes); small && *small) {
       return std::exchange(*small, (*small)->nextFree);
@@ -91,6 +94,17 @@ class Reserve {
     return true;
   }
 
+  /// In place of `growTo`.
+  void adoptOnce(void* memory, size_t bytes) {
+    if (regionCount_.load(std::memory_order_acquire) > 0) return;
+    const std::lock_guard lock(mutex_);
+    if (regionCount_ > 0) return;
+    regions_[0] = {memory, bytes};
+    free_ = FreeLists(new (memory) Header{bytes, nullptr});
+    size_ = bytes;
+    regionCount_ = 1;
+  }
+
   void open() { isOpen_ = true; }
 
   void* take(size_t wanted) {
@@ -112,6 +126,10 @@ class Reserve {
     };
     const std::lock_guard lock(mutex_);
     if (std::none_of(regions_.begin(), regions_.begin() + regionCount_, holdsIt)) return 0;
+    return usableSize(memory);
+  }
+
+  static size_t usableSize(const void* memory) {
     return (static_cast<const Header*>(memory) - 1)->bytes - sizeof(Header);
   }
 
@@ -141,7 +159,7 @@ class Reserve {
 
   Mutex mutex_;
   std::array<Region, 64> regions_{};
-  size_t regionCount_ = 0;
+  std::atomic<size_t> regionCount_{0};
   FreeLists free_;
   std::atomic<size_t> size_{0};  ///< of the newest region
   std::atomic<size_t> lentBytes_{0};
@@ -149,6 +167,13 @@ class Reserve {
 };
 
 Reserve reserve;
+Reserve privatePool;
+alignas(Header) std::array<char, size_t{1} << 20U> privateBytes;
+
+bool isPrivate(const void* memory) {
+  return reinterpret_cast<uintptr_t>(memory) - reinterpret_cast<uintptr_t>(privateBytes.data()) <
+         privateBytes.size();
+}
 
 }  // namespace
 
@@ -158,6 +183,7 @@ bool setAside(size_t bytes) {
 
 void resetReserveInChild() {
   reserve.resetInChild();
+  privatePool.resetInChild();
 }
 
 void openReserve() {
@@ -169,11 +195,17 @@ void* takeFromReserve(size_t bytes) {
 }
 
 size_t sizeInReserve(const void* memory) {
-  return reserve.sizeOf(memory);
+  return isPrivate(memory) ? Reserve::usableSize(memory) : reserve.sizeOf(memory);
 }
 
 void returnToReserve(void* memory) {
-  reserve.give(memory);
+  (isPrivate(memory) ? privatePool : reserve).give(memory);
+}
+
+void* takeFromPrivatePool(size_t bytes) {
+  if (bytes > privateBytes.size() / 16) return nullptr;
+  privatePool.adoptOnce(privateBytes.data(), privateBytes.size());
+  return privatePool.take(bytes);
 }
 
 }  // namespace autoprof

@@ -22,4 +22,8 @@ void* takeFromReserve(size_t bytes);
 size_t sizeInReserve(const void* memory);
 void returnToReserve(void* memory);
 
+/// A small pool for what is allocated while a host thread's signals are put off, when waiting for
+/// the host's allocator could deadlock. Null if there is no room. The two calls above cover it too.
+void* takeFromPrivatePool(size_t bytes);
+
 }  // namespace autoprof

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <system_error>
@@ -70,6 +71,8 @@ void closeAllDescriptors() {
 /// one of the host's.
 int spawnAndWait(void* argument) {
   Job& job = *static_cast<Job*>(argument);
+  constexpr uint64_t kAllSignals = UINT64_MAX;
+  syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kAllSignals, nullptr, sizeof kAllSignals);
   // Otherwise the memory of a host that is killed would last as long as the command.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // If the host ignores SIGCHLD, the kernel would drop the shell's status.
@@ -88,16 +91,23 @@ int spawnAndWait(void* argument) {
 void runInHiddenChild(Job& job) {
   std::vector<char> stack(size_t{256} << 10U);
   const BlockedSignals blocked;
-  const pid_t child =
-      __clone(spawnAndWait, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &job);
+  // CLONE_VFORK would keep this thread from stopping with the job, and from following a setuid.
+  // The child shares its thread-local variables, so until that ends it only makes system calls.
+  const pid_t child = __clone(spawnAndWait, stack.data() + stack.size(), CLONE_VM, &job);
   if (child < 0) {
     job.startError = errno;
-  } else {
-    waitpid(child, nullptr, __WCLONE);
+    return;
   }
+  while (syscall(SYS_wait4, child, nullptr, __WCLONE, nullptr) < 0 && errno != ECHILD) continue;
 }
 
+std::atomic<pid_t> processWithCommand{0};
+
 }  // namespace
+
+bool isRunningShellCommand() {
+  return processWithCommand == getpid();
+}
 
 std::optional<std::string> runShellCommand(const std::string& command,
                                            const std::string& argument) {
@@ -113,7 +123,9 @@ std::optional<std::string> runShellCommand(const std::string& command,
   for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
 
   Job job{{}, arguments.data(), variables.data()};
+  processWithCommand = getpid();
   runInHiddenChild(job);
+  processWithCommand = 0;
   if (job.startError != 0) {
     return "could not start: " + std::generic_category().message(job.startError);
   }

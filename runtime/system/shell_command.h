@@ -10,4 +10,7 @@ namespace autoprof {
 /// returns it. Returns what went wrong, if anything did.
 std::optional<std::string> runShellCommand(const std::string& command, const std::string& argument);
 
+/// Async-signal-safe.
+bool isRunningShellCommand();
+
 }  // namespace autoprof

@@ -30,13 +30,17 @@ bool startDetachedThread(void* (*run)(void*), void* argument) {
 
   const BlockedSignals blocked;
   pthread_t thread{};
-  int error = pthread_create(&thread, &attributes, run, argument);
+  const int error = pthread_create(&thread, &attributes, run, argument);
   pthread_attr_destroy(&attributes);
   // The program's thread-local variables are taken from the stack, and may need the larger one.
-  if (error == EINVAL && (error = pthread_create(&thread, nullptr, run, argument)) == 0) {
-    pthread_detach(thread);
-  }
-  return error == 0;
+  if (error != EINVAL) return error == 0;
+  return pthread_create(&thread, nullptr, run, argument) == 0 && pthread_detach(thread) == 0;
+}
+
+void blockAllSignals() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
 }
 
 }  // namespace autoprof

@@ -20,8 +20,9 @@ extern std::atomic<int> backgroundThreadCount;
 /// Whether the process has a thread that is neither this one nor started here. True if unknown.
 bool hostHasOtherThreads();
 
-/// The part of `startBackgroundThread` that is the same for every body.
+/// The parts of `startBackgroundThread` that are the same for every body.
 bool startDetachedThread(void* (*run)(void*), void* argument);
+void blockAllSignals();
 
 /// Starts a detached thread that none of the host's signals can reach. Returns whether it could.
 template <class Body>
@@ -33,6 +34,7 @@ bool startBackgroundThread(const char* name, Urgency urgency, Body body) {
   };
   static_assert(std::is_trivially_copyable_v<Start>);
   const auto run = [](void* given) noexcept -> void* {
+    blockAllSignals();
     const Start start = *static_cast<const Start*>(given);
     munmap(given, sizeof(Start));
     const sched_param noPriority{};

@@ -13,7 +13,7 @@ namespace {
 
 const char* wayOutOf(int writeError) {
   if (writeError == EMFILE || writeError == ENFILE) return "raise ulimit -n";
-  if (writeError == EACCES || writeError == EPERM || writeError == EROFS) {
+  if (writeError == EACCES || writeError == EPERM || writeError == EROFS || writeError == ENOENT) {
     return R"(set dir to a folder that you may write to, as in AUTOPROF_DIR="/tmp/traces")";
   }
   if (writeError == EFBIG) return "raise ulimit -f, or record less";

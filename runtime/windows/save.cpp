@@ -134,7 +134,7 @@ std::string writeText(const std::string& path, const std::string& text) {
 void writeMemoryFiles(const std::string& stem, const MemorySnapshot& snapshot, const Losses& losses,
                       const Options& options, SavedPaths& paths) {
   paths.push_back(writeText(stem + ".memory.txt", renderMemorySummary(snapshot, options.table, 0) +
-                                                      renderLosses(losses)));
+                                                      renderLosses(losses) + renderNotes(losses)));
   paths.push_back(writeFile(stem + ".memory.pickle", [&](const ByteWriter& output) {
     writeMemoryPickle(snapshot, output);
   }));

@@ -27,6 +27,7 @@ int main(int argc, char** argv) {
   }
   long pages = 0;
   FILE* memory = fopen("/proc/self/statm", "r");
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel writes it.
   if (!memory || fscanf(memory, "%*d %ld", &pages) != 1) return 1;
   printf("%f %ld\n", loading, pages * sysconf(_SC_PAGESIZE) / 1024);
   return fclose(memory);

@@ -82,8 +82,7 @@ void preloadHeapLibrary(const fs::path& library, Variables& variables) {
 /// Without it, the runtime warns in the workers that would need it.
 void preloadExitLibrary(const fs::path& library, Variables& variables) {
   if (!isFile(library) || !preload(library, variables)) return;
-  // A program with GCC's ASan refuses to start behind any library, though this one replaces
-  // nothing that ASan checks.
+  // The library gives ASan this default too, but a program may have defaults of its own.
   variables["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", environmentValue("ASAN_OPTIONS"));
 }
 

@@ -66,6 +66,7 @@ class Next<Symbol, Result(Arguments...)> {
 
   static inline std::atomic<Pointer> function{lookUpAndCall};
   /// A later first call could be under a lock of the runtime's, or in a forked child's exit.
+  // NOLINTNEXTLINE(bugprone-throwing-static-initialization): dlsym does not throw.
   static inline const bool isLookedUpAtStart = lookUp();
 };
 

@@ -61,7 +61,8 @@ bool seesMalloc() {
   static constexpr HeapHooks kProbe{[](const void*, size_t) { seen = true; },
                                     [](const void*, uint64_t) {}, orderedNow, [](size_t) {}, [] {}};
   autoprof_heap_connect_v1(&kProbe);
-  void* volatile block = std::malloc(1);
+  // Not malloc, which inside the runtime need not reach the host's allocator.
+  void* volatile block = std::calloc(1, 1);
   std::free(block);
   autoprof_heap_connect_v1(nullptr);
   return seen;

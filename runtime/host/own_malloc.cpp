@@ -5,8 +5,11 @@
 #include <atomic>
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
+#include "log/lane.h"
 #include "log/reserve.h"
+#include "support/mutex.h"
 
 using namespace autoprof;
 
@@ -16,6 +19,22 @@ namespace {
 /// could not even be thrown. It is never resized.
 alignas(std::max_align_t) std::array<char, size_t{128} << 10U> roomForFirstAllocation;
 std::atomic<bool> hasAllocated{false};
+
+/// Blocks of the host's allocator that wait to be freed. Each begins with a pointer to the next.
+std::atomic<void*> postponedFrees{nullptr};
+
+/// A thread that a signal has stopped or interrupted may hold the allocator's lock, until this one
+/// takes a signal too.
+bool mustAvoidHostAllocator() {
+  return CriticalSection::isEntered() && !threadState.muted;
+}
+
+void postponeFree(void* memory) {
+  void* next = postponedFrees.load();
+  do {
+    std::memcpy(memory, &next, sizeof next);
+  } while (!postponedFrees.compare_exchange_weak(next, memory));
+}
 
 }  // namespace
 
@@ -27,7 +46,8 @@ void* __real_realloc(void* memory, size_t bytes);
 void __real_free(void* memory);
 
 void* __wrap_malloc(size_t bytes) {
-  void* memory = __real_malloc(bytes);
+  void* memory = mustAvoidHostAllocator() ? takeFromPrivatePool(bytes) : nullptr;
+  if (!memory) memory = __real_malloc(std::max(bytes, sizeof(void*)));
   const bool isFirst =
       !hasAllocated.load(std::memory_order_relaxed) && !hasAllocated.exchange(true);
   if (memory) return memory;
@@ -36,8 +56,18 @@ void* __wrap_malloc(size_t bytes) {
 }
 
 void __wrap_free(void* memory) {
-  if (memory == roomForFirstAllocation.data()) return;
-  sizeInReserve(memory) > 0 ? returnToReserve(memory) : __real_free(memory);
+  if (!memory || memory == roomForFirstAllocation.data()) return;
+  if (sizeInReserve(memory) > 0) {
+    returnToReserve(memory);
+  } else if (mustAvoidHostAllocator()) {
+    postponeFree(memory);
+  } else {
+    __real_free(memory);
+    if (!postponedFrees.load(std::memory_order_relaxed)) return;
+    for (void* block = postponedFrees.exchange(nullptr); block;) {
+      __real_free(std::exchange(block, *static_cast<void**>(block)));
+    }
+  }
 }
 
 void* __wrap_realloc(void* memory, size_t bytes) {
