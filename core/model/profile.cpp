@@ -283,7 +283,7 @@ void Profile::add(const Profile& later) {
   }
 }
 
-[[gnu::cold]] std::vector<const Profile::Range*> Profile::ranges() const {
+std::vector<const Profile::Range*> Profile::ranges() const {
   std::vector<const Range*> ranges;
   ranges.reserve(tallies_.size());
   for (const Tally& tally : tallies_) ranges.push_back(&tally.range);

@@ -96,7 +96,7 @@ void GpuRows::endSlice(const SliceStack& stack) {
   }
 }
 
-[[gnu::hot]] void GpuRows::write(JsonOutput& out, Nanos base, const std::vector<Device>& devices) {
+void GpuRows::write(JsonOutput& out, Nanos base, const std::vector<Device>& devices) {
   int64_t labelledDevice = -1;
   for (auto& [stream, items] : streams_) {
     if (const uint32_t device = stream.first; device != labelledDevice) {
@@ -114,7 +114,8 @@ void GpuRows::writeStream(JsonOutput& out, Nanos base, const StreamKey& stream,
     return std::tuple(a.start, b.end, !a.mirror, a.externalId) <
            std::tuple(b.start, a.end, !b.mirror, b.externalId);
   });
-  const auto [device, streamId] = stream;
+  const auto device = stream.first;
+  const auto streamId = stream.second;
   const bool holdsWaits = streamId == GpuWork::kNoStream;
   const std::string label = holdsWaits ? "waits" : "stream " + std::to_string(streamId);
 

@@ -24,7 +24,7 @@ void writeTexts(JsonOutput& out, const std::map<std::string, std::string>& texts
 
 }  // namespace
 
-[[gnu::cold]] void TraceWriter::beginTrace(const TraceInfo& info) {
+void TraceWriter::beginTrace(const TraceInfo& info) {
   info_ = info;
   base_ = info.start / kBasePeriod * kBasePeriod;
   // HolisticTraceAnalysis takes the rank from the first `"rank": ` in the text, blank included.
@@ -38,7 +38,7 @@ void writeTexts(JsonOutput& out, const std::map<std::string, std::string>& texts
   labelProcess(out_, info.processId, info.worker, 0);
 }
 
-[[gnu::cold]] void TraceWriter::writeDevices() {
+void TraceWriter::writeDevices() {
   writeList(out_, R"("deviceProperties":[)", info_.devices, "],\n", [&](const Device& device) {
     out_.write(R"({"id":)", device.id, R"(,"name":)", Quoted{device.name});
     for (const auto& [key, value] : device.properties) out_.write(",", Quoted{key}, ":", value);
@@ -187,8 +187,7 @@ void TraceWriter::overhead(const TracingOverhead& overhead) {
   overheads_.push_back(overhead);
 }
 
-[[gnu::cold]] void TraceWriter::endTrace(const std::vector<const Thread*>& threads,
-                                         const Losses& losses) {
+void TraceWriter::endTrace(const std::vector<const Thread*>& threads, const Losses& losses) {
   for (const Thread* thread : threads) {
     const std::string name =
         thread->name.empty() ? "thread " + std::to_string(thread->id) : thread->name;
@@ -218,7 +217,7 @@ void TraceWriter::overhead(const TracingOverhead& overhead) {
   out_.flush();
 }
 
-[[gnu::cold]] void TraceWriter::writeAutoprofObject(const Losses& losses) {
+void TraceWriter::writeAutoprofObject(const Losses& losses) {
   out_.write(R"("autoprof":{"version":)", kFormatVersion, R"(,"host":)", Quoted{info_.host},
              R"(,"worker":)", Quoted{info_.worker}, R"(,"window":{"title":)", Quoted{info_.title},
              R"(,"step_kind":)", Quoted{info_.stepKind}, R"(,"ts":)", Micros{info_.start - base_},

@@ -64,7 +64,8 @@ template <class Body>
 /// A wrapper such as autoprof::Step is a function of its own only in unoptimised code, which has
 /// frame pointers. Elsewhere that register may hold anything, so only a place just up the stack is
 /// read.
-[[gnu::no_sanitize("address", "thread")]] const void* returnAddressOfWrapper(void* ownFrame) {
+__attribute__((no_sanitize("address", "thread"))) const void* returnAddressOfWrapper(
+    void* ownFrame) {
   constexpr uintptr_t kLargestWrapperFrame = 512;
   const auto* const* wrapperFrame = *static_cast<const void* const* const*>(ownFrame);
   const uintptr_t distance =

@@ -63,7 +63,7 @@ void Tally::Account::lowerPeaksAfter(uint64_t event, StackId ranges, int64_t byt
   peaks.erase(best + 1, peaks.end());
 }
 
-[[gnu::cold]] Tally Tally::startingAt(uint64_t event) const {
+Tally Tally::startingAt(uint64_t event) const {
   Tally fresh;
   fresh.firstEvent_ = event;
   fresh.endedSteps_ = endedSteps_;
@@ -98,7 +98,7 @@ void Tally::retract(const MemoryBlock& part, uint64_t event, bool isAll) {
   }
 }
 
-[[gnu::cold]] std::map<Space, SpaceTotals> Tally::totals(uint64_t event) {
+std::map<Space, SpaceTotals> Tally::totals(uint64_t event) {
   std::map<Space, SpaceTotals> all;
   for (size_t space = 0; space < accounts_.size(); ++space) {
     Account& account = accounts_[space];
