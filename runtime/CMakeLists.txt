@@ -10,6 +10,7 @@ target_link_libraries(autoprof_runtime_base INTERFACE autoprof_core autoprof_hea
 
 add_library(autoprof_log OBJECT
   system/process.cpp system/shell_command.cpp system/threads.cpp
+  log/attributes.cpp
   log/arena.cpp log/chunk_log.cpp log/clock.cpp log/describer.cpp log/dump_writer.cpp
   log/event_writer.cpp log/lane.cpp log/loss_counts.cpp log/memory_queue.cpp log/page_supply.cpp
   log/ranges.cpp log/recorder.cpp log/reserve.cpp log/scope.cpp log/signal_stack.cpp log/sites.cpp
@@ -36,7 +37,7 @@ add_library(autoprof_rt SHARED
   host/abrupt_exit.cpp host/announce.cpp host/api.cpp host/explain.cpp host/hooks.cpp
   host/idle_steps.cpp host/lifecycle.cpp host/log_backend.cpp host/open_steps.cpp
   host/process_options.cpp host/profiler.cpp host/signal_handlers.cpp host/standing_clients.cpp
-  host/own_malloc.cpp host/steps.cpp host/tool_backend.cpp
+  host/attribute_api.cpp host/own_malloc.cpp host/steps.cpp host/tool_backend.cpp
   host/control/connection.cpp host/control/control_server.cpp host/control/listeners.cpp
   host/control/remote_capture.cpp)
 target_link_libraries(autoprof_rt PUBLIC autoprof_headers

@@ -10,7 +10,8 @@
 namespace autoprof::dump {
 
 constexpr std::string_view kMagic = "autoprof dump\n\x1a\n";
-constexpr uint64_t kVersion = 1;
+/// Version 2 added the entries Attribute and Flow.
+constexpr uint64_t kVersion = 2;
 constexpr std::string_view kEnding = ".dump";
 
 /// What a record's numbers are, then its texts. A reader skips the types that it does not know.

@@ -26,7 +26,7 @@ class LaneReader {
       entry_.subject = subjectOf(head);
       at_ += hasBody(entry_.tag) ? readBody() : 1;
       if (entry_.tag != Tag::Context) {
-        time_ = base_ + offsetOf(head);
+        if (entry_.tag != Tag::Attribute) time_ = base_ + offsetOf(head);
         if (entry_.tag == Tag::Begin || entry_.tag == Tag::Described) ++depth_;
         return true;
       }

@@ -56,7 +56,27 @@ enum class Tag : uint8_t {
   ScopedStep,
   LooseStep,  ///< as ScopedStep, but it need not nest with ranges or end on its thread
   StepEnd,    ///< extra: the serial
+  /// Subject: an AttributeType; value: a number's bits; extra: an AttributeOwner; texts: the name
+  /// and a text. It has the time of the entry before it, which saves reading the clock.
+  Attribute,
+  Flow,  ///< subject: a FlowEnd; value: the program's id for it
 };
+constexpr Tag kLastTag = Tag::Flow;
+
+enum class AttributeType : uint8_t { Integer, Unsigned, Real, Text, Metric };
+enum class AttributeOwner : uint8_t { InnermostRange, PreviousEntry };
+enum class FlowEnd : uint8_t { Source, Target };
+
+inline uint64_t bitsOf(double value) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+inline double doubleOf(uint64_t bits) {
+  double value = 0;
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
 
 // An entry's first word is its offset in ticks, its subject and its tag, from the top down.
 constexpr unsigned kTagBits = 4;

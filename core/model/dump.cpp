@@ -42,7 +42,7 @@ size_t soundWords(const Words& words) {
   size_t at = 0;
   while (at < words.size()) {
     const Tag tag = tagOf(words[at]);
-    if (tag > Tag::StepEnd || (at == 0 && tag != Tag::Context)) break;
+    if (tag > kLastTag || (at == 0 && tag != Tag::Context)) break;
     if (tag == Tag::End && subjectOf(words[at]) == 0) break;
     size_t length = hasBody(tag) ? wordsWithBody(0) : 1;
     if (hasBody(tag) && at + length <= words.size()) {
@@ -127,9 +127,8 @@ class LastRanges final : public EventSink {
   void gpuWork(const SliceStack& stack, const GpuWork& work) override {
     sink_.gpuWork(stack, work);
   }
-  void mark(const Thread& thread, const RangeType& type, Nanos time) override {
-    sink_.mark(thread, type, time);
-  }
+  void mark(const Thread& thread, const Mark& mark) override { sink_.mark(thread, mark); }
+  void flow(const Flow& flow) override { sink_.flow(flow); }
   void counter(std::string_view name, double value, Nanos time) override {
     sink_.counter(name, value, time);
   }
@@ -297,10 +296,10 @@ void readDump(std::string_view bytes, EventSink& sink) {
   if (!looksLikeDump(bytes)) throw std::runtime_error("it is not a dump of autoprof's");
   bytes.remove_prefix(dump::kMagic.size());
   uint64_t version = 0;
-  if (take(bytes, version) && version != dump::kVersion) {
-    throw std::runtime_error(
-        format("the dump has format version {}, and this autoprof reads {}; use a newer autoprof",
-               version, dump::kVersion));
+  if (take(bytes, version) && (version == 0 || version > dump::kVersion)) {
+    throw std::runtime_error(format(
+        "the dump has format version {}, and this autoprof reads up to {}; use a newer autoprof",
+        version, dump::kVersion));
   }
   Dump(bytes).play(sink);
 }

@@ -12,6 +12,7 @@
 #include "format/gpu_records.h"
 #include "format/memory_records.h"
 #include "format/shapes.h"
+#include "model/attributes.h"
 
 namespace autoprof {
 
@@ -80,6 +81,24 @@ struct SliceEnd {
   Nanos time = 0;
   Nanos wholeDuration = 0;  ///< since the first piece began
   Cause cause = Cause::Finished;
+  const Attributes* attributes = nullptr;  ///< given to this piece; null if there are none
+};
+
+struct Mark {
+  const RangeType& type;
+  Nanos time;
+  const Attributes* attributes = nullptr;
+};
+
+/// An arrow from one slice to a later one. Each end lies inside its slice.
+struct Flow {
+  struct End {
+    const Thread* thread;
+    Nanos time;
+  };
+  uint64_t id;  ///< unique in the trace, from 1
+  End source;
+  End target;
 };
 
 struct TraceInfo {
@@ -113,7 +132,8 @@ class EventSink {
   /// The stack is that of the thread that allocated or freed.
   virtual void memory(const Thread& /*thread*/, const SliceStack& /*stack*/,
                       const MemoryEvent& /*event*/) {}
-  virtual void mark(const Thread& /*thread*/, const RangeType& /*type*/, Nanos /*time*/) {}
+  virtual void mark(const Thread& /*thread*/, const Mark& /*mark*/) {}
+  virtual void flow(const Flow& /*flow*/) {}
   virtual void counter(std::string_view /*name*/, double /*value*/, Nanos /*time*/) {}
   virtual void overhead(const TracingOverhead& /*overhead*/) {}
   virtual void endTrace(const std::vector<const Thread*>& threads, const Losses& losses) = 0;
@@ -139,8 +159,11 @@ class SinkGroup final : public EventSink {
   void memory(const Thread& thread, const SliceStack& stack, const MemoryEvent& event) override {
     for (EventSink* sink : sinks_) sink->memory(thread, stack, event);
   }
-  void mark(const Thread& thread, const RangeType& type, Nanos time) override {
-    for (EventSink* sink : sinks_) sink->mark(thread, type, time);
+  void mark(const Thread& thread, const Mark& mark) override {
+    for (EventSink* sink : sinks_) sink->mark(thread, mark);
+  }
+  void flow(const Flow& flow) override {
+    for (EventSink* sink : sinks_) sink->flow(flow);
   }
   void counter(std::string_view name, double value, Nanos time) override {
     for (EventSink* sink : sinks_) sink->counter(name, value, time);

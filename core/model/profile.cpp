@@ -20,6 +20,7 @@ void addTotals(Profile::Range& range, const Profile::Range& more) {
   range.gpuSelf += more.gpuSelf;
   range.memory.add(more.memory);
   range.selfMemory.add(more.selfMemory);
+  addMetrics(range.metrics, more.metrics);
   range.threadsOverlap |= more.threadsOverlap;
 }
 
@@ -119,6 +120,7 @@ void Profile::endSlice(const SliceStack& stack, const SliceEnd& end) {
   range.cpuSelf += duration - frame.childTime;
   range.gpuTotal += frame.gpuTotal;
   range.memory.add(frame.memory);
+  if (end.attributes || !metricsInside_.empty()) passMetricsUp(stack, end, range);
   nodes_[frame.node].cpuSelf += duration - frame.childTime;
   if (Share* share = shareOf(range, slice, frame)) {
     share->count += end.cause != SliceEnd::Cause::Split;
@@ -145,6 +147,19 @@ void Profile::endSlice(const SliceStack& stack, const SliceEnd& end) {
     steps_[slice.step].duration = end.wholeDuration;
     steps_[slice.step].cut = end.cause == SliceEnd::Cause::Cut;
   }
+}
+
+void Profile::passMetricsUp(const SliceStack& stack, const SliceEnd& end, Range& range) {
+  auto inside = metricsInside_.extract(stack.back().id);
+  Metrics metrics = inside ? std::move(inside.mapped()) : Metrics();
+  if (end.attributes) {
+    addMetrics(metrics, end.attributes->metrics);
+    for (const auto& [name, amount] : end.attributes->metrics) metricNames_.insert(name);
+  }
+  if (metrics.empty()) return;
+  addMetrics(range.metrics, metrics);
+  if (range.category == Category::Step) addMetrics(steps_[stack.back().step].metrics, metrics);
+  if (stack.size() > 1) addMetrics(metricsInside_[stack[stack.size() - 2].id], metrics);
 }
 
 /// What an API call does belongs to the range around it, if there is one.
@@ -274,6 +289,7 @@ void Profile::add(const Profile& later) {
                           &GpuTimeline::communication, &GpuTimeline::communicationOverlapped}) {
     gpuTimeline_.*part += later.gpuTimeline_.*part;
   }
+  metricNames_.insert(later.metricNames_.begin(), later.metricNames_.end());
   hasHostMemory_ |= later.hasHostMemory_;
   hasGpuMemory_ |= later.hasGpuMemory_;
   for (const auto& [cause, count] : later.losses_.counts) losses_.add(cause, count);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -66,6 +67,7 @@ class Profile final : public EventSink {
     Nanos gpuSelf = 0;
     NetBytes memory;
     NetBytes selfMemory;
+    Metrics metrics;  ///< with those of the ranges inside it
     bool threadsOverlap = false;
     StepShares shares;
     StepShares gapShares;  ///< of calls between two steps, by the earlier
@@ -81,6 +83,7 @@ class Profile final : public EventSink {
     /// whichever is longer.
     Nanos gpuBusy = 0;
     Nanos gpuIdle = 0;
+    Metrics metrics{};
   };
 
   /// All kernels, copies or fills of one name.
@@ -132,6 +135,7 @@ class Profile final : public EventSink {
   const std::deque<Step>& steps() const { return steps_; }
   size_t stepsWithShares() const { return stepsWithShares_; }
   const std::deque<Work>& work() const { return work_; }
+  const std::set<std::string>& metricNames() const { return metricNames_; }
   bool hasHostMemory() const { return hasHostMemory_; }
   bool hasGpuMemory() const { return hasGpuMemory_; }
   const GpuTimeline& gpuTimeline() const { return gpuTimeline_; }
@@ -159,6 +163,7 @@ class Profile final : public EventSink {
   Tally& tallyNamed(std::string name, Category category, std::string_view categoryName,
                     std::string shapes);
   uint32_t childNode(uint32_t parent, const Tally& tally);
+  void passMetricsUp(const SliceStack& stack, const SliceEnd& end, Range& range);
   Frame& ownerIn(const SliceStack& stack);
   Work& workNamed(std::string_view name, GpuWork::Type type);
   template <class Row>
@@ -174,6 +179,8 @@ class Profile final : public EventSink {
   std::vector<std::vector<Frame>> frames_;  ///< by thread
   std::vector<Node> nodes_{Node{}};
   std::unordered_map<uint64_t, uint32_t> children_;
+  std::set<std::string> metricNames_;
+  std::unordered_map<uint64_t, Metrics> metricsInside_;  ///< by the id of an open slice
   std::deque<Step> steps_;
   size_t stepsWithShares_ = 0;
   size_t shareCount_ = 0;

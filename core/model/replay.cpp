@@ -1,7 +1,6 @@
 #include "model/replay.h"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <string>
 #include <unordered_map>
@@ -15,6 +14,29 @@ namespace {
 // Ranges, pushes, spans and steps each count from 1, so the tag keeps their keys apart.
 constexpr Timeline::Key keyOf(Tag tag, uint64_t number) {
   return number << kTagBits | static_cast<uint64_t>(tag);
+}
+
+ArgumentValue argumentIn(const Entry& entry) {
+  switch (static_cast<AttributeType>(entry.subject)) {
+    case AttributeType::Integer:
+      return static_cast<int64_t>(entry.value);
+    case AttributeType::Unsigned:
+      return entry.value;
+    case AttributeType::Real:
+      return doubleOf(entry.value);
+    default:
+      return std::string(entry.secondText);
+  }
+}
+
+/// The arguments that came with the reader's entry, as those of an NVTX event do.
+Attributes attributesAfter(LaneReader reader) {
+  Attributes attributes;
+  while (reader.advance() && reader.entry().tag == Tag::Attribute &&
+         reader.entry().extra == static_cast<uint32_t>(AttributeOwner::PreviousEntry)) {
+    attributes.arguments.emplace(reader.entry().text, argumentIn(reader.entry()));
+  }
+  return attributes;
 }
 
 class Replay {
@@ -107,21 +129,22 @@ class Replay {
         if (!wants(entry.subject)) break;
         timeline_.open(rowOf(feed), {&namedType(entry), keyOf(Tag::Push, entry.value), 0, {}},
                        time);
+        addOwnArguments(feed, rowOf(feed));
         break;
       case Tag::Pop:
         timeline_.close(rowOf(feed), keyOf(Tag::Push, entry.value), time);
         break;
       case Tag::SpanStart:
-        if (wants(entry.subject)) startSpan(entry, time);
+        if (wants(entry.subject)) startSpan(feed, time);
         break;
       case Tag::SpanEnd:
         closeOnItsRow(keyOf(Tag::SpanStart, entry.value), time);
         break;
       case Tag::Mark:
-        if (wants(entry.subject)) timeline_.mark(rowOf(feed), namedType(entry), time);
+        if (wants(entry.subject)) playMark(feed, time);
         break;
       case Tag::Counter:
-        if (wants(kOwnDomain)) playCounter(entry, time);
+        if (wants(kOwnDomain)) timeline_.counter(entry.text, doubleOf(entry.value), time);
         break;
       case Tag::ScopedStep:
       case Tag::LooseStep:
@@ -130,22 +153,53 @@ class Replay {
       case Tag::StepEnd:
         closeOnItsRow(keyOf(Tag::StepEnd, entry.extra), time);
         break;
+      case Tag::Attribute:
+        if (wants(kOwnDomain)) playAttribute(feed, entry);
+        break;
+      case Tag::Flow:
+        if (wants(kOwnDomain)) playFlow(rowOf(feed), entry, time);
+        break;
       default:
         break;
     }
   }
 
-  void startSpan(const Entry& entry, Nanos time) {
+  void playAttribute(Feed& feed, const Entry& entry) {
+    if (entry.extra != static_cast<uint32_t>(AttributeOwner::InnermostRange)) return;
+    if (entry.subject == static_cast<uint32_t>(AttributeType::Metric)) {
+      timeline_.addMetric(rowOf(feed), entry.text, doubleOf(entry.value));
+    } else {
+      timeline_.setArgument(rowOf(feed), entry.text, argumentIn(entry));
+    }
+  }
+
+  void playFlow(Timeline::Row& row, const Entry& entry, Nanos time) {
+    if (entry.subject == static_cast<uint32_t>(FlowEnd::Source)) {
+      timeline_.beginFlow(row, entry.value, time);
+    } else {
+      timeline_.endFlow(row, entry.value, time);
+    }
+  }
+
+  /// For the range that the feed's entry has just opened on this row.
+  void addOwnArguments(const Feed& feed, Timeline::Row& row) {
+    for (auto& [name, value] : attributesAfter(feed.reader).arguments) {
+      timeline_.setArgument(row, name, std::move(value));
+    }
+  }
+
+  void playMark(Feed& feed, Nanos time) {
+    const Attributes attributes = attributesAfter(feed.reader);
+    timeline_.mark(rowOf(feed), {namedType(feed.reader.entry()), time, &attributes});
+  }
+
+  void startSpan(const Feed& feed, Nanos time) {
+    const Entry& entry = feed.reader.entry();
     const Timeline::Key key = keyOf(Tag::SpanStart, entry.value);
     Timeline::Row& row = timeline_.spareRow(time);
     rowsByKey_[key] = &row;
     timeline_.open(row, {&namedType(entry), key, 0, {}}, time);
-  }
-
-  void playCounter(const Entry& entry, Nanos time) {
-    double value = 0;
-    std::memcpy(&value, &entry.value, sizeof value);
-    timeline_.counter(entry.text, value, time);
+    addOwnArguments(feed, row);
   }
 
   void beginStep(Feed& feed, const Entry& entry, Nanos time) {

@@ -14,6 +14,9 @@ constexpr Nanos kSmallestGap = 2;
 // CUPTI's clock and ours differ slightly, so a call's range is looked up this far inside the call.
 constexpr Nanos kClockTolerance = 1000;
 
+// Each is a column, and a name that holds a number would make one for every call.
+constexpr size_t kMostMetrics = 64;
+
 // Above any thread id that Linux gives.
 constexpr uint32_t kFirstSpareThreadId = 10'000'000;
 
@@ -134,9 +137,73 @@ void Timeline::memory(const MemoryEvent& event) {
   sink_.memory(maker.thread_, maker.stack_, event);
 }
 
-void Timeline::mark(Row& row, const RangeType& type, Nanos time) {
-  passOtherEvents(time);
-  sink_.mark(row.thread_, type, time);
+Attributes* Timeline::innermostAttributes(Row& row) {
+  const size_t depth = row.stack_.size() - (row.openCall_ ? 1 : 0);
+  if (depth > 0) return &row.attributes_[depth - 1];
+  losses_.add("attributes_without_range");
+  return nullptr;
+}
+
+void Timeline::setArgument(Row& row, std::string_view name, ArgumentValue value) {
+  Attributes* attributes = innermostAttributes(row);
+  if (!attributes) return;
+  auto& arguments = attributes->arguments;
+  if (arguments.size() < Attributes::kMostArguments || arguments.count(name) > 0) {
+    arguments.insert_or_assign(std::string(name), std::move(value));
+  } else {
+    losses_.add("too_many_attributes");
+  }
+}
+
+void Timeline::addMetric(Row& row, std::string_view name, double amount) {
+  if (!isSummable(amount)) {
+    losses_.add("metrics_out_of_range");
+    return;
+  }
+  auto known = metricNames_.find(name);
+  if (known == metricNames_.end() && metricNames_.size() < kMostMetrics) {
+    known = metricNames_.emplace(name).first;
+  }
+  if (known == metricNames_.end()) {
+    losses_.add("too_many_attributes");
+  } else if (Attributes* attributes = innermostAttributes(row)) {
+    attributes->metrics[*known] += amount;
+  }
+}
+
+/// Viewers tie an arrow to the slice that is open at its time, and report one that has none.
+std::optional<Flow::End> Timeline::placeFlowEnd(Row& row, Nanos time) {
+  reach(row, time);
+  if (row.stack_.empty()) return std::nullopt;
+  row.latest_ = std::max(time, row.latest_ + smallestGap_);
+  return Flow::End{&row.thread_, row.latest_};
+}
+
+void Timeline::beginFlow(Row& row, uint64_t id, Nanos time) {
+  losses_.add("flow_ends_unpaired", openFlows_.erase(id));
+  if (const std::optional<Flow::End> source = placeFlowEnd(row, time)) {
+    openFlows_.emplace(id, *source);
+  } else {
+    losses_.add("flow_ends_unpaired");
+  }
+}
+
+void Timeline::endFlow(Row& row, uint64_t id, Nanos time) {
+  const auto source = openFlows_.extract(id);
+  // The source may have been moved a little, to keep it apart from its neighbours.
+  const auto target = source
+                          ? placeFlowEnd(row, std::max(time, source.mapped().time + smallestGap_))
+                          : std::nullopt;
+  if (target) {
+    sink_.flow({++flowCount_, source.mapped(), *target});
+  } else {
+    losses_.add("flow_ends_unpaired", source ? 2 : 1);
+  }
+}
+
+void Timeline::mark(Row& row, const Mark& mark) {
+  passOtherEvents(mark.time);
+  sink_.mark(row.thread_, mark);
 }
 
 void Timeline::counter(std::string_view name, double value, Nanos time) {
@@ -159,6 +226,8 @@ void Timeline::finish(Losses losses, const std::function<std::string(uint32_t)>&
     if (work->type != GpuWork::Type::Sync) losses.add("gpu_work_without_launch");
   }
   losses.add("gpu_work_before_launch", join_.workBeforeLaunch);
+  losses.add(losses_);
+  losses.add("flow_ends_unpaired", openFlows_.size());
   sink_.endTrace(threads, losses);
 }
 
@@ -236,7 +305,14 @@ void Timeline::push(Row& row, const Opening& range, Nanos time) {
 
 void Timeline::pop(Row& row, Nanos time, SliceEnd::Cause cause) {
   row.latest_ = std::max(time, row.latest_ + smallestGap_);
-  sink_.endSlice(row.stack_, {row.latest_, row.latest_ - row.entries_.back().wholeStart, cause});
+  SliceEnd end{row.latest_, row.latest_ - row.entries_.back().wholeStart, cause};
+  if (row.attributes_.empty()) {
+    sink_.endSlice(row.stack_, end);
+  } else {
+    const auto attributes = row.attributes_.extract(row.stack_.size() - 1);
+    if (attributes) end.attributes = &attributes.mapped();
+    sink_.endSlice(row.stack_, end);
+  }
   const Slice& slice = row.stack_.back();
   if (slice.type->category == Category::Step && cause != SliceEnd::Cause::Split) {
     openSteps_.erase(std::find(openSteps_.begin(), openSteps_.end(), slice.step));

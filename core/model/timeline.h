@@ -5,6 +5,8 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -49,7 +51,8 @@ class Timeline {
     };
     Thread thread_;
     SliceStack stack_;
-    std::vector<Entry> entries_;  ///< beside the stack
+    std::vector<Entry> entries_;               ///< beside the stack
+    std::map<size_t, Attributes> attributes_;  ///< by place in the stack
     std::map<Key, Suspended> awaitingResume_;
     Nanos latest_ = std::numeric_limits<Nanos>::min();
     const ApiCall* openCall_ = nullptr;
@@ -86,7 +89,15 @@ class Timeline {
   /// For a range of no one thread: it goes on the first free one of the rows with this title.
   Row& spareRow(Nanos time, std::string_view title = "NVTX start/end");
 
-  void mark(Row& row, const RangeType& type, Nanos time);
+  /// These two concern the row's innermost range. What cannot be kept is counted.
+  void setArgument(Row& row, std::string_view name, ArgumentValue value);
+  void addMetric(Row& row, std::string_view name, double amount);
+
+  /// A flow joins its id's latest begin to the next end, if both lie in ranges.
+  void beginFlow(Row& row, uint64_t id, Nanos time);
+  void endFlow(Row& row, uint64_t id, Nanos time);
+
+  void mark(Row& row, const Mark& mark);
   void counter(std::string_view name, double value, Nanos time);
 
   /// Cuts what is still open and ends the trace.
@@ -101,6 +112,8 @@ class Timeline {
   };
   using Suspended = Row::Suspended;
 
+  Attributes* innermostAttributes(Row& row);
+  std::optional<Flow::End> placeFlowEnd(Row& row, Nanos time);
   void reach(Row& row, Nanos time);
   void passOtherEvents(Nanos time);
   void passCallEdges(Nanos time);
@@ -127,6 +140,10 @@ class Timeline {
   std::vector<uint32_t> openSteps_;
   uint32_t stepCount_ = 0;
   uint64_t sliceCount_ = 0;
+  std::set<std::string, std::less<>> metricNames_;
+  std::unordered_map<uint64_t, Flow::End> openFlows_;
+  uint64_t flowCount_ = 0;
+  Losses losses_;
 };
 
 }  // namespace autoprof

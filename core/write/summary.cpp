@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "support/format.h"
 #include "support/text.h"
@@ -14,6 +15,10 @@ using Cells = std::vector<std::string>;
 
 void append(Cells& cells, const Cells& more) {
   cells.insert(cells.end(), more.begin(), more.end());
+}
+
+std::string titleOf(const Profile::Range& range) {
+  return range.shapes.empty() ? range.name : range.name + '(' + range.shapes + ')';
 }
 
 Cells distributionCells(const Distribution& durations) {
@@ -43,6 +48,37 @@ int64_t metricOf(const Profile::Range& range, Metric metric) {
       return range.selfMemory.gpu;
   }
   return 0;
+}
+
+bool hasRate(std::string_view metric) {
+  return metric == "flops" || metric == "bytes";
+}
+
+/// Of the ranges that have any of these metrics.
+std::string renderMetricTable(const Profile& profile, const Cells& names,
+                              const TextTable::Layout& layout) {
+  Cells heads{"Metrics of range"};
+  for (const std::string& name : names) {
+    heads.push_back(briefName(printable(name), TextTable::kLongName));
+    if (hasRate(name)) heads.push_back(name + "/s");
+  }
+  TextTable table(heads);
+  size_t rows = 0;
+  for (const Profile::Range* range : sortedRanges(profile, Metric::CpuTotal)) {
+    const auto has = [&](const std::string& name) { return range->metrics.count(name) > 0; };
+    if (std::none_of(names.begin(), names.end(), has) || ++rows > layout.rowLimit) continue;
+    // A range that launches kernels may return long before they have done its work.
+    const double seconds = static_cast<double>(std::max(range->cpuTotal, range->gpuTotal)) / 1e9;
+    Cells cells{titleOf(*range)};
+    for (const std::string& name : names) {
+      const double amount = has(name) ? range->metrics.at(name) : 0;
+      cells.push_back(has(name) ? formatAmount(amount) : "");
+      if (hasRate(name))
+        cells.push_back(has(name) && seconds > 0 ? formatAmount(amount / seconds) : "");
+    }
+    table.addRow(cells);
+  }
+  return table.renderSection(layout, rows);
 }
 
 std::string gpuTimeline(const Profile::GpuTimeline& gpu) {
@@ -113,8 +149,7 @@ std::string renderRanges(const Profile& profile, std::optional<Metric> sortBy,
   if (profile.hasGpuMemory()) append(heads, {"GPU mem self", "GPU mem"});
   TextTable table(heads);
   for (const Profile::Range* range : ranges) {
-    Cells cells{range->shapes.empty() ? range->name : range->name + '(' + range->shapes + ')',
-                std::to_string(range->count), formatDuration(range->cpuSelf),
+    Cells cells{titleOf(*range), std::to_string(range->count), formatDuration(range->cpuSelf),
                 formatPercent(range->cpuSelf, allSelf), formatDuration(range->cpuTotal)};
     if (showWall) cells.push_back(formatDuration(range->wall));
     append(cells, distributionCells(range->durations));
@@ -130,6 +165,19 @@ std::string renderRanges(const Profile& profile, std::optional<Metric> sortBy,
     table.addRow(cells);
   }
   return table.renderSection(layout, rows);
+}
+
+std::string renderMetrics(const Profile& profile, const TextTable::Layout& layout) {
+  constexpr size_t kMetricsInTable = 6;
+  std::string text;
+  Cells names;
+  for (const std::string& name : profile.metricNames()) {
+    names.push_back(name);
+    if (names.size() == kMetricsInTable || name == *profile.metricNames().rbegin()) {
+      text += renderMetricTable(profile, std::exchange(names, {}), layout);
+    }
+  }
+  return text;
 }
 
 std::string renderGpuWork(const Profile& profile, std::optional<Metric> sortBy,
@@ -157,7 +205,8 @@ std::string renderSummary(const Profile& profile, const TableOptions& options, s
                 formatDuration(info.end - info.start), info.rank, info.worldSize,
                 printable(info.host)) +
          renderSteps(profile, layout) + renderRanges(profile, options.sortBy, layout) +
-         renderGpuWork(profile, options.sortBy, layout) + renderLosses(profile.losses());
+         renderMetrics(profile, layout) + renderGpuWork(profile, options.sortBy, layout) +
+         renderLosses(profile.losses());
 }
 
 std::string renderLosses(const Losses& losses) {

@@ -19,6 +19,7 @@ std::string renderSummary(const Profile& profile, const TableOptions& options, s
 std::string renderSteps(const Profile& profile, const TextTable::Layout& layout);
 std::string renderRanges(const Profile& profile, std::optional<Metric> sortBy,
                          const TextTable::Layout& layout);
+std::string renderMetrics(const Profile& profile, const TextTable::Layout& layout);
 std::string renderGpuWork(const Profile& profile, std::optional<Metric> sortBy,
                           const TextTable::Layout& layout);
 

@@ -67,6 +67,15 @@ std::string formatBytes(int64_t bytes) {
   return (bytes < 0 ? "-" : "") + withThreeDigits(size, unit);
 }
 
+std::string formatAmount(double amount) {
+  double scaled = amount;
+  for (const std::string_view prefix : {"", " k", " M", " G", " T", " P", " E"}) {
+    if (std::abs(scaled) < 999.5) return format("{:.3g}{}", scaled, prefix);
+    scaled /= 1000;
+  }
+  return format("{:.3g}", amount);
+}
+
 std::string formatPercent(Nanos part, Nanos whole) {
   const double share = whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
   return format("{:.1f}%", 100 * share);

@@ -14,6 +14,8 @@ namespace autoprof {
 std::string formatDuration(Nanos duration);
 /// The same in binary units, as in "-1.50 MiB".
 std::string formatBytes(int64_t bytes);
+/// The same with a metric prefix, as in "4.29 G".
+std::string formatAmount(double amount);
 std::string formatPercent(Nanos part, Nanos whole);
 
 /// A demangled name that is longer than `width`, without its return type, parameters and

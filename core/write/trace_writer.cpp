@@ -22,6 +22,35 @@ void writeTexts(JsonOutput& out, const std::map<std::string, std::string>& texts
             [&](const auto& entry) { out.write(Quoted{entry.first}, ":", Quoted{entry.second}); });
 }
 
+void writeValue(JsonOutput& out, const ArgumentValue& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    out.write(Quoted{*text});
+  } else if (const auto* real = std::get_if<double>(&value)) {
+    // JSON has no number for the others.
+    std::isfinite(*real) ? out.write(*real) : out.write(Quoted{std::to_string(*real)});
+  } else if (const auto* integer = std::get_if<int64_t>(&value)) {
+    out.write(*integer);
+  } else {
+    out.write(std::get<uint64_t>(value));
+  }
+}
+
+/// They have objects of their own, so that a program's names never pass for the format's keys.
+void writeAttributes(JsonOutput& out, const Attributes& attributes, std::string_view separator) {
+  if (!attributes.arguments.empty()) {
+    out.write(std::exchange(separator, ","));
+    writeList(out, R"("arguments":{)", attributes.arguments, "}", [&](const auto& argument) {
+      out.write(Quoted{argument.first}, ":");
+      writeValue(out, argument.second);
+    });
+  }
+  if (!attributes.metrics.empty()) {
+    out.write(separator);
+    writeList(out, R"("metrics":{)", attributes.metrics, "}",
+              [&](const auto& metric) { out.write(Quoted{metric.first}, ":", metric.second); });
+  }
+}
+
 }  // namespace
 
 void TraceWriter::beginTrace(const TraceInfo& info) {
@@ -100,6 +129,7 @@ void TraceWriter::endSlice(const SliceStack& stack, const SliceEnd& end) {
     out_.write(type.arguments);
     if (slice.shapes) writeShapes(*slice.shapes);
   }
+  if (end.attributes) writeAttributes(out_, *end.attributes, ",");
   if (slice.continued) out_.write(R"(,"continued":true)");
   if (end.cause == SliceEnd::Cause::Split) out_.write(R"(,"split":true)");
   if (end.cause == SliceEnd::Cause::Cut) out_.write(R"(,"cut":true)");
@@ -162,11 +192,20 @@ void TraceWriter::memory(const Thread& thread, const SliceStack& /*stack*/,
              std::max<int64_t>(event.reservedAfter - event.allocatedAfter, 0), "}}");
 }
 
-void TraceWriter::mark(const Thread& thread, const RangeType& type, Nanos time) {
+void TraceWriter::mark(const Thread& thread, const Mark& mark) {
+  const RangeType& type = mark.type;
   out_.write(",\n", R"({"ph":"i","s":"t","cat":"cpu_instant_event","name":)", Quoted{type.name},
-             textOf(thread).place, Micros{time - base_}, R"(,"args":{)");
+             textOf(thread).place, Micros{mark.time - base_}, R"(,"args":{)");
   if (!type.domain.empty()) out_.write(R"("domain":)", Quoted{type.domain});
+  if (mark.attributes) writeAttributes(out_, *mark.attributes, type.domain.empty() ? "" : ",");
   out_.write("}}");
+}
+
+void TraceWriter::flow(const Flow& flow) {
+  out_.write(",\n", R"({"ph":"s","cat":"flow","name":"flow","id":)", flow.id,
+             textOf(*flow.source.thread).place, Micros{flow.source.time - base_}, "}");
+  out_.write(",\n", R"({"ph":"f","cat":"flow","name":"flow","bp":"e","id":)", flow.id,
+             textOf(*flow.target.thread).place, Micros{flow.target.time - base_}, "}");
 }
 
 void TraceWriter::counter(std::string_view name, double value, Nanos time) {

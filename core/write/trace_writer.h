@@ -22,7 +22,8 @@ class TraceWriter final : public EventSink {
   void endSlice(const SliceStack& stack, const SliceEnd& end) override;
   void gpuWork(const SliceStack& launchStack, const GpuWork& work) override;
   void memory(const Thread& thread, const SliceStack& stack, const MemoryEvent& event) override;
-  void mark(const Thread& thread, const RangeType& type, Nanos time) override;
+  void mark(const Thread& thread, const Mark& mark) override;
+  void flow(const Flow& flow) override;
   void counter(std::string_view name, double value, Nanos time) override;
   void overhead(const TracingOverhead& overhead) override;
   void endTrace(const std::vector<const Thread*>& threads, const Losses& losses) override;

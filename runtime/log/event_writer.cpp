@@ -1,7 +1,5 @@
 #include "log/event_writer.h"
 
-#include <cstring>
-
 namespace autoprof {
 namespace {
 
@@ -24,15 +22,15 @@ class LogWriter final : public EventWriter {
 
   void pop(Lane& lane, uint64_t key) override { lane.append({Tag::Pop, 0, key}, Priority::End); }
 
-  void mark(Lane& lane, Domain domain, std::string_view name) override {
-    lane.append({Tag::Mark, domain, 0, 0, name}, Priority::Range);
+  bool mark(Lane& lane, Domain domain, std::string_view name) override {
+    return lane.append({Tag::Mark, domain, 0, 0, name}, Priority::Range);
   }
 
   void counter(Lane& lane, std::string_view name, double value) override {
-    uint64_t bits = 0;
-    std::memcpy(&bits, &value, sizeof bits);
-    lane.append({Tag::Counter, 0, bits, 0, name}, Priority::Range);
+    lane.append({Tag::Counter, 0, bitsOf(value), 0, name}, Priority::Range);
   }
+
+  void detail(Lane& lane, const Entry& entry) override { lane.append(entry, Priority::Range); }
 
   uint64_t beginStep(Lane& lane, const Step& step) override {
     const Entry entry{step.isLoose ? Tag::LooseStep : Tag::ScopedStep,

@@ -26,14 +26,17 @@ class EventWriter {
     bool hasScope;
   };
 
-  /// Those that return bool tell whether the event was kept, and so needs an end.
+  /// Those that return bool tell whether the event was kept. A range then needs an end.
   virtual bool beginRange(Lane& lane, const Site& site, const Description& description) = 0;
   /// Ends all that are deeper than this.
   virtual void endRanges(Lane& lane, uint32_t depth) = 0;
   virtual bool push(Lane& lane, Domain domain, uint64_t key, std::string_view name) = 0;
   virtual void pop(Lane& lane, uint64_t key) = 0;
-  virtual void mark(Lane& lane, Domain domain, std::string_view name) = 0;
+  virtual bool mark(Lane& lane, Domain domain, std::string_view name) = 0;
   virtual void counter(Lane& lane, std::string_view name, double value) = 0;
+
+  /// An Attribute or a Flow, which NVTX has no way to say.
+  virtual void detail(Lane& /*lane*/, const Entry& /*entry*/) {}
 
   /// Returns what `endStep` needs, or 0 if the step needs no such call.
   virtual uint64_t beginStep(Lane& lane, const Step& step) = 0;

@@ -45,13 +45,13 @@ void popAt(Lane& lane, uint32_t index) {
 
 }  // namespace
 
-void pushRange(Domain domain, std::string_view name) {
+bool pushRange(Domain domain, std::string_view name) {
   Lane* lane = recordingLane();
-  if (!lane) return;
+  if (!lane) return false;
   if (lane->pushedPastCapacity > 0 || !makeRoomToPush(*lane)) {
     ++lane->pushedPastCapacity;
     countLoss(Loss::TooDeep);
-    return;
+    return false;
   }
   Lane::PushedRange& range = lane->pushed[lane->pushedCount];
   range.key = 0;
@@ -61,10 +61,11 @@ void pushRange(Domain domain, std::string_view name) {
   // A signal handler may jump out at any point.
   std::atomic_signal_fence(std::memory_order_seq_cst);
   ++lane->pushedCount;
-  if (!isWanted(domain)) return;
+  if (!isWanted(domain)) return false;
 
   range.key = ++lane->lastPushKey;
   if (!eventWriter().push(*lane, domain, range.key, name)) range.key = 0;
+  return range.key != 0;
 }
 
 bool popRange(Domain domain) {
@@ -99,9 +100,9 @@ void endSpan(uint64_t span) {
   if (lane) lane->append({Tag::SpanEnd, 0, span}, Priority::End);
 }
 
-void recordMark(Domain domain, std::string_view name) {
+bool recordMark(Domain domain, std::string_view name) {
   Lane* lane = isWanted(domain) ? recordingLane() : nullptr;
-  if (lane) eventWriter().mark(*lane, domain, name);
+  return lane && eventWriter().mark(*lane, domain, name);
 }
 
 void recordCounter(std::string_view name, double value) {

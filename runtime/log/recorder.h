@@ -14,8 +14,9 @@ namespace autoprof {
 struct Lane;
 
 /// A range that nests within its domain and thread, but need not nest with any other.
-/// Call both whether or not anything is recording, so that they stay matched.
-void pushRange(Domain domain, std::string_view name);
+/// Call both whether or not anything is recording, so that they stay matched. Returns whether it
+/// was recorded.
+bool pushRange(Domain domain, std::string_view name);
 /// An unmatched pop is counted, warned of once, and returns false.
 bool popRange(Domain domain);
 /// For a thread that exits.
@@ -25,7 +26,8 @@ void popAllRanges(Lane& lane);
 uint64_t startSpan(Domain domain, std::string_view name);
 void endSpan(uint64_t span);
 
-void recordMark(Domain domain, std::string_view name);
+/// Returns whether it was recorded.
+bool recordMark(Domain domain, std::string_view name);
 void recordCounter(std::string_view name, double value);
 
 /// Names a thread in traces, over the name that the kernel has for it.

@@ -272,7 +272,7 @@ TEST(Read, OurOwnTraceIsWrittenAgainByteForByte) {
   open({"f", Category::Range, "a.cpp", 5, {}}, 4, 40);
   open({"not a step#1", Category::Annotation, {}, 0, "domain"}, 5, 50);
   line.close(row, 2, info.start + 100);
-  line.mark(row, line.types().intern("mark", Category::Annotation), info.start + 200);
+  line.mark(row, {line.types().intern("mark", Category::Annotation), info.start + 200});
   line.counter("loss", 0.25, info.start + 210);
   line.memory(
       {{4096, 512, {}, deviceSpace(1), MemoryBlock::Kind::Segment}, info.start + 220, 0, 512, 77});

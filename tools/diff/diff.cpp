@@ -79,6 +79,8 @@ struct Group {
   Samples gpu;
   Rows ranges;
   Rows kernels;
+  std::map<std::pair<std::string, std::string>, double> metrics;  ///< by range and name
+  size_t stepsWithMetrics = 0;
 
   void add(const Process& process);
   void add(const Series& series, const Clues& clues);
@@ -121,6 +123,14 @@ void Group::add(const Process& process) {
   step.setsPace = true;
   betweenSteps.add(pausesAfter(series.steps(), profile));
   series.forEach([&](const Series& row) { add(row, process.detail->clues); });
+
+  // A range's metrics are not kept by step, so they include those of steps that were cut.
+  const auto isOwn = [](const auto& other) { return startsWith(other.name, kOwnStepName); };
+  stepsWithMetrics +=
+      std::max<size_t>(std::count_if(profile.steps().begin(), profile.steps().end(), isOwn), 1);
+  for (const Profile::Range* range : profile.ranges()) {
+    for (const auto& [name, amount] : range->metrics) metrics[{range->name, name}] += amount;
+  }
 }
 
 void Group::add(const Series& series, const Clues& clues) {
@@ -190,6 +200,7 @@ class Judge {
         rowOf(before_.hasSteps ? "step" : "whole trace", before_.step, after_.step, 0);
     comparison.ranges = rowsOf(before_.ranges, after_.ranges, ofStep);
     comparison.kernels = rowsOf(before_.kernels, after_.kernels, ofGpu);
+    comparison.metrics = metricChanges();
     return comparison;
   }
 
@@ -223,6 +234,22 @@ class Judge {
   }
 
  private:
+  std::vector<MetricChange> metricChanges() const {
+    std::map<std::pair<std::string, std::string>, std::pair<double, double>> amounts;
+    for (const auto& [key, sum] : before_.metrics) {
+      amounts[key].first = sum / static_cast<double>(before_.stepsWithMetrics);
+    }
+    for (const auto& [key, sum] : after_.metrics) {
+      amounts[key].second = sum / static_cast<double>(after_.stepsWithMetrics);
+    }
+    std::vector<MetricChange> changes;
+    changes.reserve(amounts.size());
+    for (const auto& [key, sides] : amounts) {
+      changes.push_back({key.first, key.second, sides.first, sides.second});
+    }
+    return changes;
+  }
+
   static Nanos floorOf(const Change& whole, double share) {
     return std::max(partOf(whole.before, share), kSmallestTime);
   }

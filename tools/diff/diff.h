@@ -32,6 +32,14 @@ struct DiffRow {
   bool fails = false;
 };
 
+/// The mean amount of a range's metric in a step, on each side.
+struct MetricChange {
+  std::string range;
+  std::string metric;
+  double before = 0;
+  double after = 0;
+};
+
 /// Of one role and kind of step.
 struct Comparison {
   std::string worker;  ///< these two as in B
@@ -42,6 +50,7 @@ struct Comparison {
   DiffRow step;
   std::vector<DiffRow> ranges;  ///< by the size of the change in their own time
   std::vector<DiffRow> kernels;
+  std::vector<MetricChange> metrics;
 };
 
 struct Diff {

@@ -71,6 +71,21 @@ std::string renderRows(const std::vector<DiffRow>& rows, bool areRanges, bool pe
   return table.renderSection(layout, count);
 }
 
+std::string renderMetrics(const std::vector<MetricChange>& metrics, bool perStep,
+                          const TextTable::Layout& layout) {
+  TextTable table({perStep ? "Metric, per step" : "Metric", "A", "B", "Change %"});
+  size_t count = 0;
+  for (const auto& [range, metric, before, after] : metrics) {
+    // Anything less would be shown as no change at all.
+    const bool isSame = std::abs(after - before) <= 0.0005 * std::abs(before);
+    if ((isSame && layout.rowLimit != SIZE_MAX) || ++count > layout.rowLimit) continue;
+    table.addRow(
+        {format("{}: {}", range, metric), formatAmount(before), formatAmount(after),
+         before == 0 ? "" : format("{:+.1f}%", 100 * (after - before) / std::abs(before))});
+  }
+  return table.renderSection(layout, count);
+}
+
 std::string renderStepTime(const Comparison& comparison, const TextStyle& style) {
   const DiffRow& step = comparison.step;
   std::string verdict = "no change";
@@ -108,7 +123,8 @@ std::string renderComparison(const Comparison& comparison, const TextTable::Layo
   std::string text = "\n";
   if (!comparison.label.empty()) text += style.paint(Colour::Bold, comparison.label) + '\n';
   text += renderStepTime(comparison, style) + renderRows(comparison.ranges, true, perStep, layout) +
-          renderRows(comparison.kernels, false, perStep, layout);
+          renderRows(comparison.kernels, false, perStep, layout) +
+          renderMetrics(comparison.metrics, perStep, layout);
   if (changed == 0) text += "\nNo range or kernel changed by more than its noise.\n";
   if (unsure > 0) {
     text += format("{}{} moved, but no more than from step to step; {} shows {}.\n",
@@ -157,6 +173,10 @@ void writeDiffJson(const Diff& diff, const ByteWriter& output) {
     writeRow(out, comparison.step);
     writeLines(out, "ranges", comparison.ranges, writeEach);
     writeLines(out, "kernels", comparison.kernels, writeEach);
+    writeLines(out, "metrics", comparison.metrics, [&](const MetricChange& change) {
+      out.write(R"({"range": )", Quoted{change.range}, R"(, "name": )", Quoted{change.metric},
+                R"(, "a": )", change.before, R"(, "b": )", change.after, "}");
+    });
     out.write("}");
   });
   writeLines(out, "notes", diff.notes, [&](const std::string& note) { out.write(Quoted{note}); });

@@ -80,7 +80,11 @@ void RankView::writeRanges(PageData& page, size_t most) {
                range->cpuSelf, R"(,"total":)", range->cpuTotal, R"(,"mean":)",
                range->durations.mean(), R"(,"p99":)", range->durations.percentile(99),
                R"(,"gpuSelf":)", range->gpuSelf, R"(,"gpuTotal":)", range->gpuTotal,
-               R"(,"hostBytes":)", range->memory.host, R"(,"gpuBytes":)", range->memory.gpu, "}");
+               R"(,"hostBytes":)", range->memory.host, R"(,"gpuBytes":)", range->memory.gpu);
+    page.writeList("metrics", range->metrics, [&](const auto& metric) {
+      page.write("[", page.indexOf(metric.first), ",", metric.second, "]");
+    });
+    page.write("}");
   });
 }
 

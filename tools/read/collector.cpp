@@ -164,7 +164,7 @@ std::optional<int64_t> bytesOf(const Json& value) {
 
 void Collector::add(const Json& json) {
   const Event event(json);
-  // Arrows say nothing that the correlation ids do not.
+  // No report needs arrows: launches have their correlation ids.
   if (event.phase == 's' || event.phase == 't' || event.phase == 'f') return;
   if (event.phase == 'M') {
     rows_.addLabel(json);
@@ -254,6 +254,8 @@ StoredRange& Collector::addRange(const Event& event, Category category,
       type.line = integerOf(argument);
     else if (key == "domain")
       type.domain = argument.text;
+    else if (key == "metrics")
+      addMetrics(range, argument);
     else if (key == "step")
       isStep |= argument.isTrue();
     else if (key == "continued" && argument.isTrue())
@@ -273,6 +275,14 @@ StoredRange& Collector::addRange(const Event& event, Category category,
   }
   range.type = trace_.types.intern(type).index;
   return range;
+}
+
+void Collector::addMetrics(const StoredRange& range, const Json& metrics) {
+  if (metrics.kind != Json::Kind::Object) return;
+  for (const Json& metric : metrics) {
+    const std::optional<double> amount = metric.real();
+    if (amount) trace_.metrics[range.order][std::string(metric.key)] = *amount;
+  }
 }
 
 StoredWork& Collector::addWork(const Event& event, GpuWork::Type type) {

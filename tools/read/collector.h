@@ -26,6 +26,7 @@ class Collector {
   uint32_t rowOf(const Event& event);
   void addSpan(const Event& event, Nanos start, Nanos end);
   StoredRange& addRange(const Event& event, Category category, std::string_view foreignCategory);
+  void addMetrics(const StoredRange& range, const Json& metrics);
   StoredWork& addWork(const Event& event, GpuWork::Type type);
   StoredInstant& addInstant(const Event& event, StoredInstant::Kind kind, Nanos time);
   void addMoment(const Event& event, Nanos time);

@@ -219,8 +219,16 @@ class Playback {
       SliceEnd::Cause cause = SliceEnd::Cause::Finished;
       if (closing.range->flags & StoredRange::kCut) cause = SliceEnd::Cause::Cut;
       if (closing.range->flags & StoredRange::kSplit) cause = SliceEnd::Cause::Split;
+      addMetrics(*lane.row, closing);
       timeline_.close(*lane.row, closing.key, base_ + closing.end, cause);
     }
+  }
+
+  /// As it closes, a range is the innermost, unless another tool's ranges cross it.
+  void addMetrics(Timeline::Row& row, const Open& closing) {
+    const auto found = trace_.metrics.find(closing.range->order);
+    if (found == trace_.metrics.end()) return;
+    for (const auto& [name, amount] : found->second) timeline_.addMetric(row, name, amount);
   }
 
   void countCrossings(uint64_t count) {
@@ -257,7 +265,7 @@ class Playback {
   void pass(const StoredInstant& instant) {
     const Nanos time = base_ + instant.time;
     if (instant.kind == StoredInstant::Kind::Mark) {
-      timeline_.mark(*laneOf(instant.thread).row, trace_.types[instant.type], time);
+      timeline_.mark(*laneOf(instant.thread).row, {trace_.types[instant.type], time});
     } else if (instant.kind == StoredInstant::Kind::Counter) {
       timeline_.counter(trace_.types[instant.type].name, instant.value, time);
     } else {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "model/events.h"
@@ -55,6 +56,8 @@ struct StoredTrace {
   std::deque<StoredRange> ranges;
   std::deque<StoredWork> work;
   std::deque<StoredInstant> instants;
+
+  std::unordered_map<uint32_t, Metrics> metrics;  ///< by a range's order
 
   RangeTypes types;
   PackedShapes shapes;

@@ -38,7 +38,8 @@ std::string_view categoryOf(const Profile::Work& work) {
 
 std::string csvHeads() {
   return "rank,table,name,shapes,category,count,cpu_total_us,cpu_self_us,gpu_total_us,gpu_self_us,"
-         "mean_us,p50_us,p99_us,max_us,cpu_memory_bytes,gpu_memory_bytes,worker,step_kind,pid\n";
+         "mean_us,p50_us,p99_us,max_us,cpu_memory_bytes,gpu_memory_bytes,worker,step_kind,pid,"
+         "metric,amount\n";
 }
 
 std::string csvRows(const Process& process, std::optional<Metric> sortBy) {
@@ -48,22 +49,30 @@ std::string csvRows(const Process& process, std::optional<Metric> sortBy) {
       format("{},{},{}", textCell(info.worker), textCell(info.stepKind), info.processId);
   std::string rows;
   for (const Profile::Step& step : profile.steps()) {
-    rows += format("{},steps,{},,step,1,{},,{},,,,,,,,{}\n", info.rank, textCell(step.name),
+    rows += format("{},steps,{},,step,1,{},,{},,,,,,,,{},,\n", info.rank, textCell(step.name),
                    micros(step.duration), micros(step.gpuBusy), source);
   }
   for (const Profile::Range* range : sortedRanges(profile, sortBy.value_or(Metric::CpuTotal))) {
     rows +=
-        format("{},ranges,{},{},{},{},{},{},{},{},{},{},{},{}\n", info.rank, textCell(range->name),
-               textCell(range->shapes), textCell(reportedCategory(*range)), range->count,
-               micros(range->cpuTotal), micros(range->cpuSelf), micros(range->gpuTotal),
-               micros(range->gpuSelf), distributionCells(range->durations),
+        format("{},ranges,{},{},{},{},{},{},{},{},{},{},{},{},,\n", info.rank,
+               textCell(range->name), textCell(range->shapes), textCell(reportedCategory(*range)),
+               range->count, micros(range->cpuTotal), micros(range->cpuSelf),
+               micros(range->gpuTotal), micros(range->gpuSelf), distributionCells(range->durations),
                profile.hasHostMemory() ? std::to_string(range->memory.host) : "",
                profile.hasGpuMemory() ? std::to_string(range->memory.gpu) : "", source);
   }
   for (const Profile::Work* work : sortedWork(profile, sortBy)) {
-    rows += format("{},kernels,{},,{},{},,,{},{},{},,,{}\n", info.rank, textCell(work->name),
+    rows += format("{},kernels,{},,{},{},,,{},{},{},,,{},,\n", info.rank, textCell(work->name),
                    categoryOf(*work), work->durations.count(), micros(work->total),
                    micros(work->total), distributionCells(work->durations), source);
+  }
+  for (const Profile::Range* range : profile.ranges()) {
+    for (const auto& [name, amount] : range->metrics) {
+      rows +=
+          format("{},metrics,{},{},{},{},,,,,,,,,,,{},{},{}\n", info.rank, textCell(range->name),
+                 textCell(range->shapes), textCell(reportedCategory(*range)), range->count, source,
+                 textCell(name), amount);
+    }
   }
   return rows;
 }

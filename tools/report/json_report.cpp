@@ -33,11 +33,18 @@ void writeIdentity(JsonOutput& out, const Process& process) {
             [&](const auto& entry) { out.write(Quoted{entry.first}, ": ", Quoted{entry.second}); });
 }
 
+void writeMetrics(JsonOutput& out, const Metrics& metrics) {
+  if (metrics.empty()) return;
+  writeList(out, R"(, "metrics": {)", metrics, "}",
+            [&](const auto& metric) { out.write(Quoted{metric.first}, ": ", metric.second); });
+}
+
 void writeSteps(JsonOutput& out, const Profile& profile) {
   writeLines(out, "steps", profile.steps(), [&](const Profile::Step& step) {
     out.write(R"({"name": )", Quoted{step.name}, R"(, "dur_us": )", Micros{step.duration},
-              R"(, "gpu_busy_us": )", Micros{step.gpuBusy}, R"(, "cut": )", jsonBool(step.cut),
-              "}");
+              R"(, "gpu_busy_us": )", Micros{step.gpuBusy}, R"(, "cut": )", jsonBool(step.cut));
+    writeMetrics(out, step.metrics);
+    out.write("}");
   });
 }
 
@@ -64,6 +71,7 @@ void writeRanges(JsonOutput& out, const Profile& profile, Metric sortBy) {
       out.write(R"(, "gpu_memory_bytes": )", range->memory.gpu, R"(, "gpu_self_memory_bytes": )",
                 range->selfMemory.gpu);
     }
+    writeMetrics(out, range->metrics);
     out.write("}");
   });
 }

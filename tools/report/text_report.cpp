@@ -52,7 +52,7 @@ class JobText {
     }
     return text + openRanges() + renderSteps(profile_, layout_) +
            renderCallTree(profile_, shown_.loopSteps, shown_.detail->clues.loop, layout_) +
-           renderRanges(profile_, options_.sortBy, layout_) +
+           renderRanges(profile_, options_.sortBy, layout_) + renderMetrics(profile_, layout_) +
            renderGpuWork(profile_, options_.sortBy, layout_) + memory() +
            renderLosses(shown_.losses) + renderNotes(shown_.losses);
   }

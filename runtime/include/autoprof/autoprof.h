@@ -68,6 +68,18 @@ AUTOPROF_API void autoprof_counter(const char* name, double value) AUTOPROF_OR(r
 /* Whether ranges are being recorded, so that a costly name or counter can be skipped. */
 AUTOPROF_API int autoprof_is_recording(void) AUTOPROF_OR(return 0)
 
+/* Arguments, metrics and flows: for this thread's innermost open range or step */
+
+/* They describe one call. A name that is given again takes the new value. */
+AUTOPROF_API void autoprof_arg_int(const char* name, int64_t value) AUTOPROF_OR(return)
+AUTOPROF_API void autoprof_arg_double(const char* name, double value) AUTOPROF_OR(return)
+AUTOPROF_API void autoprof_arg_text(const char* name, const char* value) AUTOPROF_OR(return)
+/* Adds to a column that tables sum over calls and into the callers. "flops" and "bytes" give rates. */
+AUTOPROF_API void autoprof_metric(const char* name, double amount) AUTOPROF_OR(return)
+/* An arrow from this range to the one, on any thread, that next ends the same id. */
+AUTOPROF_API void autoprof_flow_begin(uint64_t id) AUTOPROF_OR(return)
+AUTOPROF_API void autoprof_flow_end(uint64_t id) AUTOPROF_OR(return)
+
 /* Steps */
 
 /* Ends the step of this kind that the last call began, and begins the next. */

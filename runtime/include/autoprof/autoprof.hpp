@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -66,6 +67,16 @@ class AUTOPROF_SKIP Range : Pinned {
   explicit Range(Text name) { autoprof_range_push(name); }
   ~Range() { autoprof_range_pop(); }
 };
+
+/// Describes the innermost open range with a number or a text.
+template <class Number, typename std::enable_if<std::is_arithmetic<Number>::value, int>::type = 0>
+AUTOPROF_SKIP inline void arg(Text name, Number value) {
+  std::is_integral<Number>::value ? autoprof_arg_int(name, static_cast<int64_t>(value))
+                                  : autoprof_arg_double(name, static_cast<double>(value));
+}
+AUTOPROF_SKIP inline void arg(Text name, Text value) {
+  autoprof_arg_text(name, value);
+}
 
 /// One step of a kind.
 class AUTOPROF_SKIP Step : Pinned {

@@ -1,5 +1,5 @@
 if(TARGET autoprof_nvtx_headers)
-  add_library(autoprof_nvtx OBJECT emit.cpp foreign_ranges.cpp listen.cpp payloads.cpp)
+  add_library(autoprof_nvtx OBJECT arguments.cpp emit.cpp foreign_ranges.cpp listen.cpp payloads.cpp)
   target_link_libraries(autoprof_nvtx PRIVATE autoprof_nvtx_headers)
 else()
   add_library(autoprof_nvtx OBJECT without_nvtx.cpp)

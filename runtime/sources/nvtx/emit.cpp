@@ -103,8 +103,9 @@ class NvtxWriter final : public EventWriter {
 
   void pop(Lane& /*lane*/, uint64_t /*key*/) override { nvtxDomainRangePop(ownDomain); }
 
-  void mark(Lane& /*lane*/, Domain /*domain*/, std::string_view name) override {
+  bool mark(Lane& /*lane*/, Domain /*domain*/, std::string_view name) override {
     Event(name).mark();
+    return true;
   }
 
   void counter(Lane& /*lane*/, std::string_view name, double value) override {

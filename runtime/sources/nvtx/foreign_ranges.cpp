@@ -54,15 +54,15 @@ void setStepRule(const std::string& glob, StepListener& listener) {
   stepRule = new StepRule{glob, listener, stepRule};
 }
 
-void push(Domain domain, std::string_view name) {
+bool push(Domain domain, std::string_view name) {
   PushedStep& open = pushedStep;
   if (!open.step) {
     open = {beginStep(name), domain, 0};
-    if (open.step) return;
+    if (open.step) return false;
   } else if (open.domain == domain) {
     ++open.openInside;
   }
-  pushRange(domain, name);
+  return pushRange(domain, name);
 }
 
 void pop(Domain domain) {
@@ -80,6 +80,10 @@ void pop(Domain domain) {
 uint64_t start(Domain domain, std::string_view name) {
   const uint64_t step = pushedStep.step ? 0 : beginStep(name);
   return step ? step | kStepBit : startSpan(domain, name);
+}
+
+bool isSpan(uint64_t range) {
+  return range != 0 && !(range & kStepBit);
 }
 
 void end(uint64_t range) {

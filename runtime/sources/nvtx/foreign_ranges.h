@@ -14,10 +14,13 @@ namespace autoprof::nvtx {
 /// An empty glob makes no steps.
 void setStepRule(const std::string& glob, StepListener& listener);
 
-void push(Domain domain, std::string_view name);
+/// Returns whether it was recorded as a range.
+bool push(Domain domain, std::string_view name);
 void pop(Domain domain);
 
 uint64_t start(Domain domain, std::string_view name);
+/// Whether `start` recorded it as a range.
+bool isSpan(uint64_t range);
 void end(uint64_t range);
 
 }  // namespace autoprof::nvtx

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <string>
 
+#include "sources/nvtx/arguments.h"
 #include "sources/nvtx/callbacks.h"
 #include "sources/nvtx/foreign_ranges.h"
 #include "sources/nvtx/nvtx.h"
@@ -68,12 +69,16 @@ Message textOf(const nvtxEventAttributes_t* event) {
 
 template <class Text>
 void onMark(nvtxDomainHandle_t domain, const Text* text) {
-  callback([&] { recordMark(domainOf(domain), textOf(text)); });
+  callback([&] {
+    if (recordMark(domainOf(domain), textOf(text))) recordArguments(domainOf(domain), text);
+  });
 }
 
 template <class Text>
 int onPush(nvtxDomainHandle_t domain, const Text* text) {
-  callback([&] { push(domainOf(domain), textOf(text)); });
+  callback([&] {
+    if (push(domainOf(domain), textOf(text))) recordArguments(domainOf(domain), text);
+  });
   return kNoDepth;
 }
 
@@ -84,7 +89,11 @@ int onPop(nvtxDomainHandle_t domain) {
 
 template <class Text>
 nvtxRangeId_t onStart(nvtxDomainHandle_t domain, const Text* text) {
-  return callback([&] { return start(domainOf(domain), textOf(text)); });
+  return callback([&] {
+    const uint64_t range = start(domainOf(domain), textOf(text));
+    if (isSpan(range)) recordArguments(domainOf(domain), text);
+    return range;
+  });
 }
 
 void onEnd(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t range) {
@@ -99,6 +108,11 @@ nvtxDomainHandle_t onCreateDomain(const Text* name) {
 template <class Text>
 nvtxStringHandle_t onRegisterString(nvtxDomainHandle_t /*domain*/, const Text* text) {
   return registration([&] { return handleFor<nvtxStringHandle_t>(textOf(text)); });
+}
+
+template <class Text>
+void onNameCategory(nvtxDomainHandle_t domain, uint32_t category, const Text* name) {
+  registration([&] { nameCategory(domainOf(domain), category, textOf(name)); });
 }
 
 template <class Text>
@@ -144,6 +158,10 @@ void installCallbacks(const NvtxExportTableCallbacks& callbacks) {
   plain.set(NVTX_CBID_CORE_RangeStartW, inDefaultDomain<onStart<wchar_t>, const wchar_t*>);
   plain.set(NVTX_CBID_CORE_RangeStartEx, inDefaultDomain<onStart<Event>, const Event*>);
   plain.set(NVTX_CBID_CORE_RangeEnd, +[](nvtxRangeId_t range) { onEnd(nullptr, range); });
+  plain.set(NVTX_CBID_CORE_NameCategoryA,
+            inDefaultDomain<onNameCategory<char>, uint32_t, const char*>);
+  plain.set(NVTX_CBID_CORE_NameCategoryW,
+            inDefaultDomain<onNameCategory<wchar_t>, uint32_t, const wchar_t*>);
   plain.set(NVTX_CBID_CORE_NameOsThreadA, onNameThread<char>);
   plain.set(NVTX_CBID_CORE_NameOsThreadW, onNameThread<wchar_t>);
 
@@ -152,6 +170,8 @@ void installCallbacks(const NvtxExportTableCallbacks& callbacks) {
   domains.set(NVTX_CBID_CORE2_DomainCreateW, onCreateDomain<wchar_t>);
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, onRegisterString<char>);
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, onRegisterString<wchar_t>);
+  domains.set(NVTX_CBID_CORE2_DomainNameCategoryA, onNameCategory<char>);
+  domains.set(NVTX_CBID_CORE2_DomainNameCategoryW, onNameCategory<wchar_t>);
   domains.set(NVTX_CBID_CORE2_DomainMarkEx, onMark<Event>);
   domains.set(NVTX_CBID_CORE2_DomainRangePushEx, onPush<Event>);
   domains.set(NVTX_CBID_CORE2_DomainRangePop, onPop);

@@ -6,7 +6,8 @@
  * @typedef {{name: Name, start: number, end: number, duration: number, gpuBusy: number,
  *   cut: boolean}} Step `end` is that of its GPU work, if that is later.
  * @typedef {{name: Name, shapes: Name, count: number, self: number, total: number, mean: number,
- *   p99: number, gpuSelf: number, gpuTotal: number, hostBytes: number, gpuBytes: number}} RangeRow
+ *   p99: number, gpuSelf: number, gpuTotal: number, hostBytes: number, gpuBytes: number,
+ *   metrics: [name: Name, amount: number][]}} RangeRow
  * @typedef {{name: Name, count: number, total: number, mean: number, p99: number,
  *   bytes: number}} KernelRow
  * @typedef {[parent: number, name: Name, count: number, cpu: number, gpu: number]} Call

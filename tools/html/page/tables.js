@@ -1,9 +1,19 @@
 import { nameOf } from "./data.js";
 import { section } from "./dom.js";
 import { sortableTable } from "./table.js";
-import { formatBytes, formatCount, formatTime } from "./units.js";
+import { formatAmount, formatBytes, formatCount, formatTime } from "./units.js";
 
-/** @import {View} from "./data.js" */
+/** @import {RangeRow, View} from "./data.js" */
+
+/** @param {RangeRow[]} ranges */
+function metricColumns(ranges) {
+  const names = new Set(ranges.flatMap((range) => range.metrics.map(([name]) => name)));
+  return [...names].map((name) => ({
+    title: nameOf(name),
+    value: (/** @type {RangeRow} */ range) => new Map(range.metrics).get(name) ?? 0,
+    format: formatAmount,
+  }));
+}
 
 /** @param {View} view */
 export function rangesSection({ ranges, thinned }) {
@@ -21,6 +31,7 @@ export function rangesSection({ ranges, thinned }) {
       { title: "GPU total", value: (range) => range.gpuTotal, format: formatTime },
       { title: "CPU mem", value: (range) => range.hostBytes, format: formatBytes },
       { title: "GPU mem", value: (range) => range.gpuBytes, format: formatBytes },
+      ...metricColumns(ranges),
     ],
   );
   const about = "Self is the time outside the ranges inside";

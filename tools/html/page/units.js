@@ -28,6 +28,17 @@ export function formatBytes(bytes) {
   return `${bytes < 0 ? "−" : ""}${power ? withThreeDigits(size) : Math.round(size)} ${units[power]}`;
 }
 
+/** @param {number} amount */
+export function formatAmount(amount) {
+  const prefixes = ["", "k", "M", "G", "T", "P", "E"];
+  let scaled = amount;
+  for (const prefix of prefixes) {
+    if (Math.abs(scaled) < 999.5) return `${Number(scaled.toPrecision(3))} ${prefix}`.trimEnd();
+    scaled /= 1000;
+  }
+  return amount.toPrecision(3);
+}
+
 /** @param {number} count */
 export function formatCount(count) {
   return count.toLocaleString("en-US");

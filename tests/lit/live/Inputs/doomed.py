@@ -186,8 +186,8 @@ class Signals(Case):
         (self.folder / "cut.dump").write_bytes(whole[:-50])
         result = self.command("report", "cut.dump")
         self.assertIn("cut off", result.stdout + result.stderr)
-        (self.folder / "future.dump").write_bytes(whole[:16] + b"\x02" + whole[17:])
-        self.assertIn("format version 2", self.command("report", "future.dump", status=2).stderr)
+        (self.folder / "future.dump").write_bytes(whole[:16] + b"\x63" + whole[17:])
+        self.assertIn("format version 99", self.command("report", "future.dump", status=2).stderr)
 
 
 signal.signal(signal.SIGINT, signal.SIG_DFL)
