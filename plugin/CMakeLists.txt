@@ -11,6 +11,7 @@ set(sources
     pass/assembly.cpp pass/attach.cpp pass/builder.cpp pass/constants.cpp pass/copies.cpp
     pass/describing.cpp pass/effects.cpp pass/exits.cpp pass/functions.cpp pass/hooks.cpp
     pass/jumps.cpp pass/locals.cpp pass/loops.cpp pass/lowering.cpp pass/marks.cpp pass/pass.cpp
+    pass/recursion.cpp
     pass/probes.cpp pass/scopes.cpp pass/tail_calls.cpp pass/tails.cpp pass/versions.cpp)
 set(include_dir ${PROJECT_SOURCE_DIR}/runtime/include)
 set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/cmake)

@@ -36,13 +36,11 @@ bool behavesTheSameInCopy(const llvm::Instruction& instruction) {
          intrinsic != llvm::Intrinsic::frameaddress;
 }
 
-/// With such arguments the call of the copy may not become a jump, and both frames would stay.
+/// The call of the copy may not become a jump, as with a sanitizer or an aligned local. Both frames
+/// then stay.
 bool mayDoubleLargeFrame(const llvm::Function& function) {
-  constexpr uint64_t kLargeFrameBytes = 1024;
-  return sizeOfSlots(function) > kLargeFrameBytes &&
-         llvm::any_of(function.args(), [](const llvm::Argument& argument) {
-           return argument.hasByValAttr() || argument.hasStructRetAttr();
-         });
+  constexpr uint64_t kLargeFrameBytes = 256;
+  return sizeOfSlots(function) > kLargeFrameBytes;
 }
 
 bool canBeCopied(llvm::Function& function) {

@@ -1,6 +1,7 @@
 #include "pass/effects.h"
 
 #include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -12,6 +13,10 @@ namespace {
 
 constexpr char kNoEffectsTag[] = "autoprof-no-effects";
 constexpr char kOnlyReadsTag[] = "autoprof-only-reads";
+
+bool isInLocal(const llvm::Value* address) {
+  return llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(address));
+}
 
 /// Adds up the effects of a function and of all that it calls.
 struct EffectsFinder {
@@ -35,9 +40,10 @@ struct EffectsFinder {
       hasProbes = true;
       return true;
     }
-    if (isAnnotation(instruction)) return true;
+    if (isAnnotation(instruction) || storesToLocal(instruction)) return true;
     if (!instruction.mayHaveSideEffects()) {
-      reads |= instruction.mayReadFromMemory();
+      const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+      reads |= load ? !isInLocal(load->getPointerOperand()) : instruction.mayReadFromMemory();
       return true;
     }
     const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
@@ -64,6 +70,11 @@ bool isAnnotation(const llvm::Instruction& instruction) {
   const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
   return intrinsic && (intrinsic->isAssumeLikeIntrinsic() ||
                        intrinsic->getCalledFunction()->getName() == "llvm.fake.use");
+}
+
+bool storesToLocal(const llvm::Instruction& instruction) {
+  const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+  return store && store->isSimple() && isInLocal(store->getPointerOperand());
 }
 
 bool hasEffectsOnlyByProbes(const llvm::Instruction& instruction) {

@@ -15,6 +15,9 @@ Effects effectsWithoutProbes(llvm::Function* function);
 /// Whether it only tells the optimiser or the debugger something.
 bool isAnnotation(const llvm::Instruction& instruction);
 
+/// Such a store is dead by the end of its function, though a description may keep it in the code.
+bool storesToLocal(const llvm::Instruction& instruction);
+
 /// Whether this is a call of another function that the plain build would drop if its result were
 /// not used.
 bool hasEffectsOnlyByProbes(const llvm::Instruction& instruction);

@@ -28,15 +28,29 @@ llvm::Value* recomputeBefore(llvm::Value* address, llvm::Instruction* position) 
   return Builder(position).Insert(copy);
 }
 
-void withdrawPurity(llvm::Function& function) {
+/// Its calls keep the promise, so they are merged and dropped as in the plain build, unless the
+/// program would then miss a step.
+void withdrawPurity(const MarkedFunction& marked) {
+  llvm::Function& function = *marked.function;
+  const auto isRange = [](const MarkedSite& site) { return site.isRange(); };
+  const bool hasOnlyRanges =
+      llvm::all_of(marked.sites, isRange) && llvm::all_of(marked.scopes, isRange);
   for (const llvm::Attribute::AttrKind promise : compat::kMemoryAttributes) {
     if (!function.hasFnAttribute(promise)) continue;
     function.removeFnAttr(promise);
+    if (hasOnlyRanges) continue;
     for (llvm::User* user : function.users()) {
       auto* call = llvm::dyn_cast<llvm::CallBase>(user);
       if (call && call->getCalledFunction() == &function) call->removeFnAttr(promise);
     }
   }
+}
+
+bool hasCallerThatNeedsConstants(const llvm::Function& function) {
+  return llvm::any_of(function.users(), [](const llvm::User* user) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+    return call && !call->use_empty() && needsConstants(*call->getFunction());
+  });
 }
 
 /// Landing pads, and branches that a probe keeps from being folded, do cost the inliner something.
@@ -81,15 +95,16 @@ void prepareEntry(MarkedFunction& marked) {
 
 void dropHarmfulArguments(MarkedFunction& marked, const Warn& warn) {
   const auto isInMemory = [](const MarkedArgument& argument) { return !slotOf(argument); };
-  if (llvm::none_of(marked.arguments, isInMemory) || !needsConstants(*marked.function)) return;
+  if (llvm::none_of(marked.arguments, isInMemory)) return;
+  if (!needsConstants(*marked.function) && !hasCallerThatNeedsConstants(*marked.function)) return;
   llvm::erase_if(marked.arguments, isInMemory);
   warn(describeSite(*marked.sites.front().record) +
        " has no label or shapes for what it takes by reference: it compiles only with constant "
-       "arguments, and an accessor might change them");
+       "arguments, or its caller does, and an accessor might change them");
 }
 
 void instrumentFunction(const MarkedFunction& marked, const Describing& describing, bool mayThrow) {
-  withdrawPurity(*marked.function);
+  withdrawPurity(marked);
   if (marked.sites.empty()) return;
   const llvm::SmallVector<llvm::Instruction*> exits = findExits(*marked.function, mayThrow);
   const llvm::SmallVector<llvm::CallInst*, 2> tokens = openSites(marked, describing);

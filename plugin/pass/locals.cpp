@@ -1,5 +1,6 @@
 #include "pass/locals.h"
 
+#include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
@@ -18,25 +19,46 @@ bool isLocal(const llvm::Value* pointer) {
          llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(pointer));
 }
 
-/// Whether only descriptions keep the local in memory, and it holds the address of another.
-bool leaksLocalForDescriptions(llvm::Value* argument) {
-  if (!isLocal(argument)) return false;
-  bool holdsLocal = false;
-  llvm::SmallVector<llvm::Value*> addresses{llvm::getUnderlyingObject(argument)};
+/// What it costs that only descriptions keep a local in memory.
+enum class Cost {
+  None,
+  /// The local is large, or holds an address that the optimiser then cannot do away with.
+  Frame,
+  /// It holds the address of another local, so no later call is a tail call.
+  TailCalls,
+};
+
+Cost costOfDescribing(llvm::Value* argument) {
+  if (!isLocal(argument)) return Cost::None;
+  constexpr uint64_t kLargeLocalBytes = 256;
+  auto* local = llvm::cast<llvm::AllocaInst>(llvm::getUnderlyingObject(argument));
+  const llvm::DataLayout& layout = local->getModule()->getDataLayout();
+  const bool isLarge =
+      layout.getTypeAllocSize(local->getAllocatedType()).getKnownMinValue() > kLargeLocalBytes;
+  Cost cost = isLarge ? Cost::Frame : Cost::None;
+  llvm::SmallVector<llvm::Value*> addresses{local};
   while (!addresses.empty()) {
     for (llvm::User* user : addresses.pop_back_val()->users()) {
       auto* instruction = llvm::cast<llvm::Instruction>(user);
       if (llvm::isa<llvm::GetElementPtrInst, llvm::BitCastInst>(user)) {
         addresses.push_back(user);
       } else if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(user)) {
-        if (!isLocal(store->getPointerOperand())) return false;
-        holdsLocal |= isLocal(store->getValueOperand());
+        if (!isLocal(store->getPointerOperand())) return Cost::None;
+        if (llvm::isNoAliasCall(store->getValueOperand())) cost = std::max(cost, Cost::Frame);
+        if (isLocal(store->getValueOperand())) cost = Cost::TailCalls;
       } else if (!llvm::isa<llvm::LoadInst, llvm::IntrinsicInst>(user) && !asProbe(*instruction)) {
-        return false;
+        return Cost::None;
       }
     }
   }
-  return holdsLocal;
+  return cost;
+}
+
+bool callsItself(const llvm::Function& function) {
+  return llvm::any_of(function.users(), [&](const llvm::User* user) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+    return call && call->getFunction() == &function;
+  });
 }
 
 bool mayEndInRecursion(llvm::Function& function, const llvm::TargetLibraryInfo& library) {
@@ -54,18 +76,21 @@ bool mayEndInRecursion(llvm::Function& function, const llvm::TargetLibraryInfo& 
 bool freeDescribedLocals(llvm::Function& function, llvm::FunctionAnalysisManager& analyses,
                          const Warn& warn) {
   llvm::SmallVector<Probe> opens = findProbes(function);
-  llvm::erase_if(opens, [](const Probe& probe) {
-    return llvm::none_of(probe.call->args(), leaksLocalForDescriptions);
+  llvm::erase_if(opens, [&](const Probe& probe) {
+    Cost cost = Cost::None;
+    for (llvm::Value* argument : probe.call->args())
+      cost = std::max(cost, costOfDescribing(argument));
+    if (cost == Cost::Frame) return !callsItself(function);
+    return cost == Cost::None ||
+           !mayEndInRecursion(function, analyses.getResult<llvm::TargetLibraryAnalysis>(function));
   });
-  if (opens.empty() ||
-      !mayEndInRecursion(function, analyses.getResult<llvm::TargetLibraryAnalysis>(function)))
-    return false;
+  if (opens.empty()) return false;
 
   for (const Probe& open : opens) {
     llvm::Value* site = open.call->getArgOperand(0);
     warn(describeSite(*site) +
-         " has no label or shapes where it is inlined before a tail call: describing a local that "
-         "points to another would make the stack grow; to have them, make it noinline");
+         " has no label or shapes where it is inlined before a tail call or into a recursion: "
+         "describing that local would make the stack grow; to have them, make it noinline");
     Builder builder(open.call);
     open.call->replaceAllUsesWith(emitOpen(builder, open.isRange, site));
     open.call->eraseFromParent();

@@ -19,6 +19,7 @@
 #include "pass/loops.h"
 #include "pass/lowering.h"
 #include "pass/marks.h"
+#include "pass/recursion.h"
 #include "pass/scopes.h"
 #include "pass/tail_calls.h"
 
@@ -122,9 +123,11 @@ class MoveProbesPass : public llvm::PassInfoMixin<MoveProbesPass> {
                                      llvm::FunctionAnalysisManager& analyses) {
     if (!function.getParent()->getNamedGlobal(guest::kModule))
       return llvm::PreservedAnalyses::all();
-    bool hasChanged = clearLoopsWithPragmas(function, analyses, passSettings.warn);
+    bool hasChanged = mergeRepeatedRecursion(function, analyses);
+    hasChanged |= clearLoopsWithPragmas(function, analyses, passSettings.warn);
     hasChanged |= freeDescribedLocals(function, analyses, passSettings.warn);
     hasChanged |= restoreTailRecursion(function, analyses);
+    hasChanged |= dropSitesThatPreventLoop(function, analyses, passSettings.warn);
     return hasChanged ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
   }
 

@@ -23,13 +23,6 @@ llvm::Value* resolveIn(const llvm::DenseMap<llvm::Value*, llvm::Value*>& incomin
   return resolved ? resolved : value;
 }
 
-/// A description keeps stores alive that would otherwise be dead by the function's end.
-bool storesToLocal(const llvm::Instruction& instruction) {
-  const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
-  return store && store->isSimple() &&
-         llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(store->getPointerOperand()));
-}
-
 bool canBeSkipped(llvm::Instruction& instruction) {
   if (const auto probe = asProbe(instruction)) return probe->kind != Probe::Kind::Defer;
   if (const auto* pad = llvm::dyn_cast<llvm::LandingPadInst>(&instruction))
