@@ -10,6 +10,14 @@
 #include "support/errno_guard.h"
 #include "support/no_cancel.h"
 
+// They are null unless the program has MemorySanitizer, which would take all that the runtime has
+// written for uninitialised, as the runtime is not built with it.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::weak, gnu::visibility("default")]] void
+__msan_scoped_disable_interceptor_checks();
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __msan_scoped_enable_interceptor_checks();
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
 namespace autoprof {
 
 /// The caller's stack pointer at the call of the function that this is inlined into.
@@ -36,11 +44,13 @@ class RuntimeScope {
       threadState.busyBelow = frame;
     }
     threadState.isNested = isNested;
+    if (__msan_scoped_disable_interceptor_checks) __msan_scoped_disable_interceptor_checks();
     std::atomic_signal_fence(std::memory_order_seq_cst);
   }
   RuntimeScope(const RuntimeScope&) = delete;
   RuntimeScope& operator=(const RuntimeScope&) = delete;
   ~RuntimeScope() {
+    if (__msan_scoped_enable_interceptor_checks) __msan_scoped_enable_interceptor_checks();
     std::atomic_signal_fence(std::memory_order_seq_cst);
     threadState.isNested = outerIsNested_;
     threadState.busyBelow = outerBusyBelow_;
