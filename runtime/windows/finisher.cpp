@@ -47,15 +47,17 @@ PendingSave Finisher::save(std::shared_ptr<Window> window, std::shared_ptr<const
                    promise = SaveResult::promiseFor(result)]() mutable {
     if (!options->quiet) sayRecorded(*window);
     window->collect();
-    writer_.post([this, window = std::move(window), options, settings,
-                  promise = std::move(promise)]() mutable {
+    auto job = [this, window = std::move(window), options, settings,
+                promise = std::move(promise)]() mutable {
       write(*window, *options, *settings, *promise);
       const bool isAnnounced = !promise->paths.empty() && !window->identity().isRemote;
       // The buffer is free again before the user's code, which may be slow, is called.
       window.reset();
       --unsaved_;
       if (isAnnounced) announceTrace(promise->paths.front(), *options, *settings);
-    });
+    };
+    // It may throw with the job queued and no thread for it, and somebody may be waiting.
+    orStandDown([&] { writer_.post(std::move(job)); });
     writer_.runIfStranded();
   });
   return result;
