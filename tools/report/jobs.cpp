@@ -102,7 +102,8 @@ std::vector<Finding> gatherFindings(const Job& job) {
   for (size_t i = 1; i < job.stragglers.size(); ++i) worst.ranks.push_back(job.stragglers[i].rank);
   worst.share =
       ratio(job.stragglers.front().excessOfAllRanges, job.processes[job.shown].stepTime.median);
-  findings.insert(findings.begin(), std::move(worst));
+  const auto isCrash = [](const Finding& finding) { return finding.kind == "crash"; };
+  findings.insert(std::find_if_not(findings.begin(), findings.end(), isCrash), std::move(worst));
   return findings;
 }
 
