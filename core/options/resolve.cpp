@@ -29,7 +29,7 @@ void parse(const OptionSpec& spec, const OptionLayer& layer, Options& options) {
 }
 
 std::string suggestion(const std::string& near) {
-  return near.empty() ? "docs/options.md lists them" : "did you mean " + near + '?';
+  return near.empty() ? "docs/reference/options.md lists them" : "did you mean " + near + '?';
 }
 
 /// Env files and job scripts often hand a value over with its quotes still on.

@@ -12,7 +12,7 @@ if (($# < 2)) || [[ ${3:---run} != --run ]]; then
   exit 2
 fi
 if [[ ${3:-} ]] && ! nvidia-smi -L 2>/dev/null | grep '^GPU'; then
-  echo "skipped: nvidia-smi shows no GPU; docs/gpu.md says how to run these tests elsewhere"
+  echo "skipped: nvidia-smi shows no GPU; docs/reference/gpu.md says how to test elsewhere"
   exit 77
 fi
 

@@ -147,7 +147,7 @@ TEST(Options, ErrorsNameTheValueTheFaultAndAValidForm) {
       {{{"buffer_mb", "0"}}, R"(buffer_mb="0": it must be a whole number from 1 to)"},
       {{{"steps", ","}}, "the list is empty"},
       {{{"on_trace_ready", "upload &"}}, "the trace's path goes at the command's end"},
-      {{{"colour_scheme", "1"}}, "is not an option; docs/options.md lists them"},
+      {{{"colour_scheme", "1"}}, "is not an option; docs/reference/options.md lists them"},
       {{{"quiet", "maybe"}}, "write 1, true, on or yes"},
       {{{"folded_metric", "count"}}, "write self_cpu_time_total"},
       {{{"metadata", "lr"}}, R"("lr" is not key=value)"},
@@ -166,13 +166,14 @@ TEST(Options, ReferencePageComesFromTheTable) {
                     option.defaultText.empty() ? "" : format("`{}`", option.defaultText),
                     option.scope == OptionSpec::Scope::Window ? "window" : "process", option.help);
   }
-  const char* path = SOURCE_DIR "/docs/options.md";
+  const char* path = SOURCE_DIR "/docs/reference/options.md";
   std::ostringstream content;
   content << std::ifstream(path).rdbuf();
   const std::string page = content.str();
   const std::string expected = page.substr(0, page.find(kHead)) + table;
   if (std::getenv("UPDATE_DOCS")) std::ofstream(path) << expected;
-  EXPECT_TRUE(page == expected) << "docs/options.md is stale; run this test with UPDATE_DOCS=1";
+  EXPECT_TRUE(page == expected)
+      << "docs/reference/options.md is stale; run this test with UPDATE_DOCS=1";
 }
 
 }  // namespace

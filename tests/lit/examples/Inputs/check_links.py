@@ -23,5 +23,5 @@ def broken_links(page):
 
 
 root = Path(sys.argv[1])
-pages = [root / "README.md", *root.glob("docs/*.md")]
+pages = [root / "README.md", *root.glob("docs/**/*.md")]
 sys.exit("\n".join(link for page in pages for link in broken_links(page)) or 0)
