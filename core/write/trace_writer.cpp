@@ -202,10 +202,16 @@ void TraceWriter::mark(const Thread& thread, const Mark& mark) {
 }
 
 void TraceWriter::flow(const Flow& flow) {
-  out_.write(",\n", R"({"ph":"s","cat":"flow","name":"flow","id":)", flow.id,
-             textOf(*flow.source.thread).place, Micros{flow.source.time - base_}, "}");
-  out_.write(",\n", R"({"ph":"f","cat":"flow","name":"flow","bp":"e","id":)", flow.id,
-             textOf(*flow.target.thread).place, Micros{flow.target.time - base_}, "}");
+  const auto writeEnd = [&](const Flow::End& end, std::string_view phase) {
+    const std::string& place = textOf(*end.thread).place;
+    // Perfetto ties an end to the slice that began last, even if that is over. This is that slice.
+    out_.write(",\n", R"({"ph":"i","s":"t","cat":"flow","name":"flow")", place,
+               Micros{end.time - base_}, "}");
+    out_.write(",\n{", phase, R"(,"cat":"flow","name":"flow","id":)", flow.id, place,
+               Micros{end.time - base_}, "}");
+  };
+  writeEnd(flow.source, R"("ph":"s")");
+  writeEnd(flow.target, R"("ph":"f","bp":"e")");
 }
 
 void TraceWriter::counter(std::string_view name, double value, Nanos time) {

@@ -25,10 +25,12 @@ for trace in (traces.load("a"), traces.Trace("merged.json")):
     assert [call.args["metrics"] for call in trace.slices("matmul")] == [{"flops": 2e9}] * 9
     ends = [event for event in trace.events if event.get("cat") == "flow"]
     assert [(end["ph"], slice_at(trace, end)) for end in ends] == [
+        ("i", "layer"),
         ("s", "layer"),
+        ("i", "consume"),
         ("f", "consume"),
     ] * 3
-    assert len({end["id"] for end in ends}) == 3
+    assert len({end["id"] for end in ends if end["ph"] != "i"}) == 3
 
 limits = traces.load("limits")
 assert limits.lost == {
