@@ -57,8 +57,8 @@ Calls findCalls(llvm::Function& function, Predicate isWanted) {
   return calls;
 }
 
-Calls findCallsTo(const llvm::Function& callee, llvm::Function& function) {
-  return findCalls(function, [&](const auto& call) { return call.getCalledFunction() == &callee; });
+Calls findCallsTo(const llvm::Function& callee, llvm::Function& caller) {
+  return findCalls(caller, [&](const auto& call) { return call.getCalledFunction() == &callee; });
 }
 
 void eraseAllProbes(llvm::Function& function) {

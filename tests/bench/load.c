@@ -23,7 +23,7 @@ int main(int argc, char** argv) {
 
   if (library) {
     void (*nextStep)(const char*) = (void (*)(const char*))dlsym(library, "autoprof_next_step");
-    for (int step = 0; step < 4; ++step) nextStep(NULL);
+    for (int step = 0; step < 4; ++step) nextStep("step");
   }
   long pages = 0;
   FILE* memory = fopen("/proc/self/statm", "r");

@@ -27,6 +27,7 @@ void autoprof_set_exit_hook_v1(ExitFunction hook) {
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): other libraries' names.
 // A program with GCC's ASan refuses to start behind any library, though this one replaces nothing
 // that ASan checks. `autoprof run` says so in ASAN_OPTIONS too, but a script may overwrite that.
+// NOLINTNEXTLINE(misc-use-internal-linkage): ASan finds it by name.
 __attribute__((visibility("default"))) const char* __asan_default_options(void) {
   return "verify_asan_link_order=0";
 }
