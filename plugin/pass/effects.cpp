@@ -14,10 +14,6 @@ namespace {
 constexpr char kNoEffectsTag[] = "autoprof-no-effects";
 constexpr char kOnlyReadsTag[] = "autoprof-only-reads";
 
-bool isInLocal(const llvm::Value* address) {
-  return llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(address));
-}
-
 /// Adds up the effects of a function and of all that it calls.
 struct EffectsFinder {
   /// Returns false if they are unknown.
@@ -43,7 +39,7 @@ struct EffectsFinder {
     if (isAnnotation(instruction) || storesToLocal(instruction)) return true;
     if (!instruction.mayHaveSideEffects()) {
       const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
-      reads |= load ? !isInLocal(load->getPointerOperand()) : instruction.mayReadFromMemory();
+      reads |= load ? !isLocal(load->getPointerOperand()) : instruction.mayReadFromMemory();
       return true;
     }
     const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
@@ -72,9 +68,14 @@ bool isAnnotation(const llvm::Instruction& instruction) {
                        intrinsic->getCalledFunction()->getName() == "llvm.fake.use");
 }
 
+bool isLocal(const llvm::Value* pointer) {
+  return pointer->getType()->isPointerTy() &&
+         llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(pointer));
+}
+
 bool storesToLocal(const llvm::Instruction& instruction) {
   const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
-  return store && store->isSimple() && isInLocal(store->getPointerOperand());
+  return store && store->isSimple() && isLocal(store->getPointerOperand());
 }
 
 bool hasEffectsOnlyByProbes(const llvm::Instruction& instruction) {

@@ -15,6 +15,9 @@ Effects effectsWithoutProbes(llvm::Function* function);
 /// Whether it only tells the optimiser or the debugger something.
 bool isAnnotation(const llvm::Instruction& instruction);
 
+/// Whether it points into one of the function's own locals.
+bool isLocal(const llvm::Value* pointer);
+
 /// Such a store is dead by the end of its function, though a description may keep it in the code.
 bool storesToLocal(const llvm::Instruction& instruction);
 

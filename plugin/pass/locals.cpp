@@ -8,16 +8,12 @@
 #include <llvm/Transforms/Scalar/InstSimplifyPass.h>
 
 #include "compat.h"
+#include "pass/effects.h"
 #include "pass/hooks.h"
 #include "pass/tails.h"
 
 namespace autoprof {
 namespace {
-
-bool isLocal(const llvm::Value* pointer) {
-  return pointer->getType()->isPointerTy() &&
-         llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(pointer));
-}
 
 /// What it costs that only descriptions keep a local in memory.
 enum class Cost {
