@@ -29,5 +29,6 @@ function(autoprof_precompile_headers)
     target_precompile_headers(${target} PRIVATE ${headers})
   endforeach()
 endfunction()
-cmake_language(DEFER CALL autoprof_precompile_headers autoprof_core autoprof_log autoprof_cuda
-               autoprof_rt autoprof_launch autoprof_read autoprof_report autoprof_html autoprof_command)
+cmake_language(DEFER CALL autoprof_precompile_headers autoprof_core autoprof_log autoprof_host
+               autoprof_source_cuda autoprof_source_memory
+               autoprof_launch autoprof_read autoprof_report autoprof_html autoprof_command)

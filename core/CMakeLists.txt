@@ -9,14 +9,23 @@ endif()
 include(GuestFlags)
 
 add_library(autoprof_core STATIC
-  support/address.cpp support/control.cpp support/descriptor.cpp support/elf_file.cpp
+  support/address.cpp support/checksum.cpp support/control.cpp support/descriptor.cpp support/elf_file.cpp
   support/environment.cpp support/files.cpp support/format.cpp support/launcher.cpp support/log.cpp
-  support/modules.cpp support/mutex.cpp support/source_lines.cpp support/symbols.cpp support/text.cpp
-  support/token.cpp
+  support/modules.cpp support/mutex.cpp support/symbols.cpp support/text.cpp
+  support/perf_event.cpp support/token.cpp
   options/resolve.cpp options/schedule.cpp options/table.cpp options/values.cpp
   format/shape_packer.cpp format/shapes.cpp
-  model/distribution.cpp model/dump.cpp model/gpu_join.cpp model/memory_leaks.cpp model/profile.cpp
-  model/replay.cpp model/timeline.cpp
+  model/clock_map.cpp model/decoder.cpp model/distribution.cpp model/dump.cpp model/dump_lane.cpp
+  model/gpu_attribution.cpp model/gpu_decoder.cpp model/gpu_window.cpp model/lane_decoder.cpp
+  model/memory_decoder.cpp model/memory_leaks.cpp model/native_frames.cpp model/profile.cpp
+  model/cpu_decoder.cpp model/profile_cpu.cpp model/sampled_code.cpp model/timeline.cpp
+  model/budget.cpp model/budget_collector.cpp model/critical_path.cpp model/gpu_schedule.cpp
+  model/kernel_class.cpp model/path_history.cpp model/path_tally.cpp model/places.cpp model/purpose.cpp
+  model/thread_waits.cpp write/budget_table.cpp
+  model/autograd.cpp model/profile_gpu.cpp model/profile_rows.cpp model/profile_steps.cpp
+  model/profile_windows.cpp write/names.cpp write/step_tables.cpp
+  model/operator_name.cpp
+  write/cpu_events.cpp write/cpu_summary.cpp write/step_causes.cpp
   write/folded.cpp write/gpu_rows.cpp write/gzip.cpp write/json_output.cpp write/memory_pickle.cpp
   write/memory_summary.cpp write/pickle.cpp write/slow_step.cpp write/summary.cpp write/text_table.cpp
   write/trace_writer.cpp)
@@ -29,7 +38,8 @@ option(AUTOPROF_ISAL "Compress with ISA-L where it is found, rather than zlib" O
 find_path(AUTOPROF_ISAL_INCLUDE_DIR isa-l/igzip_lib.h)
 find_library(AUTOPROF_ISAL_LIBRARY isal)
 if(AUTOPROF_ISAL AND AUTOPROF_ISAL_INCLUDE_DIR AND AUTOPROF_ISAL_LIBRARY)
-  set_source_files_properties(write/gzip.cpp PROPERTIES COMPILE_DEFINITIONS AUTOPROF_HAS_ISAL)
+  set_source_files_properties(support/checksum.cpp write/gzip.cpp
+                              PROPERTIES COMPILE_DEFINITIONS AUTOPROF_HAS_ISAL)
   target_include_directories(autoprof_core SYSTEM PRIVATE ${AUTOPROF_ISAL_INCLUDE_DIR})
   target_link_libraries(autoprof_core PRIVATE ${AUTOPROF_ISAL_LIBRARY})
 else()
@@ -43,10 +53,10 @@ execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libbacktrace.a
                 OUTPUT_VARIABLE libbacktrace OUTPUT_STRIP_TRAILING_WHITESPACE)
 cmake_path(REPLACE_FILENAME libbacktrace include/backtrace.h OUTPUT_VARIABLE backtrace_header)
 if(IS_ABSOLUTE "${libbacktrace}" AND EXISTS "${backtrace_header}")
-  set_source_files_properties(support/source_lines.cpp PROPERTIES
+  set_source_files_properties(support/symbols.cpp PROPERTIES
                               COMPILE_DEFINITIONS AUTOPROF_BACKTRACE_HEADER="${backtrace_header}")
   target_link_libraries(autoprof_core PRIVATE ${libbacktrace})
-  set(symbolizer_link_options LINKER:--wrap=dl_iterate_phdr PARENT_SCOPE)
+  target_link_options(autoprof_core INTERFACE LINKER:--wrap=dl_iterate_phdr)
 else()
-  message(STATUS "autoprof: native stacks will have no files or lines, as libbacktrace was not found")
+  message(STATUS "autoprof: native stacks will show only modules and offsets, as libbacktrace was not found")
 endif()

@@ -7,7 +7,7 @@ autoprof_add_program(minimal minimal/minimal.c)
 autoprof_add_program(graph graph/graph.c -lm -I${PROJECT_SOURCE_DIR}/runtime/include
                      -include ${CMAKE_CURRENT_SOURCE_DIR}/graph/describers.h
                      -fplugin-arg-autoprof-list=${CMAKE_CURRENT_SOURCE_DIR}/graph/autoprof.list)
-autoprof_add_program(train train/train.cpp -isystem ${eigen_include} -pthread)
+autoprof_add_program(train train/train.cpp -isystem ${eigen_include} -pthread -gline-tables-only)
 autoprof_add_program(leak leak/leak.cpp)
 autoprof_add_program(server server/server.cpp)
 autoprof_add_program(pool pool/pool.cpp -I${PROJECT_SOURCE_DIR}/runtime/include

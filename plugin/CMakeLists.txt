@@ -12,7 +12,8 @@ set(sources
     pass/describing.cpp pass/effects.cpp pass/exits.cpp pass/functions.cpp pass/hooks.cpp
     pass/jumps.cpp pass/locals.cpp pass/loops.cpp pass/lowering.cpp pass/marks.cpp pass/pass.cpp
     pass/recursion.cpp
-    pass/probes.cpp pass/scopes.cpp pass/tail_calls.cpp pass/tails.cpp pass/versions.cpp)
+    pass/probes.cpp pass/scopes.cpp pass/tail_calls.cpp pass/tails.cpp pass/versions.cpp
+    ${PROJECT_SOURCE_DIR}/core/support/text_file.cpp)
 set(include_dir ${PROJECT_SOURCE_DIR}/runtime/include)
 set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/cmake)
 
@@ -37,7 +38,7 @@ foreach(major ${AUTOPROF_CLANG_MAJORS})
   # Nothing is linked: Clang's symbols come from the process that loads the plugin.
   add_library(${plugin} MODULE ${sources} ${generated}/guest.inc)
   target_link_libraries(${plugin} PRIVATE autoprof_headers ${CMAKE_DL_LIBS})
-  target_include_directories(${plugin} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_include_directories(${plugin} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/core)
   target_include_directories(${plugin} SYSTEM PRIVATE ${generated}
                              ${AUTOPROF_CLANG_${major}_INCLUDE_DIR})
   target_compile_definitions(${plugin} PRIVATE NDEBUG)

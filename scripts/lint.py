@@ -61,7 +61,7 @@ def loose_unit(file: Path, stubs: Path) -> Command | None:
     standards = re.findall(r"-std=(?:c|gnu)\+\+(\w\w)", text)
     flags = ["-std=gnu2x" if file.suffix == ".c" else f"-std=gnu++{max(['17', *standards])}"]
     flags += ["-w", f"-I{ROOT}/runtime", f"-I{ROOT}/runtime/include", "-isystem/usr/include/eigen3"]
-    flags += [f"-I{ROOT}/core", f"-I{ROOT}/tools"]
+    flags += [f"-I{ROOT}/core", f"-I{ROOT}/tools", "-D_GNU_SOURCE"]
     flags += [f"-isystem{path}" for path in re.findall(r"AUTOPROF_\w+_H_DIR:PATH=(/.*)", cache)]
     if "<mpi.h>" in text:
         flags += [f"-isystem{path}" for path in re.findall(r"MPI_C_HEADER_DIR:PATH=(/.*)", cache)]
@@ -93,7 +93,7 @@ def tidy_commands(files: list[Path], llvm: str) -> list[Command]:
 
 
 def web_commands(files: list[Path]) -> list[Command]:
-    """For the HTML report's scripts and styles."""
+    """For the HTML report's scripts and styles, and the tests' scripts for Node."""
     if not files:
         return []
     if not WEB_TOOLS.exists():
@@ -119,7 +119,7 @@ def commands_for(files: list[Path], llvm: str, tidy: str) -> list[Command]:
         ([TOOLS / "mypy", "--strict"], [file for file in python if file.parts[0] != "tests"]),
     ]
     commands = [[*linter, *chosen] for linter, chosen in linters if chosen]
-    commands += web_commands([file for file in files if file.suffix in {".js", ".css"}])
+    commands += web_commands([file for file in files if file.suffix in {".js", ".cjs", ".css"}])
     return commands + tidy_commands([file for file in files if file.suffix in SOURCES], tidy)
 
 

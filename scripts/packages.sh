@@ -73,7 +73,7 @@ if_available() {
 needed_packages() {
   local major purpose
   echo g++ cmake ninja-build python3 python3-venv libfmt-dev libisal-dev zlib1g-dev libeigen3-dev
-  echo libcli11-dev libyaml-cpp-dev rapidjson-dev
+  echo libcli11-dev libyaml-cpp-dev rapidjson-dev libdw-dev libsqlite3-dev
   for major in "${clangs[@]}"; do
     echo "clang-$major" "libclang-$major-dev" "llvm-$major-dev"
   done
@@ -91,13 +91,14 @@ needed_packages() {
         # Ubuntu has it only as a snap. Charts need some font.
         if is_available chromium; then echo chromium fonts-dejavu-core; fi
         ;;
-      consumers) echo heaptrack libunwind8 dpkg-dev file git make meson pkg-config ;;
+      consumers) echo heaptrack libunwind8 dpkg-dev file git make meson nodejs pkg-config ;;
       lint)
         # From 21 on, clang-tidy skips system headers and is five times as fast.
         echo git shellcheck "clang-format-$(nearest_clang 19)" "clang-tidy-$(nearest_clang 22)"
         ;;
       bench)
-        echo googletest heaptrack libunwind8 time uftrace valgrind
+        echo googletest heaptrack libopenmpi-dev libunwind8 openmpi-bin time uftrace valgrind
+        if_available linux-perf
         if_available "libclang-rt-${clangs[-1]}-dev"
         ;;
     esac

@@ -7,10 +7,11 @@ add_executable(autoprof_command
   command_line.cpp main.cpp option_flags.cpp output.cpp percent.cpp
   commands/capture.cpp commands/diff.cpp commands/doctor.cpp commands/flags.cpp commands/merge.cpp
   commands/report.cpp commands/run.cpp commands/tune.cpp
-  diff/diff.cpp diff/diff_output.cpp
+  diff/comparer.cpp diff/diff.cpp diff/diff_output.cpp diff/group.cpp diff/t_test.cpp
   live/capture.cpp live/target.cpp
   merge/merge.cpp merge/survey.cpp
-  tune/function_name.cpp tune/skip_list.cpp tune/skip_plan.cpp tune/workload.cpp)
+  tune/function_name.cpp tune/skip_list.cpp tune/skip_plan.cpp tune/workload.cpp
+  ${PROJECT_SOURCE_DIR}/core/support/text_file.cpp)
 target_include_directories(autoprof_command PRIVATE .)
 target_compile_definitions(autoprof_command PRIVATE AUTOPROF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(autoprof_command PRIVATE autoprof_html autoprof_launch autoprof_report CLI11::CLI11)

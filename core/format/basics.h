@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -9,6 +10,10 @@ namespace autoprof {
 
 /// A duration, or a time since the Unix epoch.
 using Nanos = int64_t;
+
+inline Nanos partOf(Nanos whole, double share) {
+  return static_cast<Nanos>(static_cast<double>(whole) * share);
+}
 
 /// All that a trace lacks or had to bend.
 struct Losses {
@@ -23,6 +28,18 @@ struct Losses {
   void add(const Losses& more) {
     for (const auto& [cause, count] : more.counts) add(cause, count);
     notes.insert(notes.end(), more.notes.begin(), more.notes.end());
+  }
+  uint64_t countOf(const std::string& cause) const {
+    const auto found = counts.find(cause);
+    return found == counts.end() ? 0 : found->second;
+  }
+  void noteOnce(const std::string& note) {
+    if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(note);
+  }
+  void noteFullBuffer() {
+    noteOnce(
+        "the buffer was full, so events were dropped; raise buffer_mb, or record fewer steps or "
+        "ranges");
   }
 };
 

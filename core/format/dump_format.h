@@ -1,20 +1,24 @@
-// The file that a signal handler can write: the log's chunks as they are, and what it takes to read
-// them. It is the magic, the version, then records, all little-endian. Users keep these files, so a
-// change needs a new version, and the old ones must still be read.
+// The raw file, or dump: the log's chunks as they are, and what it takes to read them. It is simple
+// enough for a signal handler to write. It holds the magic, the version and then sections, all
+// little-endian. Users keep these files, so a change needs a new version, and the old ones must
+// still be read.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <string_view>
 
+#include "support/checksum.h"
+
 namespace autoprof::dump {
 
 constexpr std::string_view kMagic = "autoprof dump\n\x1a\n";
-/// Version 2 added the entries Attribute and Flow.
+/// Version 2 added checksums, the sections after Finish, and the entries Attribute and Flow. It
+/// also numbers the chunks of a lane without gaps, so that a missing one shows.
 constexpr uint64_t kVersion = 2;
 constexpr std::string_view kEnding = ".dump";
 
-/// What a record's numbers are, then its texts. A reader skips the types that it does not know.
+/// What a section's numbers are, then its texts. A reader skips the types that it does not know.
 enum class Type : uint32_t {
   None,
   Process,    ///< rank, world size, pid; host, worker
@@ -30,19 +34,38 @@ enum class Type : uint32_t {
   OpenPush,   ///< lane, key, the depth times 2^32 plus the domain; name
   Chunk,      ///< lane, place in the lane's order; entries
   Finish,
+  Window,       ///< the WindowFlags, the last of its own steps; title. A signal's dump has none.
+  Note,         ///< ; text
+  ThreadName,   ///< thread; name
+  Records,      ///< as Chunk, for a lane of records
+  RangeStack,   ///< id, site, parent
+  NativeStack,  ///< id, return address, parent
+  Module,       ///< start, end, the file's time if it has no build id; path, build id
+};
+
+/// What a window asked for.
+enum WindowFlags : uint8_t {
+  kCpu = 1U << 0U,
+  kNvtx = 1U << 1U,
+  kGpu = 1U << 2U,
+  kMemory = 1U << 3U,
+  kShapes = 1U << 4U,
+  kNativeStacks = 1U << 5U,
+  kSched = 1U << 6U,
+  kSample = 1U << 7U,
 };
 
 /// Both texts follow it, without padding.
 struct Head {
   Type type;
-  uint32_t unused;
+  uint32_t checksum;  ///< 0 if there is none
   uint32_t textBytes;
   uint32_t secondTextBytes;
   std::array<uint64_t, 3> numbers;
 };
 static_assert(sizeof(Head) == 40);
 
-struct Record {
+struct Section {
   Type type;
   std::array<uint64_t, 3> numbers{};
   std::string_view text{};
@@ -54,14 +77,12 @@ std::string_view bytesOf(const Value& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
-/// Allocates nothing, unless `output` does.
-template <class Output>
-void writeRecord(const Record& record, Output&& output) {
-  const Head head{record.type, 0, static_cast<uint32_t>(record.text.size()),
-                  static_cast<uint32_t>(record.secondText.size()), record.numbers};
-  output(bytesOf(head));
-  output(record.text);
-  output(record.secondText);
+/// The checksum covers the head, with 0 in its place, and both texts.
+inline Head headOf(const Section& section) {
+  Head head{section.type, 0, static_cast<uint32_t>(section.text.size()),
+            static_cast<uint32_t>(section.secondText.size()), section.numbers};
+  head.checksum = checksum(section.secondText, checksum(section.text, checksum(bytesOf(head))));
+  return head;
 }
 
 }  // namespace autoprof::dump

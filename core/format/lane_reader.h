@@ -36,6 +36,19 @@ class LaneReader {
     }
   }
 
+  /// After a Begin: if that range's End comes next, and no later than the given time, moves to it.
+  bool advanceToOwnEnd(Ticks latest) {
+    constexpr Word kTagAndSubject = (Word{1} << kOffsetShift) - 1;
+    if (at_ == end_ || (*at_ & kTagAndSubject) != packHead(Tag::End, depth_, 0)) return false;
+    const Ticks time = base_ + offsetOf(*at_);
+    if (time > latest || time < time_) return false;
+    ++at_;
+    time_ = time;
+    entry_.tag = Tag::End;
+    entry_.subject = depth_;
+    return true;
+  }
+
   /// The fields of its Body are stale if it has none.
   const Entry& entry() const { return entry_; }
   Ticks time() const { return time_; }

@@ -83,8 +83,6 @@ constexpr unsigned kTagBits = 4;
 constexpr unsigned kSubjectBits = kSiteIdBits;
 constexpr unsigned kOffsetShift = kTagBits + kSubjectBits;
 constexpr uint32_t kLargestSubject = (1U << kSubjectBits) - 1;
-/// About 90 seconds at 3 GHz. A longer gap takes a new Context.
-constexpr Ticks kLargestOffset = ~Word{0} >> kOffsetShift;
 
 constexpr Word packHead(Tag tag, uint32_t subject, Ticks offset) {
   return offset << kOffsetShift | Word{subject} << kTagBits | static_cast<Word>(tag);

@@ -1,15 +1,10 @@
-// A history of memory and the state that it led to, as a source delivers them.
+// What the log holds of memory. Raw files store these structs as they are.
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <unordered_map>
-#include <vector>
 
-#include "format/basics.h"
+#include "format/records.h"
+#include "format/stacks.h"
 
 namespace autoprof {
 
@@ -26,28 +21,12 @@ constexpr Space deviceSpace(unsigned device) {
 constexpr bool isDevice(Space space) {
   return space >= kFirstDeviceSpace;
 }
-inline std::string spaceName(Space space) {
-  if (isDevice(space)) return "cuda:" + std::to_string(space - kFirstDeviceSpace);
-  return space == kHostSpace ? "host" : "pinned";
-}
 
-/// The number of bits in a size.
-constexpr size_t magnitudeOf(uint64_t bytes) {
-  return bytes == 0 ? 0 : 64 - __builtin_clzll(bytes);
-}
-
-/// A key into a snapshot's stacks or steps. 0 is the empty stack, or no step.
-using StackId = uint32_t;
+/// A step's number and the site that names its kind. 0 is no step.
 using StepKey = uint64_t;
-
-/// Who made an allocation.
-struct Origin {
-  StackId ranges = 0;
-  StackId native = 0;
-  StepKey step = 0;
-  uint64_t stream = 0;
-  uint32_t threadId = 0;
-};
+constexpr StepKey stepKeyOf(SiteId kind, int64_t number) {
+  return static_cast<StepKey>(number) << kSiteIdBits | kind;
+}
 
 struct MemoryBlock {
   enum class Kind : uint8_t {
@@ -58,32 +37,59 @@ struct MemoryBlock {
 
   uint64_t address = 0;
   uint64_t size = 0;
-  Origin origin;
+  // These five say who made the allocation.
+  StepKey step = 0;
+  uint64_t stream = 0;
+  StackId ranges = 0;
+  StackId native = 0;
+  uint32_t threadId = 0;
+
   Space space = kHostSpace;
   Kind kind = Kind::Whole;
+  uint16_t unused = 0;
 };
 
-struct MemoryEvent {
+/// An allocation or a free.
+struct MemoryEventRecord {
+  static constexpr RecordType kType = RecordType::MemoryEvent;
   MemoryBlock block;
-  Nanos time = 0;
-  int64_t allocatedAfter = 0;
-  int64_t reservedAfter = 0;
-  uint32_t threadId = 0;  ///< for a free, not always the block's
-  bool isFree = false;
+  Ticks time;
+  uint64_t number;  ///< counts all events, so that missing ones show
+  int64_t allocatedAfter;
+  int64_t reservedAfter;
+  uint32_t threadId;  ///< for a free, not always the block's
+  uint32_t isFree;
 };
 
-/// What one stack of ranges holds in one space.
-struct OwnerTotals {
-  StackId ranges = 0;
-  int64_t atStart = 0;
-  int64_t atPeak = 0;
-  int64_t current = 0;
-  /// The steps after which it held more than after any before.
-  uint64_t rises = 0;
-  uint64_t earlierRises = 0;  ///< before the start
+/// Corrects earlier events, when a pool reports that a part of an allocation is its segment.
+struct RetractionRecord {
+  static constexpr RecordType kType = RecordType::Retraction;
+  /// Takes the place of the block of event `listedAt`. If it is empty, that event goes.
+  MemoryBlock rest;
+  uint64_t listedAt;
+  /// The totals of the rest's space are lower by `bytes` from event `countedAt` until now.
+  uint64_t countedAt;
+  int64_t bytes;
+  Ticks time;
+};
+
+// The rest are the state at the end of a window, or at a failed allocation. A crash has none.
+
+/// The numbers of the events that the state is about.
+struct MemoryPeriodRecord {
+  static constexpr RecordType kType = RecordType::MemoryPeriod;
+  uint64_t firstEvent;
+  uint64_t endEvent;
+  uint64_t mostEvents;  ///< the option mem_entries
+};
+
+struct LiveBlockRecord {
+  static constexpr RecordType kType = RecordType::LiveBlock;
+  MemoryBlock block;
 };
 
 struct SpaceTotals {
+  static constexpr RecordType kType = RecordType::SpaceTotals;
   int64_t current = 0;
   int64_t peak = 0;
   int64_t allocated = 0;
@@ -92,39 +98,34 @@ struct SpaceTotals {
   int64_t peakReserved = 0;
   uint64_t allocations = 0;
   StepKey peakStep = 0;
-  std::vector<OwnerTotals> owners;
+  uint64_t space = 0;
 };
 
-struct StepGrowth {
-  StepKey step = 0;
-  std::vector<int64_t> bytes;  ///< by space; those past its end have not changed
+/// What one stack of ranges holds in one space.
+struct OwnerTotals {
+  static constexpr RecordType kType = RecordType::OwnerTotals;
+  int64_t atStart = 0;
+  int64_t atPeak = 0;
+  int64_t current = 0;
+  /// The steps after which it held more than after any before.
+  uint64_t rises = 0;
+  uint64_t earlierRises = 0;  ///< before the start
+  StackId ranges = 0;
+  uint32_t space = 0;
+};
+
+/// Each step that ended has one for the host, and then one for each other space that changed.
+struct StepGrowthRecord {
+  static constexpr RecordType kType = RecordType::StepGrowth;
+  StepKey step;
+  int64_t bytes;
+  uint64_t space;
 };
 
 struct FailedAllocation {
+  static constexpr RecordType kType = RecordType::FailedAllocation;
   MemoryBlock request;
-  Nanos time = 0;
   int64_t deviceFree = -1;  ///< -1 if unknown
-};
-
-struct StackFrame {
-  std::string name;
-  std::string file;
-  uint32_t line = 0;
-};
-
-struct MemorySnapshot {
-  using Stacks = std::unordered_map<StackId, std::vector<StackFrame>>;  ///< innermost first
-
-  std::vector<MemoryBlock> live;
-  std::vector<MemoryEvent> history;  ///< in time order
-  std::map<Space, SpaceTotals> totals;
-  std::vector<StepGrowth> growth;  ///< of each step that ended
-  std::optional<FailedAllocation> failure;
-
-  /// Each has every key that the snapshot uses, and 0.
-  Stacks rangeStacks;
-  Stacks nativeStacks;
-  std::unordered_map<StepKey, std::string> stepNames;
 };
 
 }  // namespace autoprof

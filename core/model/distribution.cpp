@@ -27,7 +27,17 @@ Nanos middleOf(size_t bucket) {
 void Distribution::add(Nanos duration) {
   total_ += duration;
   max_ = std::max(max_, duration);
-  if (++count_ <= kMostExact) {
+  ++count_;
+  const size_t place = bucketOf(duration) - firstBucket_;
+  if (place < buckets_.size()) {
+    ++buckets_[place];
+  } else {
+    addSlowly(duration);
+  }
+}
+
+[[gnu::noinline]] void Distribution::addSlowly(Nanos duration) {
+  if (count_ <= kMostExact) {
     exact_.push_back(duration);
     return;
   }

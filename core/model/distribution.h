@@ -20,15 +20,16 @@ class Distribution {
   uint64_t count() const { return count_; }
 
  private:
+  void addSlowly(Nanos duration);
   void addToBucket(size_t bucket, uint32_t count);
   void dropExact();
 
-  std::vector<Nanos> exact_;
-  std::vector<uint32_t> buckets_;
-  size_t firstBucket_ = 0;
   uint64_t count_ = 0;
   Nanos total_ = 0;
   Nanos max_ = 0;
+  size_t firstBucket_ = 0;
+  std::vector<uint32_t> buckets_;
+  std::vector<Nanos> exact_;
 };
 
 }  // namespace autoprof

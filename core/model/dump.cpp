@@ -1,141 +1,50 @@
 #include "model/dump.h"
 
 #include <algorithm>
-#include <cstring>
-#include <optional>
-#include <set>
 #include <stdexcept>
 
-#include "format/lane_reader.h"
-#include "model/replay.h"
+#include "model/decoder.h"
 #include "support/format.h"
 #include "support/text.h"
 
 namespace autoprof {
 namespace {
 
-using dump::Record;
+using dump::Section;
 using dump::Type;
-using Words = std::vector<Word>;
+
+/// No section that autoprof writes is near this, so a longer one has a damaged length.
+constexpr size_t kLongestSection = size_t{64} << 20U;
 
 template <class Value>
-bool take(std::string_view& bytes, Value& value) {
-  if (bytes.size() < sizeof value) return false;
-  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
-  bytes.remove_prefix(sizeof value);
-  return true;
+bool read(const ByteReader& input, Value& value) {
+  return input(reinterpret_cast<char*>(&value), sizeof value) == sizeof value;
 }
 
-std::optional<Record> takeRecord(std::string_view& bytes) {
-  dump::Head head{};
-  if (!take(bytes, head)) return std::nullopt;
-  const size_t size = size_t{head.textBytes} + head.secondTextBytes;
-  if (size > bytes.size()) return std::nullopt;
-  const Record record{head.type, head.numbers, bytes.substr(0, head.textBytes),
-                      bytes.substr(head.textBytes, head.secondTextBytes)};
-  bytes.remove_prefix(size);
-  return record;
+template <class Map>
+typename Map::mapped_type valueOr(const Map& map, typename Map::key_type key,
+                                  const typename Map::mapped_type& otherwise = {}) {
+  const auto found = map.find(key);
+  return found == map.end() ? otherwise : found->second;
 }
-
-/// The words at a chunk's start that are whole entries. A crashing program may have overwritten it.
-size_t soundWords(const Words& words) {
-  size_t at = 0;
-  while (at < words.size()) {
-    const Tag tag = tagOf(words[at]);
-    if (tag > kLastTag || (at == 0 && tag != Tag::Context)) break;
-    if (tag == Tag::End && subjectOf(words[at]) == 0) break;
-    size_t length = hasBody(tag) ? wordsWithBody(0) : 1;
-    if (hasBody(tag) && at + length <= words.size()) {
-      Body body{};
-      std::memcpy(&body, &words[at + 1], sizeof body);
-      length = wordsWithBody(size_t{body.textBytes} + body.secondTextBytes);
-    }
-    if (at + length > words.size()) break;
-    at += length;
-  }
-  return at;
-}
-
-void append(Words& words, Entry entry) {
-  entry.text = entry.text.substr(0, kLongestText);
-  const size_t at = words.size();
-  words.resize(at + wordsOf(entry));
-  writeEntry(&words[at], entry, 0);
-}
-
-struct DumpedLane {
-  uint32_t threadId = 0;
-  std::map<uint64_t, Words> chunks;
-  std::vector<Record> open;  ///< ranges and pushes
-
-  LaneView view() const {
-    LaneView views;
-    for (const auto& [order, words] : chunks) {
-      views.push_back({words.data(), words.data() + words.size()});
-    }
-    return views;
-  }
-
-  /// A push that was made at some depth lies between the range there and the next.
-  static uint64_t placeOf(const Record& record) {
-    return record.type == Type::OpenRange ? 2 * record.numbers[1]
-                                          : 2 * (record.numbers[2] >> 32U) + 1;
-  }
-
-  /// Begins, at the dump's start, what is open and older. A thread may have hung there for long.
-  void beginOlderRanges(Ticks start) {
-    uint32_t leastDepth = UINT32_MAX;
-    std::set<uint64_t> pushes;
-    const LaneView views = view();
-    for (LaneReader reader(views); reader.advance();) {
-      const Entry& entry = reader.entry();
-      if (reader.time() < start) continue;
-      if (entry.tag == Tag::Begin || entry.tag == Tag::Described) {
-        leastDepth = std::min(leastDepth, reader.depth() - 1);
-      }
-      if (entry.tag == Tag::End) leastDepth = std::min(leastDepth, entry.subject - 1);
-      if (entry.tag == Tag::Push) pushes.insert(entry.value);
-    }
-
-    Words words;
-    append(words, {Tag::Context, 0, start, threadId});
-    for (const Record& record : open) {
-      const auto subject = static_cast<uint32_t>(record.numbers[2]) & kLargestSubject;
-      if (record.type == Type::OpenRange && record.numbers[1] <= leastDepth) {
-        append(words, {Tag::Described, subject, 0, 0, record.text});
-      } else if (record.type == Type::OpenPush && !pushes.count(record.numbers[1])) {
-        append(words, {Tag::Push, subject, record.numbers[1], 0, record.text});
-      }
-    }
-    chunks[0] = std::move(words);
-  }
-};
 
 /// Notes the ranges that the dump's end cuts on one thread.
-class LastRanges final : public EventSink {
+class LastRanges final : public SinkGroup {
  public:
-  explicit LastRanges(uint32_t threadId, EventSink& sink, std::string note)
-      : threadId_(threadId), sink_(sink), note_(std::move(note)) {}
+  LastRanges(uint32_t threadId, EventSink& sink, std::string note)
+      : threadId_(threadId), note_(std::move(note)) {
+    add(sink);
+  }
 
-  void beginTrace(const TraceInfo& info) override { sink_.beginTrace(info); }
-  void beginSlice(const SliceStack& stack) override { sink_.beginSlice(stack); }
   void endSlice(const SliceStack& stack, const SliceEnd& end) override {
     const bool isLast = end.cause == SliceEnd::Cause::Cut && stack.back().thread->id == threadId_;
     if (isLast && place_.empty()) place_ = describe(stack);
-    sink_.endSlice(stack, end);
-  }
-  void gpuWork(const SliceStack& stack, const GpuWork& work) override {
-    sink_.gpuWork(stack, work);
-  }
-  void mark(const Thread& thread, const Mark& mark) override { sink_.mark(thread, mark); }
-  void flow(const Flow& flow) override { sink_.flow(flow); }
-  void counter(std::string_view name, double value, Nanos time) override {
-    sink_.counter(name, value, time);
+    SinkGroup::endSlice(stack, end);
   }
   void endTrace(const std::vector<const Thread*>& threads, const Losses& losses) override {
     Losses told = losses;
     told.notes.insert(told.notes.begin(), note_ + (place_.empty() ? ", in no range" : place_));
-    sink_.endTrace(threads, told);
+    SinkGroup::endTrace(threads, told);
   }
 
  private:
@@ -152,136 +61,190 @@ class LastRanges final : public EventSink {
   }
 
   uint32_t threadId_;
-  EventSink& sink_;
   std::string note_;
   std::string place_;
 };
 
-class Dump {
- public:
-  explicit Dump(std::string_view records) {
-    while (const auto record = takeRecord(records)) {
-      if (record->type == Type::Finish) return;
-      add(*record);
-    }
-    losses_.notes.emplace_back("the dump is cut off, and was read as far as it goes");
-  }
-
-  void play(EventSink& sink) {
-    const TimeBase timeBase = checkedTimeBase();
-    info_.title = format("the time before {}", signal_);
-    info_.start = timeBase.start();
-    info_.end = timeBase.end();
-
-    LogExcerpt excerpt{
-        {}, [this](SiteId id) { return siteText(id); }, timeBase, {}, true, info_.stepKind};
-    for (auto& [index, lane] : lanes_) {
-      std::stable_sort(lane.open.begin(), lane.open.end(), [](const Record& a, const Record& b) {
-        return DumpedLane::placeOf(a) < DumpedLane::placeOf(b);
-      });
-      lane.beginOlderRanges(timeBase.startTicks());
-      excerpt.lanes.push_back(lane.view());
-    }
-
-    LastRanges lastRanges(signalledThread_, sink,
-                          format("{} came to thread {} ({})", signal_,
-                                 quote(threadNames_[signalledThread_]), signalledThread_));
-    const GpuRecords noGpu;
-    Timeline timeline(lastRanges, info_, noGpu);
-    replay(excerpt, timeline);
-    timeline.finish(losses_, [this](uint32_t thread) { return threadNames_[thread]; });
-  }
-
- private:
-  void add(const Record& record) {
-    const auto [first, second, third] = record.numbers;
-    const std::string text(record.type == Type::Chunk ? "" : record.text);
-    switch (record.type) {
-      case Type::Process:
-        info_.rank = static_cast<int>(first & INT32_MAX);
-        info_.worldSize = static_cast<int>(second & INT32_MAX);
-        info_.processId = static_cast<int>(third & INT32_MAX);
-        info_.host = text;
-        info_.worker = record.secondText;
-        break;
-      case Type::Option:
-        info_.options[text] = record.secondText;
-        break;
-      case Type::Metadata:
-        info_.metadata[text] = record.secondText;
-        break;
-      case Type::Start:
-        start_ = {first, static_cast<Nanos>(second), static_cast<Nanos>(third)};
-        info_.stepKind = text;
-        break;
-      case Type::End:
-        end_ = {first, static_cast<Nanos>(second), static_cast<Nanos>(third)};
-        break;
-      case Type::Signal:
-        signalledThread_ = static_cast<uint32_t>(first);
-        signal_ = text;
-        break;
-      case Type::Loss:
-        losses_.add(text, first);
-        break;
-      case Type::Site:
-        sites_[first] = {record.text, record.secondText, static_cast<uint32_t>(second)};
-        break;
-      case Type::Thread:
-        lanes_[first].threadId = static_cast<uint32_t>(second);
-        threadNames_[static_cast<uint32_t>(second)] = text;
-        break;
-      case Type::OpenRange:
-      case Type::OpenPush:
-        lanes_[first].open.push_back(record);
-        break;
-      case Type::Chunk:
-        addChunk(lanes_[first].chunks[second], record.text);
-        break;
-      default:
-        break;
-    }
-  }
-
-  void addChunk(Words& words, std::string_view bytes) {
-    words.resize(bytes.size() / sizeof(Word));
-    bytes.copy(reinterpret_cast<char*>(words.data()), words.size() * sizeof(Word));
-    const size_t sound = soundWords(words);
-    losses_.add("chunks_damaged", sound < words.size());
-    words.resize(sound);
-  }
-
-  SiteText siteText(SiteId id) const {
-    const auto found = sites_.find(id);
-    return found == sites_.end() ? SiteText{"(unknown)", {}, 0} : found->second;
-  }
-
-  TimeBase checkedTimeBase() const {
-    constexpr Nanos kLatest = Nanos{1} << 62U;
-    constexpr Nanos kLongest = Nanos{1} << 58U;
-    const auto isSound = [](const ClockAnchor& anchor) {
-      return anchor.monotonic >= 0 && anchor.unixTime > 0 && anchor.unixTime < kLatest;
-    };
-    if (!isSound(start_) || !isSound(end_) || end_.ticks < start_.ticks ||
-        end_.ticks - start_.ticks > kLongest || end_.monotonic < start_.monotonic ||
-        end_.monotonic - start_.monotonic > kLongest) {
-      throw std::runtime_error("the dump is cut off or damaged before its first event");
-    }
-    return {start_, end_};
-  }
-
-  TraceInfo info_;
-  Losses losses_;
-  ClockAnchor start_;
-  ClockAnchor end_;
-  std::string signal_ = "a signal";
-  uint32_t signalledThread_ = 0;
-  std::map<uint64_t, SiteText> sites_;
-  std::map<uint64_t, DumpedLane> lanes_;
-  std::map<uint32_t, std::string> threadNames_;
-};
-
 }  // namespace
+
+Dump::Dump(const ByteReader& input) {
+  std::array<char, dump::kMagic.size()> magic{};
+  if (!read(input, magic) || !looksLikeDump({magic.data(), magic.size()})) {
+    throw std::runtime_error("it is not a dump of autoprof's");
+  }
+  if (read(input, version_) && (version_ == 0 || version_ > dump::kVersion)) {
+    throw std::runtime_error(format(
+        "the dump has format version {}, and this autoprof reads up to {}; use a newer autoprof",
+        version_, dump::kVersion));
+  }
+  // A Window section corrects these.
+  excerpt_.isInterrupted = excerpt_.activities.mem = true;
+  readSections(input);
+  checkTimes();
+  makeExcerpt();
+}
+
+void Dump::readSections(const ByteReader& input) {
+  for (dump::Head head{}; read(input, head);) {
+    const size_t size = size_t{head.textBytes} + head.secondTextBytes;
+    if (size > kLongestSection) {
+      damage_ = "is damaged";
+      return;
+    }
+    DumpLane::Words words((size + sizeof(Word) - 1) / sizeof(Word));
+    auto* bytes = reinterpret_cast<char*>(words.data());
+    if (size > 0 && input(bytes, size) != size) break;
+    const Section section{head.type,
+                          head.numbers,
+                          {bytes, head.textBytes},
+                          {bytes + head.textBytes, head.secondTextBytes}};
+    const bool isChunk = head.type == Type::Chunk || head.type == Type::Records;
+    if (head.checksum != 0 && head.checksum != dump::headOf(section).checksum) {
+      damage_ = "is damaged";
+      excerpt_.losses.add(isChunk ? "chunks_damaged" : "sections_damaged");
+    } else if (head.type == Type::Finish) {
+      return;
+    } else if (isChunk) {
+      words.resize(head.textBytes / sizeof(Word));
+      const bool isSound = lanes_[head.numbers[0]].addChunk(section, std::move(words));
+      excerpt_.losses.add("chunks_damaged", !isSound);
+    } else {
+      add({head.type, head.numbers, keep(section.text), keep(section.secondText)});
+    }
+  }
+  if (damage_.empty()) damage_ = "is cut off";
+}
+
+std::string_view Dump::keep(std::string_view text) {
+  return text.empty() ? std::string_view() : texts_.emplace_back(text);
+}
+
+void Dump::add(const Section& section) {
+  const auto [first, second, third] = section.numbers;
+  const std::string text(section.text);
+  TraceInfo& info = excerpt_.info;
+  switch (section.type) {
+    case Type::Process:
+      info.rank = static_cast<int>(first % INT32_MAX);
+      info.worldSize = std::max(static_cast<int>(second & INT32_MAX), info.rank + 1);
+      info.processId = static_cast<int>(third & INT32_MAX);
+      info.host = text;
+      info.worker = section.secondText;
+      break;
+    case Type::Option:
+      info.options[text] = section.secondText;
+      break;
+    case Type::Metadata:
+      info.metadata[text] = section.secondText;
+      break;
+    case Type::Start:
+      excerpt_.start = {first, static_cast<Nanos>(second), static_cast<Nanos>(third)};
+      info.stepKind = text;
+      break;
+    case Type::End:
+      excerpt_.end = {first, static_cast<Nanos>(second), static_cast<Nanos>(third)};
+      break;
+    case Type::Signal:
+      signalledThread_ = static_cast<uint32_t>(first);
+      signal_ = text;
+      break;
+    case Type::Window:
+      addWindow(section);
+      break;
+    case Type::Loss:
+      excerpt_.losses.add(text, first);
+      break;
+    case Type::Note:
+      excerpt_.losses.notes.push_back(text);
+      break;
+    case Type::Site:
+      sites_[first] = {section.text, section.secondText, static_cast<uint32_t>(second)};
+      break;
+    case Type::RangeStack:
+      rangeStacks_[first] = {second, static_cast<StackId>(third)};
+      break;
+    case Type::NativeStack:
+      nativeStacks_[first] = {second, static_cast<StackId>(third)};
+      break;
+    case Type::Module:
+      if (first >= second || (!modules_.empty() && first < modules_.back().end)) break;
+      modules_.push_back({text, first, second, std::string(section.secondText), third});
+      break;
+    case Type::Thread:
+      lanes_[first].setThread(static_cast<uint32_t>(second));
+      threadNames_[static_cast<uint32_t>(second)] = text;
+      break;
+    case Type::ThreadName:
+      threadNames_[static_cast<uint32_t>(first)] = text;
+      break;
+    case Type::OpenRange:
+    case Type::OpenPush:
+      lanes_[first].addOpen(section);
+      break;
+    default:
+      break;
+  }
+}
+
+void Dump::addWindow(const Section& section) {
+  const auto has = [&](dump::WindowFlags flag) { return (section.numbers[0] & flag) != 0; };
+  excerpt_.isInterrupted = false;
+  excerpt_.activities.cpu = has(dump::kCpu);
+  excerpt_.activities.nvtx = has(dump::kNvtx);
+  excerpt_.activities.gpu = has(dump::kGpu);
+  excerpt_.activities.mem = has(dump::kMemory);
+  excerpt_.activities.sched = has(dump::kSched);
+  excerpt_.activities.sample = has(dump::kSample);
+  excerpt_.wantsShapes = has(dump::kShapes);
+  excerpt_.wantsNativeStacks = has(dump::kNativeStacks);
+  excerpt_.lastOwnStep = static_cast<int64_t>(section.numbers[1]);
+  excerpt_.info.title = section.text;
+}
+
+void Dump::checkTimes() const {
+  constexpr Nanos kLatest = Nanos{1} << 62U;
+  constexpr Nanos kLongest = Nanos{1} << 56U;
+  const auto isSound = [](const ClockAnchor& anchor) {
+    return anchor.monotonic >= 0 && anchor.unixTime > 0 && anchor.unixTime < kLatest;
+  };
+  const ClockAnchor& start = excerpt_.start;
+  const ClockAnchor& end = excerpt_.end;
+  if (!isSound(start) || !isSound(end) || end.ticks < start.ticks ||
+      end.ticks - start.ticks > kLongest || end.monotonic < start.monotonic ||
+      end.monotonic - start.monotonic > kLongest) {
+    throw std::runtime_error("the dump is cut off or damaged before its first event");
+  }
+}
+
+void Dump::makeExcerpt() {
+  if (excerpt_.isInterrupted) excerpt_.info.title = format("the time before {}", signal_);
+  excerpt_.isTruncated = !damage_.empty();
+  if (excerpt_.isTruncated) {
+    excerpt_.losses.add("file_damaged");
+    excerpt_.losses.notes.push_back(format("the dump {}, and was read as far as it goes", damage_));
+  }
+  for (auto& [index, lane] : lanes_) {
+    if (excerpt_.isTruncated && version_ >= 2) lane.stopAtFirstGap();
+    lane.beginOlderRanges(excerpt_.start.ticks);
+    (lane.holdsRecords() ? excerpt_.recordLanes : excerpt_.lanes).push_back(lane.view());
+  }
+  excerpt_.sites = [this](SiteId id) { return valueOr(sites_, id, {"(unknown)", {}, 0}); };
+  excerpt_.rangeStacks = [this](StackId id) { return valueOr(rangeStacks_, id); };
+  excerpt_.nativeStacks = [this](StackId id) { return valueOr(nativeStacks_, id); };
+  excerpt_.modules = [this] { return modules_; };
+  excerpt_.threadName = [this](uint32_t id) { return valueOr(threadNames_, id); };
+}
+
+void Dump::play(EventSink& sink) const {
+  if (!excerpt_.isInterrupted) {
+    decode(excerpt_, sink);
+    return;
+  }
+  LastRanges lastRanges(signalledThread_, sink,
+                        format("{} came to thread {} ({})", signal_,
+                               quote(excerpt_.threadName(signalledThread_)), signalledThread_));
+  decode(excerpt_, lastRanges);
+}
 
 bool looksLikeDump(std::string_view head) {
   return startsWith(head, dump::kMagic);
@@ -290,18 +253,6 @@ bool looksLikeDump(std::string_view head) {
 bool tellsOfCrash(std::string_view note) {
   return matchesGlob("SIG* came to thread *", note) && !startsWith(note, "SIGTERM") &&
          !startsWith(note, "SIGINT");
-}
-
-void readDump(std::string_view bytes, EventSink& sink) {
-  if (!looksLikeDump(bytes)) throw std::runtime_error("it is not a dump of autoprof's");
-  bytes.remove_prefix(dump::kMagic.size());
-  uint64_t version = 0;
-  if (take(bytes, version) && (version == 0 || version > dump::kVersion)) {
-    throw std::runtime_error(format(
-        "the dump has format version {}, and this autoprof reads up to {}; use a newer autoprof",
-        version, dump::kVersion));
-  }
-  Dump(bytes).play(sink);
 }
 
 }  // namespace autoprof

@@ -4,15 +4,17 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "format/basics.h"
-#include "format/gpu_records.h"
-#include "format/memory_records.h"
 #include "format/shapes.h"
 #include "model/attributes.h"
+#include "model/cpu.h"
+#include "model/gpu.h"
+#include "model/memory.h"
 
 namespace autoprof {
 
@@ -62,10 +64,12 @@ struct Slice {
   const Thread* thread = nullptr;
   Nanos start = 0;
   uint64_t id = 0;  ///< unique in the trace, from 1
-  /// A step's number, or an API call's correlation id.
+  /// A step's number, an API call's correlation id, or one more than an operator's sequence number
+  /// in autograd's graph.
   int64_t number = 0;
   std::shared_ptr<const Shapes> shapes;  ///< null if none were recorded
-  const ApiCall* call = nullptr;
+  /// Native frames, innermost first and joined by `;`. Null if none were recorded.
+  const std::string* nativeStack = nullptr;
   /// The step in which the slice began, or that it is. Steps count from 0 in the order they begin.
   uint32_t step = kNoStep;
   bool isBesideStep = false;  ///< on another thread than that step's
@@ -82,6 +86,7 @@ struct SliceEnd {
   Nanos wholeDuration = 0;  ///< since the first piece began
   Cause cause = Cause::Finished;
   const Attributes* attributes = nullptr;  ///< given to this piece; null if there are none
+  const StepUsage* usage = nullptr;        ///< of a whole step; null if it was not measured
 };
 
 struct Mark {
@@ -115,6 +120,12 @@ struct TraceInfo {
   std::map<std::string, std::string> metadata;
   std::vector<Device> devices;
   bool hasCudaCalls = false;
+  bool hasThreadStates = false;
+  size_t gpuWorkCount = 0;
+  /// The name of the steps that statistics are of. Another tool's trace may have none of its own.
+  std::string mainSteps{kOwnStepName};
+  /// The start of the step that PyTorch's profiler begins just before it stops, if there is one.
+  std::optional<Nanos> stubStart{};
 };
 
 /// CPU events arrive in time order over all threads, and slices nest on each thread.
@@ -123,15 +134,29 @@ class EventSink {
  public:
   virtual ~EventSink() = default;
 
+  /// The arguments of ranges that it needs. Readers may leave out all others, to save memory.
+  virtual std::vector<std::string> wantedArguments() const { return {}; }
+
   virtual void beginTrace(const TraceInfo& info) = 0;
+  /// Follows beginTrace, for a sink that must know what the devices do before it sees the launches.
+  /// The list stays valid until endTrace.
+  virtual void beginGpuWork(const OrderedGpuWork& /*work*/) {}
   /// Both concern the last slice of the stack.
   virtual void beginSlice(const SliceStack& stack) = 0;
   virtual void endSlice(const SliceStack& stack, const SliceEnd& end) = 0;
   /// Arrives while its launch is the last slice of the stack, which is empty if none is known.
   virtual void gpuWork(const SliceStack& launchStack, const GpuWork& work) = 0;
+  /// Each piece of work arrives again after the last slice, this time in the order in which the
+  /// devices began it. A sink that needs that order thus keeps no work of its own.
+  virtual void gpuWorkInOrder(const GpuWork& /*work*/) {}
   /// The stack is that of the thread that allocated or freed.
   virtual void memory(const Thread& /*thread*/, const SliceStack& /*stack*/,
                       const MemoryEvent& /*event*/) {}
+  /// In these two, the stack is that of the thread. An interval arrives as it begins.
+  virtual void sample(const Thread& /*thread*/, const SliceStack& /*stack*/,
+                      const Sample& /*sample*/) {}
+  virtual void threadState(const Thread& /*thread*/, const SliceStack& /*stack*/,
+                           const ThreadInterval& /*interval*/) {}
   virtual void mark(const Thread& /*thread*/, const Mark& /*mark*/) {}
   virtual void flow(const Flow& /*flow*/) {}
   virtual void counter(std::string_view /*name*/, double /*value*/, Nanos /*time*/) {}
@@ -140,12 +165,22 @@ class EventSink {
 };
 
 /// Hands each event to several sinks.
-class SinkGroup final : public EventSink {
+class SinkGroup : public EventSink {
  public:
   void add(EventSink& sink) { sinks_.push_back(&sink); }
 
+  std::vector<std::string> wantedArguments() const override {
+    std::vector<std::string> names;
+    for (const EventSink* sink : sinks_) {
+      for (std::string& name : sink->wantedArguments()) names.push_back(std::move(name));
+    }
+    return names;
+  }
   void beginTrace(const TraceInfo& info) override {
     for (EventSink* sink : sinks_) sink->beginTrace(info);
+  }
+  void beginGpuWork(const OrderedGpuWork& work) override {
+    for (EventSink* sink : sinks_) sink->beginGpuWork(work);
   }
   void beginSlice(const SliceStack& stack) override {
     for (EventSink* sink : sinks_) sink->beginSlice(stack);
@@ -156,8 +191,18 @@ class SinkGroup final : public EventSink {
   void gpuWork(const SliceStack& launchStack, const GpuWork& work) override {
     for (EventSink* sink : sinks_) sink->gpuWork(launchStack, work);
   }
+  void gpuWorkInOrder(const GpuWork& work) override {
+    for (EventSink* sink : sinks_) sink->gpuWorkInOrder(work);
+  }
   void memory(const Thread& thread, const SliceStack& stack, const MemoryEvent& event) override {
     for (EventSink* sink : sinks_) sink->memory(thread, stack, event);
+  }
+  void sample(const Thread& thread, const SliceStack& stack, const Sample& sample) override {
+    for (EventSink* sink : sinks_) sink->sample(thread, stack, sample);
+  }
+  void threadState(const Thread& thread, const SliceStack& stack,
+                   const ThreadInterval& interval) override {
+    for (EventSink* sink : sinks_) sink->threadState(thread, stack, interval);
   }
   void mark(const Thread& thread, const Mark& mark) override {
     for (EventSink* sink : sinks_) sink->mark(thread, mark);

@@ -46,10 +46,10 @@ std::vector<Keeper> findKeepers(const MemorySnapshot& snapshot) {
   const std::set<StepKey> steps = stepsOf(snapshot);
   std::map<std::pair<Space, StackId>, Kept> keptBy;
   for (const MemoryBlock& block : snapshot.live) {
-    if (block.kind == MemoryBlock::Kind::Segment || !steps.count(block.origin.step)) continue;
-    Kept& kept = keptBy[{block.space, block.origin.ranges}];
+    if (block.kind == MemoryBlock::Kind::Segment || !steps.count(block.step)) continue;
+    Kept& kept = keptBy[{block.space, block.ranges}];
     kept.bytes += static_cast<int64_t>(block.size);
-    kept.steps.insert(block.origin.step);
+    kept.steps.insert(block.step);
   }
 
   std::vector<Keeper> keepers;

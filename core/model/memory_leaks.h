@@ -3,7 +3,7 @@
 #include <set>
 #include <vector>
 
-#include "format/memory_records.h"
+#include "model/memory.h"
 
 namespace autoprof {
 

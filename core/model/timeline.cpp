@@ -1,7 +1,7 @@
 #include "model/timeline.h"
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
 #include "support/text.h"
 
@@ -10,9 +10,6 @@ namespace {
 
 // Viewers guess the nesting at equal times, and they round times to about a nanosecond.
 constexpr Nanos kSmallestGap = 2;
-
-// CUPTI's clock and ours differ slightly, so a call's range is looked up this far inside the call.
-constexpr Nanos kClockTolerance = 1000;
 
 // Each is a column, and a name that holds a number would make one for every call.
 constexpr size_t kMostMetrics = 64;
@@ -40,32 +37,14 @@ bool repeatsName(std::string_view foreign, std::string_view ours) {
 
 }  // namespace
 
-Timeline::Timeline(EventSink& sink, const TraceInfo& info, const GpuRecords& gpu, Times times)
+Timeline::Timeline(EventSink& sink, TraceInfo info, const GpuWorkList& work, Times times)
     : sink_(sink),
-      gpu_(gpu),
-      join_(gpu, info.start, info.end),
+      gpu_(work, sink),
       end_(info.end),
       smallestGap_(times == Times::Exact ? 0 : kSmallestGap) {
-  callEdges_.reserve(2 * join_.launches.size());
-  for (uint32_t i = 0; i < join_.launches.size(); ++i) {
-    const ApiCall& call = *join_.launches[i].call;
-    const Nanos duration = std::max<Nanos>(call.end - call.start, 0);
-    callEdges_.push_back({call.start + std::min(duration / 2, kClockTolerance), i, false});
-    callEdges_.push_back({call.start + duration, i, true});
-  }
-  std::sort(callEdges_.begin(), callEdges_.end(), [](const CallEdge& a, const CallEdge& b) {
-    return std::tie(a.time, a.launch, a.isEnd) > std::tie(b.time, b.launch, b.isEnd);
-  });
-
+  info.gpuWorkCount = work.size();
   sink_.beginTrace(info);
-  for (const TracingOverhead& overhead : gpu_.overheads) {
-    if (overhead.start >= info.start && overhead.start <= info.end) sink_.overhead(overhead);
-  }
-}
-
-void Timeline::interleave(const std::vector<MemoryEvent>& events) {
-  nextMemoryEvent_ = events.data();
-  endOfMemoryEvents_ = events.data() + events.size();
+  sink_.beginGpuWork(gpu_);
 }
 
 Timeline::Row& Timeline::row(uint32_t threadId) {
@@ -96,6 +75,36 @@ void Timeline::open(Row& row, const Opening& range, Nanos time) {
     if (around.category == Category::Range && repeatsName(range.type->name, around.name)) return;
   }
   push(row, range, time);
+  if (isApiCall(range.type->category)) {
+    ++row.callDepth_;
+    launch(row, range.number);
+  }
+}
+
+void Timeline::beginCall(Row& row, const Opening& call, Nanos time) {
+  open(row, call, time);
+  row.isInCall_ = true;
+}
+
+void Timeline::endCall(Row& row, Nanos time) {
+  if (!std::exchange(row.isInCall_, false)) return;
+  leaveCall(row);
+  pop(row, time, SliceEnd::Cause::Finished);
+}
+
+void Timeline::launch(Row& row, int64_t correlation) {
+  if (row.callDepth_ == 1) {
+    gpu_.launch(correlation, row.stack_);
+  } else {
+    row.innerLaunches_.push_back(correlation);
+  }
+}
+
+/// Sinks take the last slice for the launch, so the work of inner calls has waited until now.
+void Timeline::leaveCall(Row& row) {
+  if (--row.callDepth_ > 0) return;
+  for (const int64_t correlation : row.innerLaunches_) gpu_.launch(correlation, row.stack_);
+  row.innerLaunches_.clear();
 }
 
 void Timeline::openAround(Row& row, const Opening& range, const std::vector<Key>& endingSooner,
@@ -117,11 +126,15 @@ void Timeline::close(Row& row, Key key, Nanos time, SliceEnd::Cause cause) {
   if (cause == SliceEnd::Cause::Split) {
     row.awaitingResume_[key] = {row.stack_[depth - 1], row.entries_[depth - 1]};
   }
+  const bool endsCall = row.callDepth_ > 0 && cause != SliceEnd::Cause::Split &&
+                        isApiCall(row.stack_[depth - 1].type->category);
   if (depth == row.entries_.size()) {
+    if (endsCall) leaveCall(row);
     pop(row, time, cause);
     return;
   }
   const auto suspended = suspendFrom(row, depth, time);
+  if (endsCall) leaveCall(row);
   pop(row, time, cause);
   resume(row, suspended, time);
 }
@@ -138,7 +151,7 @@ void Timeline::memory(const MemoryEvent& event) {
 }
 
 Attributes* Timeline::innermostAttributes(Row& row) {
-  const size_t depth = row.stack_.size() - (row.openCall_ ? 1 : 0);
+  const size_t depth = row.stack_.size() - (row.isInCall_ ? 1 : 0);
   if (depth > 0) return &row.attributes_[depth - 1];
   losses_.add("attributes_without_range");
   return nullptr;
@@ -168,6 +181,12 @@ void Timeline::addMetric(Row& row, std::string_view name, double amount) {
     losses_.add("too_many_attributes");
   } else if (Attributes* attributes = innermostAttributes(row)) {
     attributes->metrics[*known] += amount;
+  }
+}
+
+void Timeline::addMetric(Row& row, Key key, std::string_view name, double amount) {
+  for (size_t place = 0; place < row.entries_.size(); ++place) {
+    if (row.entries_[place].key == key) row.attributes_[place].metrics[std::string(name)] += amount;
   }
 }
 
@@ -202,110 +221,90 @@ void Timeline::endFlow(Row& row, uint64_t id, Nanos time) {
 }
 
 void Timeline::mark(Row& row, const Mark& mark) {
-  passOtherEvents(mark.time);
   sink_.mark(row.thread_, mark);
 }
 
 void Timeline::counter(std::string_view name, double value, Nanos time) {
-  passOtherEvents(time);
   sink_.counter(name, value, time);
 }
 
+void Timeline::cut(Row& row) {
+  cut(row, row.latest_);
+}
+
+void Timeline::cut(Row& row, Nanos time) {
+  reach(row, time);
+  losses_.add("ranges_cut", row.stack_.size());
+  while (!row.stack_.empty()) pop(row, time, SliceEnd::Cause::Cut);
+}
+
 void Timeline::finish(Losses losses, const std::function<std::string(uint32_t)>& threadName) {
-  // Calls that began in the window's last moment are looked up just past it.
-  passOtherEvents(end_ + kClockTolerance);
   std::vector<const Thread*> threads;
   for (Row& row : rows_) {
-    losses.add("ranges_cut", row.stack_.size());
-    while (!row.stack_.empty()) pop(row, end_, SliceEnd::Cause::Cut);
+    cut(row, end_);
     if (row.thread_.name.empty()) row.thread_.name = threadName(row.thread_.id);
     threads.push_back(&row.thread_);
   }
-  for (const GpuWork* work : join_.workWithoutLaunch) {
-    sink_.gpuWork({}, *work);
-    if (work->type != GpuWork::Type::Sync) losses.add("gpu_work_without_launch");
-  }
-  losses.add("gpu_work_before_launch", join_.workBeforeLaunch);
+  gpu_.finish(losses);
+  losses_.add("flow_ends_unpaired", openFlows_.size());
+  // A file of ours has this count already, and other tools leave arrows open as a matter of course.
+  if (smallestGap_ == 0) losses_.counts.erase("flow_ends_unpaired");
   losses.add(losses_);
-  losses.add("flow_ends_unpaired", openFlows_.size());
   sink_.endTrace(threads, losses);
 }
 
 /// Brings a row up to one of its own events, by which time its API call must have returned.
 inline void Timeline::reach(Row& row, Nanos time) {
-  if (!callEdges_.empty() || nextMemoryEvent_ != endOfMemoryEvents_) passOtherEvents(time);
-  if (row.openCall_) endCall(row, time);
+  if (row.isInCall_) endCall(row, time);
 }
 
-void Timeline::passOtherEvents(Nanos time) {
-  for (; nextMemoryEvent_ != endOfMemoryEvents_ && nextMemoryEvent_->time <= time;
-       ++nextMemoryEvent_) {
-    passCallEdges(nextMemoryEvent_->time);
-    memory(*nextMemoryEvent_);
-  }
-  passCallEdges(time);
+[[gnu::always_inline]] inline Slice& Timeline::pushSlice(Row& row, const RangeType& type,
+                                                         uint32_t enclosingStep, Nanos time) {
+  const bool borrowsStep = enclosingStep == Slice::kNoStep && !openSteps_.empty();
+  // Filled in place: copying a struct that was just built stalls the CPU.
+  Slice& slice = row.stack_.emplace_back();
+  slice.type = &type;
+  slice.thread = &row.thread_;
+  slice.start = row.latest_ = std::max(time, row.latest_ + smallestGap_);
+  slice.id = ++sliceCount_;
+  slice.step = borrowsStep ? openSteps_.back() : enclosingStep;
+  slice.isBesideStep = borrowsStep;
+  return slice;
 }
 
-void Timeline::passCallEdges(Nanos time) {
-  for (; !callEdges_.empty() && callEdges_.back().time <= time; callEdges_.pop_back()) {
-    const CallEdge& edge = callEdges_.back();
-    const GpuJoin::Launch& launch = join_.launches[edge.launch];
-    Row& caller = row(launch.call->threadId);
-    if (!edge.isEnd) {
-      beginCall(caller, launch);
-    } else if (caller.openCall_ == launch.call) {
-      endCall(caller, edge.time);
-    }
-  }
-}
-
-void Timeline::beginCall(Row& row, const GpuJoin::Launch& launch) {
-  const ApiCall& call = *launch.call;
-  if (row.openCall_) endCall(row, call.start);
-  const Category category = call.isDriver ? Category::CudaDriver : Category::CudaRuntime;
-  push(row, {&types_.intern(call.name, category), 0, launch.correlation, nullptr, &call},
-       call.start);
-  row.openCall_ = &call;
-  for (size_t i = launch.firstWork; i < launch.endWork; ++i) {
-    sink_.gpuWork(row.stack_, *join_.launchedWork[i]);
-  }
-}
-
-void Timeline::endCall(Row& row, Nanos latest) {
-  pop(row, std::min(row.openCall_->end, latest), SliceEnd::Cause::Finished);
-  row.openCall_ = nullptr;
+void Timeline::addLeaf(Row& row, const RangeType& type, Nanos start, Nanos end) {
+  reach(row, start);
+  start = pushSlice(row, type, row.enclosingStep(), start).start;
+  sink_.beginSlice(row.stack_);
+  row.latest_ = std::max(end, start + smallestGap_);
+  sink_.endSlice(row.stack_, {row.latest_, row.latest_ - start});
+  row.stack_.pop_back();
 }
 
 void Timeline::push(Row& row, const Opening& range, Nanos time) {
-  row.latest_ = std::max(time, row.latest_ + smallestGap_);
-  uint32_t enclosingStep =
-      row.entries_.empty() ? Slice::kNoStep : row.entries_.back().enclosingStep;
+  uint32_t enclosingStep = row.enclosingStep();
   if (range.type->category == Category::Step) {
     enclosingStep = stepCount_++;
     openSteps_.push_back(enclosingStep);
   }
-  const bool borrowsStep = enclosingStep == Slice::kNoStep && !openSteps_.empty();
-  // Filled in place: copying a struct that was just built stalls the CPU.
+  Slice& slice = pushSlice(row, *range.type, enclosingStep, time);
+  slice.number = range.number;
+  if (range.shapes) slice.shapes = range.shapes;
+  slice.nativeStack = range.nativeStack;
   Row::Entry& entry = row.entries_.emplace_back();
   entry.key = range.key;
   entry.wholeStart = row.latest_;
   entry.enclosingStep = enclosingStep;
-  Slice& slice = row.stack_.emplace_back();
-  slice.type = range.type;
-  slice.thread = &row.thread_;
-  slice.start = row.latest_;
-  slice.id = ++sliceCount_;
-  slice.number = range.number;
-  if (range.shapes) slice.shapes = range.shapes;
-  slice.call = range.call;
-  slice.step = borrowsStep ? openSteps_.back() : enclosingStep;
-  slice.isBesideStep = borrowsStep;
   sink_.beginSlice(row.stack_);
 }
 
 void Timeline::pop(Row& row, Nanos time, SliceEnd::Cause cause) {
   row.latest_ = std::max(time, row.latest_ + smallestGap_);
   SliceEnd end{row.latest_, row.latest_ - row.entries_.back().wholeStart, cause};
+  if (usage_ && cause != SliceEnd::Cause::Split &&
+      row.stack_.back().type->category == Category::Step) {
+    end.usage = std::exchange(usage_, nullptr);
+  }
   if (row.attributes_.empty()) {
     sink_.endSlice(row.stack_, end);
   } else {
@@ -334,8 +333,7 @@ void Timeline::resume(Row& row, const std::vector<Suspended>& suspended, Nanos t
   for (auto [slice, entry] : suspended) {
     row.latest_ = std::max(time, row.latest_ + smallestGap_);
     if (slice.type->category != Category::Step) {
-      entry.enclosingStep =
-          row.entries_.empty() ? Slice::kNoStep : row.entries_.back().enclosingStep;
+      entry.enclosingStep = row.enclosingStep();
       slice.step = entry.enclosingStep;
       slice.isBesideStep = false;
     }

@@ -12,26 +12,28 @@
 #include <vector>
 
 #include "model/events.h"
-#include "model/gpu_join.h"
+#include "model/gpu_attribution.h"
 #include "model/range_types.h"
 
 namespace autoprof {
 
 /// Turns begins and ends, given in time order, into the stream that an EventSink expects.
 ///
-/// It splits what does not nest, places each API call in the range that made it, and hands over the
-/// call's GPU work there. That is the one place where GPU work is attributed.
+/// It splits what does not nest, and hands over GPU work inside the API call that launched it. The
+/// log, raw files and other tools' traces all come through here, so their outputs agree.
 class Timeline {
  public:
   /// The caller's name for an open range, unique on its thread. Not 0.
   using Key = uint64_t;
+  /// For `beginCall`.
+  static constexpr Key kCallKey = UINT64_MAX;
 
   struct Opening {
     const RangeType* type = nullptr;
     Key key = 0;
     int64_t number = 0;
     std::shared_ptr<const Shapes> shapes;
-    const ApiCall* call = nullptr;
+    const std::string* nativeStack = nullptr;
   };
 
   /// Live times are moved a few nanoseconds apart, for viewers. Those from a file stay exact.
@@ -55,23 +57,29 @@ class Timeline {
     std::map<size_t, Attributes> attributes_;  ///< by place in the stack
     std::map<Key, Suspended> awaitingResume_;
     Nanos latest_ = std::numeric_limits<Nanos>::min();
-    const ApiCall* openCall_ = nullptr;
+    bool isInCall_ = false;               ///< from `beginCall`
+    uint32_t callDepth_ = 0;              ///< the API calls on the stack
+    std::vector<int64_t> innerLaunches_;  ///< the correlation ids of calls inside another
+
+    uint32_t enclosingStep() const {
+      return entries_.empty() ? Slice::kNoStep : entries_.back().enclosingStep;
+    }
 
    public:
     bool hasOpenRanges() const { return !stack_.empty(); }
+    bool isInCall() const { return isInCall_; }
   };
 
-  /// Begins the trace. The records must outlive the timeline.
-  Timeline(EventSink& sink, const TraceInfo& info, const GpuRecords& gpu,
-           Times times = Times::Spaced);
-
-  /// Hands each over inside the range that was open at its time. They must outlive the timeline.
-  void interleave(const std::vector<MemoryEvent>& events);
+  /// Begins the trace. The work must outlive the timeline.
+  Timeline(EventSink& sink, TraceInfo info, const GpuWorkList& work, Times times = Times::Spaced);
 
   RangeTypes& types() { return types_; }
   Row& row(uint32_t threadId);
 
+  /// An API call launches the work whose correlation id is its number.
   void open(Row& row, const Opening& range, Nanos time);
+  /// The same as `open` and `close`, for a range of category Range with nothing inside it.
+  void addLeaf(Row& row, const RangeType& type, Nanos start, Nanos end);
   /// Opens a range around those open ones that will end before it does, by splitting them now.
   void openAround(Row& row, const Opening& range, const std::vector<Key>& endingSooner, Nanos time);
   /// Splits what is still open inside it. An unknown key is ignored.
@@ -79,12 +87,27 @@ class Timeline {
   /// Opens the next piece of a range that was closed as split.
   void resume(Row& row, Key key, Nanos time);
 
-  /// For a caller that opens API calls as ranges, in place of giving records: the work of the call
-  /// that is open on the row, and that of no call.
-  void gpuWork(const Row& row, const GpuWork& work) { sink_.gpuWork(row.stack_, work); }
-  void gpuWorkWithoutLaunch(const GpuWork& work) { sink_.gpuWork({}, work); }
-  /// In place of `interleave`.
+  /// Ends all of the row's ranges where its last event was, as nothing later is known.
+  void cut(Row& row);
+
+  /// For an API call that was timed by another clock than the ranges around it. The row's next
+  /// event ends it, if `endCall` has not.
+  void beginCall(Row& row, const Opening& call, Nanos time);
+  void endCall(Row& row, Nanos time);
+  /// Gives the work of this id to the outermost API call that is open on the row.
+  void launch(Row& row, int64_t correlation);
+  /// For a trace without launches: gives the row's innermost range the work that began in it.
+  void adoptWork(Row& row, Nanos end) {
+    if (row.hasOpenRanges()) gpu_.adopt(row.stack_, end);
+  }
+
   void memory(const MemoryEvent& event);
+  void sample(Row& row, const Sample& sample) { sink_.sample(row.thread_, row.stack_, sample); }
+  void threadState(Row& row, const ThreadInterval& interval) {
+    sink_.threadState(row.thread_, row.stack_, interval);
+  }
+  /// Holds for the step that the next `close` ends.
+  void setUsage(const StepUsage* usage) { usage_ = usage; }
 
   /// For a range of no one thread: it goes on the first free one of the rows with this title.
   Row& spareRow(Nanos time, std::string_view title = "NVTX start/end");
@@ -92,6 +115,8 @@ class Timeline {
   /// These two concern the row's innermost range. What cannot be kept is counted.
   void setArgument(Row& row, std::string_view name, ArgumentValue value);
   void addMetric(Row& row, std::string_view name, double amount);
+  /// For the open range of this key.
+  static void addMetric(Row& row, Key key, std::string_view name, double amount);
 
   /// A flow joins its id's latest begin to the next end, if both lie in ranges.
   void beginFlow(Row& row, uint64_t id, Nanos time);
@@ -104,29 +129,21 @@ class Timeline {
   void finish(Losses losses, const std::function<std::string(uint32_t)>& threadName);
 
  private:
-  /// The begin or the end of an API call.
-  struct CallEdge {
-    Nanos time;
-    uint32_t launch;
-    bool isEnd;
-  };
   using Suspended = Row::Suspended;
 
   Attributes* innermostAttributes(Row& row);
   std::optional<Flow::End> placeFlowEnd(Row& row, Nanos time);
   void reach(Row& row, Nanos time);
-  void passOtherEvents(Nanos time);
-  void passCallEdges(Nanos time);
-  void beginCall(Row& row, const GpuJoin::Launch& launch);
-  void endCall(Row& row, Nanos latest);
+  void cut(Row& row, Nanos time);
+  void leaveCall(Row& row);
+  Slice& pushSlice(Row& row, const RangeType& type, uint32_t enclosingStep, Nanos time);
   void push(Row& row, const Opening& range, Nanos time);
   void pop(Row& row, Nanos time, SliceEnd::Cause cause);
   std::vector<Suspended> suspendFrom(Row& row, size_t depth, Nanos time);
   void resume(Row& row, const std::vector<Suspended>& suspended, Nanos time);
 
   EventSink& sink_;
-  const GpuRecords& gpu_;
-  GpuJoin join_;
+  GpuAttribution gpu_;
   Nanos end_;
   Nanos smallestGap_;
   RangeTypes types_;
@@ -134,10 +151,8 @@ class Timeline {
   std::unordered_map<uint32_t, Row*> rowsByThread_;
   std::map<std::string_view, std::vector<Row*>> spareRows_;  ///< by title
   uint32_t spareRowCount_ = 0;
-  std::vector<CallEdge> callEdges_;  ///< latest first
-  const MemoryEvent* nextMemoryEvent_ = nullptr;
-  const MemoryEvent* endOfMemoryEvents_ = nullptr;
   std::vector<uint32_t> openSteps_;
+  const StepUsage* usage_ = nullptr;
   uint32_t stepCount_ = 0;
   uint64_t sliceCount_ = 0;
   std::set<std::string, std::less<>> metricNames_;

@@ -23,6 +23,12 @@ struct Activities {
   bool gpuAskedByName = false;
   bool mem = false;
   bool heap = false;
+  bool sched = true;
+  bool sample = true;
+  /// Not under `auto`, which never samples with signals.
+  bool sampleAskedByName = false;
+
+  bool anyMemory() const { return mem || heap; }
 };
 
 /// What makes the flight recorder save its steps.
@@ -54,6 +60,7 @@ struct TableOptions {
   int64_t rowLimit = 0;          ///< -1 for all
   int64_t nameWidth = 0;         ///< 0 to fit the terminal
   bool groupByShape = false;
+  bool allRanges = false;
 };
 
 /// Every option, checked and typed. `resolveOptions` makes one; the defaults are in the table.
@@ -62,6 +69,7 @@ struct Options {
   std::optional<Cycle> schedule;
   int64_t firstStep = 0;
   std::string nvtxStep;
+  std::string stepAt;
   std::vector<std::string> captures;
 
   std::string worker;
@@ -71,6 +79,7 @@ struct Options {
   Activities activities;
   bool shapes = false;
   bool nativeStacks = false;
+  int64_t sampleHz = 0;
 
   std::string dir;
   std::string name;
@@ -78,6 +87,7 @@ struct Options {
   bool writeTrace = false;
   bool writeSummary = false;
   bool writeFolded = false;
+  bool writeRaw = false;
   TableOptions table;
   Metric foldedMetric = Metric::CpuSelf;
   std::map<std::string, std::string> metadata;
@@ -96,6 +106,9 @@ struct Options {
   bool cuptiDetach = false;
   bool strict = false;
   bool quiet = false;
+
+  /// The flight recorder's windows take what is in the log, and have no state at their ends.
+  bool isForFlightRecorder = false;
 
   /// The text of every option, defaults included.
   OptionTexts texts;

@@ -46,6 +46,10 @@ std::vector<OptionSpec> makeTable() {
        "A glob on other code's NVTX ranges that count as steps. A trailing integer in the name is "
        "the step's number.",
        setText<&Options::nvtxStep>},
+      {"step_at", kProcess, "",
+       "A glob on ranges, autoprof's or NVTX's pushes. Each end of one ends a step and begins the "
+       "next. Step 0 begins at the first such end.",
+       setText<&Options::stepAt>},
       {"captures", kProcess, "",
        "Globs on the names of `capture` functions. Each outermost call of one is a window.",
        setGlobs<&Options::captures>},
@@ -57,14 +61,16 @@ std::vector<OptionSpec> makeTable() {
        [](Text text, Options& o) { o.onlyRanks = parseRanks(text); }},
       {"activities", kWindow, "auto",
        "Any of `cpu` (autoprof's ranges), `nvtx` (other code's), `gpu`, `mem` (device and pool "
-       "memory) and `heap` (host memory). `auto` is `cpu,nvtx,gpu`, with no warning on a machine "
-       "that has no GPU.",
+       "memory), `heap` (host memory), `sched` (running, ready and blocked time) and `sample` "
+       "(functions and lines). `auto` has all but `mem` and `heap`, as far as the machine allows.",
        [](Text text, Options& o) { o.activities = parseActivities(text); }},
       {"shapes", kWindow, "off", "Record the dimensions and values of arguments.",
        setFlag<&Options::shapes>},
       {"native_stacks", kWindow, "off",
-       "Record the native call stack of each GPU launch and allocation.",
+       "Record the native call stack of each sample, GPU launch and allocation.",
        setFlag<&Options::nativeStacks>},
+      {"sample_hz", kProcess, "1000", "Samples in each second that a thread runs, up to 20000.",
+       [](Text text, Options& o) { o.sampleHz = parseNumber(text, 1, 20'000, 1000); }},
       {"dir", kWindow, "autoprof-out",
        "Where runs are saved. `~` is expanded and parents are made.", setText<&Options::dir>},
       {"name", kWindow, "", "The first part of a window's folder name. By default, the worker.",
@@ -74,7 +80,9 @@ std::vector<OptionSpec> makeTable() {
        "and the pid.",
        setText<&Options::runId>},
       {"outputs", kWindow, "trace,summary",
-       "Any of `trace`, `summary` and `folded` (stacks for flame graphs).", parseOutputs},
+       "Any of `trace`, `summary`, `folded` (stacks for flame graphs) and `raw` (the records as "
+       "they are, which is the quickest to save and to read).",
+       parseOutputs},
       {"sort_by", kWindow, "",
        "`count`, `[self_]{cpu,gpu}_time[_total]` or `[self_]{cpu,gpu}_memory_usage`; `cuda` may "
        "stand for `gpu`. By default `gpu_time_total`, or `cpu_time_total` with no GPU work.",
@@ -92,6 +100,9 @@ std::vector<OptionSpec> makeTable() {
          o.table.groupByShape = parseFlag(text);
          o.shapes |= o.table.groupByShape;
        }},
+      {"all_ranges", kWindow, "off",
+       "Show Python frames and idle threads too, in tables, the call tree and folded stacks.",
+       [](Text text, Options& o) { o.table.allRanges = parseFlag(text); }},
       {"folded_metric", kWindow, "self_cpu_time_total",
        "What folded stacks count: `self_cpu_time_total` or `self_gpu_time_total`.",
        [](Text text, Options& o) { o.foldedMetric = parseSelfTimeMetric(text); }},
@@ -120,11 +131,13 @@ std::vector<OptionSpec> makeTable() {
        "The most times that each of `slow`, `oom`, `crash` and `term` saves steps.",
        [](Text text, Options& o) { o.maxTriggers = parseNumber(text, 1, kHuge, 5); }},
       {"buffer_mb", kProcess, "256",
-       "The cap on buffered events, in MiB. Events past it are dropped and counted.",
+       "The cap on the log, in MiB, which holds ranges, GPU work and memory history. Events past "
+       "it "
+       "are dropped and counted.",
        [](Text text, Options& o) { o.bufferMb = parseNumber(text, 1, 1 << 20, 256); }},
       {"mem_entries", kProcess, "100000",
-       "The allocations and frees that memory history keeps. Older ones are overwritten and "
-       "counted.",
+       "The allocations and frees that memory history keeps, in at most half of `buffer_mb`. Older "
+       "ones are overwritten and counted.",
        [](Text text, Options& o) { o.memEntries = parseNumber(text, 1, kHuge, 100'000); }},
       {"runtime", kProcess, "", "The path of `libautoprof_rt.so`, where the search fails.",
        nullptr},

@@ -142,10 +142,10 @@ std::vector<std::pair<int64_t, int64_t>> parseRanks(std::string_view text) {
 }
 
 Activities parseActivities(std::string_view text) {
-  Activities chosen{false, false, false, false, false, false};
+  Activities chosen{false, false, false, false, false, false, false, false, false};
   for (const std::string& word : keywords(text, "cpu,gpu")) {
     if (word == "auto") {
-      chosen.cpu = chosen.nvtx = chosen.gpu = true;
+      chosen.cpu = chosen.nvtx = chosen.gpu = chosen.sched = chosen.sample = true;
     } else if (word == "cpu") {
       chosen.cpu = true;
     } else if (word == "nvtx") {
@@ -154,18 +154,23 @@ Activities parseActivities(std::string_view text) {
       chosen.mem = true;
     } else if (word == "heap") {
       chosen.heap = true;
+    } else if (word == "sched") {
+      chosen.sched = true;
+    } else if (word == "sample") {
+      chosen.sample = chosen.sampleAskedByName = true;
     } else if (word == "gpu" || word == "cuda") {
       chosen.gpu = chosen.gpuAskedByName = true;
     } else {
       throw BadValue(
-          format(R"({} is not cpu, gpu, nvtx, mem, heap or auto; write "cpu,gpu")", quote(word)));
+          format(R"({} is not cpu, gpu, nvtx, mem, heap, sched, sample or auto; write "cpu,gpu")",
+                 quote(word)));
     }
   }
   return chosen;
 }
 
 void parseOutputs(std::string_view text, Options& options) {
-  options.writeTrace = options.writeSummary = options.writeFolded = false;
+  options.writeTrace = options.writeSummary = options.writeFolded = options.writeRaw = false;
   for (const std::string& word : keywords(text, "trace,summary")) {
     if (word == "trace") {
       options.writeTrace = true;
@@ -173,9 +178,11 @@ void parseOutputs(std::string_view text, Options& options) {
       options.writeSummary = true;
     } else if (word == "folded") {
       options.writeFolded = true;
+    } else if (word == "raw") {
+      options.writeRaw = true;
     } else {
       throw BadValue(
-          format(R"({} is not trace, summary or folded; write "trace,summary")", quote(word)));
+          format(R"({} is not trace, summary, folded or raw; write "trace,summary")", quote(word)));
     }
   }
 }

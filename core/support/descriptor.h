@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <utility>
+
 namespace autoprof {
 
 /// Owns a file descriptor in a host that may close every one, and open files of its own under the
@@ -18,6 +20,8 @@ class Descriptor {
   /// -1 if there is none, or it is no longer ours.
   int get() const;
   explicit operator bool() const { return get() >= 0; }
+  /// Gives up the descriptor without closing it.
+  int release() { return std::exchange(number_, -1); }
   /// Returns false, with errno, if written data was lost.
   bool close();
 

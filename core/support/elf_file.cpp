@@ -7,6 +7,54 @@
 #include <cstring>
 
 namespace autoprof {
+namespace {
+
+template <class Item>
+bool readAt(int descriptor, uint64_t offset, Item& item, size_t bytes = sizeof(Item)) {
+  return pread(descriptor, &item, bytes, static_cast<off_t>(offset)) == static_cast<ssize_t>(bytes);
+}
+
+std::string_view findBuildIdNote(int descriptor, uint64_t start, const Elf64_Phdr& notes,
+                                 BuildIdBuffer& buffer) {
+  const uint64_t alignment = notes.p_align == 8 ? 8 : 4;
+  const auto aligned = [&](uint64_t bytes) { return (bytes + alignment - 1) & ~(alignment - 1); };
+  struct {
+    Elf64_Nhdr head;
+    std::array<char, 4> owner;
+  } note{};
+  for (uint64_t at = 0; at < notes.p_filesz && readAt(descriptor, start + at, note);) {
+    const uint64_t contents = at + aligned(sizeof note.head + note.head.n_namesz);
+    const size_t size = std::min<size_t>(note.head.n_descsz, buffer.size());
+    if (note.head.n_type == NT_GNU_BUILD_ID && note.owner == std::array{'G', 'N', 'U', '\0'}) {
+      return {buffer.data(), readAt(descriptor, start + contents, buffer, size) ? size : 0};
+    }
+    at = contents + aligned(note.head.n_descsz);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string_view readBuildId(int descriptor, std::optional<uint64_t> address,
+                             BuildIdBuffer& buffer) {
+  const uint64_t base = address.value_or(0);
+  Elf64_Ehdr header{};
+  if (!readAt(descriptor, base, header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
+    return {};
+  }
+  std::optional<uint64_t> loadBias;
+  for (size_t index = 0; index < header.e_phnum; ++index) {
+    Elf64_Phdr segment{};
+    if (!readAt(descriptor, base + header.e_phoff + index * sizeof segment, segment)) break;
+    if (segment.p_type == PT_LOAD && address && !loadBias) {
+      loadBias = base - (segment.p_vaddr - segment.p_offset);
+    }
+    if (segment.p_type != PT_NOTE) continue;
+    const uint64_t start = loadBias ? *loadBias + segment.p_vaddr : base + segment.p_offset;
+    if (const auto id = findBuildIdNote(descriptor, start, segment, buffer); !id.empty()) return id;
+  }
+  return {};
+}
 
 /// Empty unless the file holds all of them.
 template <class Item>
@@ -26,7 +74,9 @@ std::vector<Item> ElfFile::read(const Elf64_Shdr& section) const {
   return read<Item>(section.sh_offset, section.sh_size / sizeof(Item));
 }
 
-ElfFile::ElfFile(const std::string& path) : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+// A raw file may name any path, and opening a pipe must not wait for a writer.
+ElfFile::ElfFile(const std::string& path)
+    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   const auto header = read<Elf64_Ehdr>(0, 1);
   if (header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0) return;
   header_ = header[0];
@@ -44,6 +94,22 @@ std::optional<uint64_t> ElfFile::firstAddress() const {
     if (segment.p_type == PT_LOAD) return segment.p_vaddr - segment.p_offset;
   }
   return std::nullopt;
+}
+
+std::optional<uint64_t> ElfFile::addressOfCode(uint64_t offset) const {
+  for (const Elf64_Phdr& segment : read<Elf64_Phdr>(header_.e_phoff, header_.e_phnum)) {
+    // A mapping begins at a page's start, which may lie before its segment.
+    const bool isCode = segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0;
+    if (isCode && offset < segment.p_offset + segment.p_filesz) {
+      return segment.p_vaddr - segment.p_offset + offset;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string ElfFile::buildId() const {
+  BuildIdBuffer buffer{};
+  return std::string(readBuildId(file_.get(), std::nullopt, buffer));
 }
 
 bool ElfFile::hasSection(std::string_view name) const {

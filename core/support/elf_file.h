@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,6 +13,13 @@
 
 namespace autoprof {
 
+using BuildIdBuffer = std::array<char, 64>;
+
+/// The bytes of the build id of an ELF image, or none. The image is a file, or else is loaded at
+/// `address` and the descriptor is that of the process's memory. Async-signal-safe.
+std::string_view readBuildId(int descriptor, std::optional<uint64_t> address,
+                             BuildIdBuffer& buffer);
+
 /// Reads parts of a 64-bit executable or library. One that is missing or damaged has no parts.
 class ElfFile {
  public:
@@ -19,6 +27,10 @@ class ElfFile {
 
   /// The address that the file gives its first byte. Empty if it is no ELF file.
   std::optional<uint64_t> firstAddress() const;
+  /// For a mapping of code that begins at this offset in the file, the address that the file gives
+  /// it.
+  std::optional<uint64_t> addressOfCode(uint64_t offset) const;
+  std::string buildId() const;
   bool hasSection(std::string_view name) const;
 
   struct SymbolTable {

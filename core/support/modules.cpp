@@ -1,16 +1,19 @@
 #include "support/modules.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <climits>
 #include <cstdlib>
+#include <cstring>
+#include <memory>
 
-#include "support/files.h"
 #include "support/paths.h"
-#include "support/text.h"
 
 namespace autoprof {
 namespace {
@@ -23,38 +26,97 @@ uintptr_t parseHex(std::string_view text) {
   return value;
 }
 
+/// A line of the kernel's list: "start-end permissions offset device inode path".
+struct Mapping {
+  explicit Mapping(std::string_view line) {
+    const auto field = [&](char separator) {
+      const std::string_view text = line.substr(0, line.find(separator));
+      line.remove_prefix(std::min(text.size() + 1, line.size()));
+      return text;
+    };
+    start = parseHex(field('-'));
+    end = parseHex(field(' '));
+    isCode = field(' ').find('x') != std::string_view::npos;
+    offset = parseHex(field(' '));
+    line.remove_prefix(std::min(line.find_first_of("/["), line.size()));
+    path = field('\n').substr(0, PATH_MAX);
+  }
+
+  uintptr_t start;
+  uintptr_t end;
+  uintptr_t offset;
+  bool isCode;
+  std::string_view path;
+};
+
 }  // namespace
 
 std::string Module::fileName() const {
   return std::string(fileNameOf(path));
 }
 
+// The main thread's list is empty once that thread has ended.
+ModuleScanner::ModuleScanner(Buffers& buffers)
+    : maps_(open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC)), buffers_(buffers) {}
+
+std::string_view ModuleScanner::peekLine() {
+  auto& lines = buffers_.lines;
+  while (unread_.find('\n') == std::string_view::npos) {
+    // A line that fills the buffer has a path that nothing could open.
+    const size_t kept = unread_.size() % lines.size();
+    if (kept > 0) std::memmove(lines.data(), unread_.data(), kept);
+    const ssize_t size = read(maps_.get(), &lines[kept], lines.size() - kept);
+    if (size <= 0) return unread_ = {};
+    unread_ = {lines.data(), kept + static_cast<size_t>(size)};
+  }
+  return unread_.substr(0, unread_.find('\n') + 1);
+}
+
+bool ModuleScanner::advance() {
+  pathSize_ = 0;
+  bool hasCode = false;
+  for (std::string_view line; !(line = peekLine()).empty(); unread_.remove_prefix(line.size())) {
+    const Mapping mapping(line);
+    if (mapping.path.empty() || mapping.path[0] != '/') continue;
+    // Some linkers begin several segments in a file's first page.
+    if (mapping.path != path() || (mapping.offset == 0 && mapping.start != end_)) {
+      if (hasCode) break;
+      pathSize_ = mapping.path.copy(buffers_.path.data(), PATH_MAX);
+      buffers_.path[pathSize_] = '\0';
+      start_ = mapping.start;
+    }
+    end_ = mapping.end;
+    hasCode |= mapping.isCode;
+  }
+  return hasCode;
+}
+
+std::vector<CodeMapping> ModuleScanner::readCodeMappings() {
+  std::vector<CodeMapping> mappings;
+  for (std::string_view line; !(line = peekLine()).empty(); unread_.remove_prefix(line.size())) {
+    const Mapping mapping(line);
+    if (mapping.isCode)
+      mappings.push_back({mapping.start, mapping.end, mapping.offset, std::string(mapping.path)});
+  }
+  return mappings;
+}
+
+uint64_t ModuleScanner::modifiedAt() const {
+  return modificationTime(buffers_.path.data());
+}
+
+uint64_t modificationTime(const char* path) {
+  struct stat file{};
+  if (stat(path, &file) != 0) return 0;
+  return static_cast<uint64_t>(file.st_mtim.tv_sec) * 1'000'000'000 + file.st_mtim.tv_nsec;
+}
+
 std::vector<Module> mappedModules() {
   std::vector<Module> modules;
-  Module current;
-  bool hasCode = false;
-  const auto keepCurrent = [&] {
-    if (hasCode) modules.push_back(std::move(current));
-  };
-  // A line is "start-end permissions offset device inode path". The main thread's list is empty
-  // once that thread has ended.
-  const std::string maps = readSmallFile("/proc/thread-self/maps", SIZE_MAX);
-  for (const std::string_view line : splitList(maps, '\n')) {
-    const size_t slash = line.find('/');
-    const auto fields = splitList(line.substr(0, slash), ' ');
-    if (slash == std::string_view::npos || fields.size() < 3) continue;
-    const std::string_view path = line.substr(slash);
-    // Some linkers begin several segments in a file's first page.
-    const uintptr_t start = parseHex(fields[0]);
-    if (path != current.path || (parseHex(fields[2]) == 0 && start != current.end)) {
-      keepCurrent();
-      current = {std::string(path), start};
-      hasCode = false;
-    }
-    current.end = parseHex(fields[0].substr(fields[0].find('-') + 1));
-    hasCode |= fields[1].find('x') != std::string_view::npos;
+  const auto buffers = std::make_unique<ModuleScanner::Buffers>();
+  for (ModuleScanner scanner(*buffers); scanner.advance();) {
+    modules.push_back({std::string(scanner.path()), scanner.start(), scanner.end()});
   }
-  keepCurrent();
   return modules;
 }
 

@@ -1,17 +1,106 @@
 #include "support/symbols.h"
 
 #include <cxxabi.h>
+#include <link.h>
 
-#include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <memory>
-#include <tuple>
+#include <utility>
 
+#include "support/elf_file.h"
 #include "support/format.h"
 #include "support/text.h"
 
+#ifdef AUTOPROF_BACKTRACE_HEADER
+#include AUTOPROF_BACKTRACE_HEADER
+
+namespace {
+thread_local bool isInLibbacktrace = false;
+}  // namespace
+
+// A sanitizer that is linked into the program lists the modules before it is ready to check code.
+#if __has_attribute(disable_sanitizer_instrumentation)
+#define AUTOPROF_UNSANITIZED __attribute__((disable_sanitizer_instrumentation))
+#else
+#define AUTOPROF_UNSANITIZED
+#endif
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker's names.
+extern "C" [[gnu::weak]] decltype(dl_iterate_phdr) __real_dl_iterate_phdr;
+
+// libbacktrace expects to describe its own process, and asks the loader for the modules. The
+// linker's --wrap sends that call here. It is told of one module, the "executable" that it was
+// given, at the addresses that the file itself uses. So it never takes the loader's lock either.
+extern "C" AUTOPROF_UNSANITIZED int __wrap_dl_iterate_phdr(int (*visit)(dl_phdr_info*, size_t,
+                                                                        void*),
+                                                           void* data) {
+  // With -static-libgcc, the unwinder of exceptions comes here too.
+  if (!isInLibbacktrace) return __real_dl_iterate_phdr(visit, data);
+  isInLibbacktrace = false;
+  dl_phdr_info executable{};
+  executable.dlpi_name = "";
+  return visit(&executable, sizeof executable, data);
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+#endif
+
 namespace autoprof {
 namespace {
+
+#ifdef AUTOPROF_BACKTRACE_HEADER
+void ignoreError(void* /*data*/, const char* /*message*/, int /*error*/) {}
+
+/// libbacktrace cannot free a state, so each file gets one for the life of the process. The list
+/// has no lock, which a fork could leave held.
+backtrace_state* stateOf(const std::string& path, const std::string& buildId) {
+  struct Known {
+    std::string path;
+    std::string buildId;
+    backtrace_state* state;
+    const Known* next;
+  };
+  static std::atomic<const Known*> first{nullptr};
+  for (const Known* known = first; known; known = known->next) {
+    if (known->path == path && known->buildId == buildId) return known->state;
+  }
+  auto* added = new Known{path, buildId, nullptr, first};
+  added->state = backtrace_create_state(added->path.c_str(), 1, ignoreError, nullptr);
+  while (!first.compare_exchange_weak(added->next, added)) {
+  }
+  return added->state;
+}
+
+/// Adds the source lines of an address, and returns its symbol or null.
+const char* lookUp(backtrace_state* state, uint64_t address, std::vector<StackFrame>& frames) {
+  const auto takeSymbol = [](void* found, uintptr_t, const char* name, uintptr_t, uintptr_t) {
+    *static_cast<const char**>(found) = name;
+  };
+  const auto addLine = [](void* found, uintptr_t, const char* file, int line, const char* name) {
+    if (file) {
+      static_cast<std::vector<StackFrame>*>(found)->push_back(
+          {name ? demangle(name) : "", file, static_cast<uint32_t>(line)});
+    }
+    return 0;
+  };
+  const char* symbol = nullptr;
+  // The first call reads the file.
+  isInLibbacktrace = true;
+  backtrace_syminfo(state, address, takeSymbol, ignoreError, static_cast<void*>(&symbol));
+  isInLibbacktrace = false;
+  backtrace_pcinfo(state, address, addLine, ignoreError, &frames);
+  return symbol;
+}
+#else
+backtrace_state* stateOf(const std::string& /*path*/, const std::string& /*buildId*/) {
+  return nullptr;
+}
+
+const char* lookUp(backtrace_state* /*state*/, uint64_t /*address*/,
+                   std::vector<StackFrame>& /*frames*/) {
+  return nullptr;
+}
+#endif
 
 /// Compilers name a function's copies and cold parts by adding a dot and a suffix, and linkers its
 /// version by adding "@".
@@ -29,45 +118,50 @@ std::string demangle(const char* name) {
   return plain ? plain.get() : name;
 }
 
-Symbolizer::Functions Symbolizer::read(const Module& module) {
+const Symbolizer::File& Symbolizer::fileOf(const Module& module) {
+  const auto [known, isNew] = files_.try_emplace(&module);
+  if (!isNew) return known->second;
   const ElfFile file(module.path);
-  ElfFile::SymbolTable table = file.symbolTable(SHT_SYMTAB);
-  if (table.symbols.empty()) table = file.symbolTable(SHT_DYNSYM);
-
-  std::vector<Elf64_Sym>& symbols = table.symbols;
-  const auto isNoFunction = [](const Elf64_Sym& symbol) {
-    return ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size == 0;
-  };
-  symbols.erase(std::remove_if(symbols.begin(), symbols.end(), isNoFunction), symbols.end());
-  // Of a function's names the last is used, so a public one goes there.
-  const auto order = [&](const Elf64_Sym& symbol) {
-    const char* name = table.nameOf(symbol);
-    return std::tuple(symbol.st_value, ELF64_ST_BIND(symbol.st_info) != STB_LOCAL, *name != '_');
-  };
-  std::sort(symbols.begin(), symbols.end(),
-            [&](const Elf64_Sym& a, const Elf64_Sym& b) { return order(a) < order(b); });
-  return {module.start - file.firstAddress().value_or(0), std::move(table)};
+  const std::optional<uint64_t> firstAddress = file.firstAddress();
+  const std::string buildId = file.buildId();
+  const bool isSame =
+      module.buildId.empty()
+          ? !module.modifiedAt || module.modifiedAt == modificationTime(module.path.c_str())
+          : module.buildId == buildId;
+  if (firstAddress && isSame) {
+    known->second = {stateOf(module.path, buildId), *firstAddress};
+  } else {
+    missingFiles_.insert(module.path);
+  }
+  return known->second;
 }
 
-Symbolizer::Frame Symbolizer::describe(const void* returnAddress) {
-  if (modules_.empty()) modules_ = mappedModules();
-  // A call that ends its function returns to the start of the next one.
-  const uintptr_t call = reinterpret_cast<uintptr_t>(returnAddress) - 1;
-  const Module* module = findModule(modules_, call);
-  if (!module) return {"", format("{}", returnAddress)};
+std::string Symbolizer::moduleOf(uint64_t returnAddress) const {
+  const Module* module = findModule(modules_, returnAddress - 1);
+  return module ? module->fileName() : "";
+}
 
-  const auto [entry, isNew] = functions_.try_emplace(module);
-  if (isNew) entry->second = read(*module);
-  const auto& [loadBias, table] = entry->second;
-  const std::string name = module->fileName();
-  const uint64_t offset = call - loadBias;
-  const auto after = std::upper_bound(
-      table.symbols.begin(), table.symbols.end(), offset,
-      [](uint64_t place, const Elf64_Sym& symbol) { return place < symbol.st_value; });
-  if (after != table.symbols.begin() && offset - after[-1].st_value < after[-1].st_size) {
-    return {name, functionName(table.nameOf(after[-1]))};
-  }
-  return {name, format("{}+{:#x}", name, offset)};
+const Symbolizer::Location& Symbolizer::locate(uint64_t returnAddress) {
+  const auto [known, isNew] = locations_.try_emplace(returnAddress);
+  Location& location = known->second;
+  if (!isNew) return location;
+
+  // A call that ends its function returns to the start of the next one.
+  const uint64_t call = returnAddress - 1;
+  const Module* module = findModule(modules_, call);
+  if (!module) return location = {"", {{format("{:#x}", returnAddress), "", 0}}};
+
+  const File& file = fileOf(*module);
+  const uint64_t address = call - module->start + file.firstAddress;
+  location.module = module->fileName();
+  const char* symbol = file.state ? lookUp(file.state, address, location.frames) : nullptr;
+  if (location.frames.empty()) location.frames.push_back({"", location.module, 0});
+  // Debug information often has only the unqualified name. It is all there is of a stripped file,
+  // as libbacktrace reads no symbols from a separate debug file.
+  std::string& name = location.frames.back().name;
+  if (symbol) name = functionName(symbol);
+  if (name.empty()) name = format("{}+{:#x}", location.module, address);
+  return location;
 }
 
 }  // namespace autoprof

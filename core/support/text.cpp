@@ -1,7 +1,10 @@
 #include "support/text.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <charconv>
+#include <clocale>
 #include <numeric>
 
 namespace autoprof {
@@ -28,6 +31,42 @@ std::string shiftLetters(std::string_view text, char from, char to) {
     if (c >= from && c < from + 26) c = static_cast<char>(c - from + to);
   }
   return result;
+}
+
+/// Whether the text after a `[` is ranges and a `]`, as in `0-9a-f]` or `!a-z]`.
+bool startsWithRanges(std::string_view text) {
+  const auto isAlphanumeric = [](char c) {
+    return (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
+  };
+  if (startsWith(text, "!")) text.remove_prefix(1);
+  while (text.size() > 3 && isAlphanumeric(text[0]) && text[1] == '-' && isAlphanumeric(text[2])) {
+    text.remove_prefix(3);
+    if (text[0] == ']') return true;
+  }
+  return false;
+}
+
+/// The glob as fnmatch needs it. Names are full of brackets, and fnmatch alone would take
+/// `[train]*` for every name that starts with one of those five letters.
+std::string patternOf(std::string_view glob, bool withSets) {
+  std::string pattern;
+  for (size_t i = 0; i < glob.size(); ++i) {
+    pattern += glob[i];
+    if (glob[i] == '[' && !(withSets && startsWithRanges(glob.substr(i + 1)))) pattern += "[]";
+  }
+  return pattern;
+}
+
+bool matchesPattern(const std::string& pattern, std::string_view text) {
+  const std::string name(text);
+  // In the host's locale, ranges would follow its collation, and fnmatch might load a converter.
+  // glibc's "C" locale is a constant, so this neither allocates nor fails.
+  const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  const locale_t previous = uselocale(plain);
+  const bool matches = fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0;
+  uselocale(previous);
+  freelocale(plain);
+  return matches;
 }
 
 }  // namespace
@@ -69,25 +108,10 @@ std::optional<int64_t> parseInteger(std::string_view text) {
 }
 
 bool matchesGlob(std::string_view glob, std::string_view text) {
-  size_t g = 0;
-  size_t t = 0;
-  size_t afterStar = std::string_view::npos;
-  size_t starEnd = 0;
-  while (t < text.size()) {
-    if (g < glob.size() && glob[g] == '*') {
-      afterStar = ++g;
-      starEnd = t;
-    } else if (g < glob.size() && (glob[g] == '?' || glob[g] == text[t])) {
-      ++g;
-      ++t;
-    } else if (afterStar != std::string_view::npos) {
-      g = afterStar;
-      t = ++starEnd;
-    } else {
-      return false;
-    }
-  }
-  return glob.find_first_not_of('*', g) == std::string_view::npos;
+  // A name such as `layers[0-3]` must match itself, so the glob is also tried with no set in it.
+  return matchesPattern(patternOf(glob, /*withSets=*/false), text) ||
+         (glob.find('[') != std::string_view::npos &&
+          matchesPattern(patternOf(glob, /*withSets=*/true), text));
 }
 
 bool matchesAnyGlob(const std::vector<std::string>& globs, std::string_view text) {

@@ -29,7 +29,8 @@ std::vector<std::string_view> splitList(std::string_view text, char separator = 
 /// A whole decimal number, with an optional sign and spaces around it.
 std::optional<int64_t> parseInteger(std::string_view text);
 
-/// Matches all of `text`; `*` stands for any run of characters and `?` for one.
+/// Matches all of `text`, in any locale alike. `*` stands for any run of bytes, `?` for one, and
+/// `[a-z]` for one in that range. Other brackets, and backslashes, stand for themselves.
 bool matchesGlob(std::string_view glob, std::string_view text);
 bool matchesAnyGlob(const std::vector<std::string>& globs, std::string_view text);
 

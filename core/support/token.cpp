@@ -15,6 +15,7 @@
 #include "support/files.h"
 #include "support/format.h"
 #include "support/text.h"
+#include "support/text_file.h"
 
 namespace autoprof {
 namespace {
@@ -59,9 +60,8 @@ std::string readToken(const std::string& path) {
   if (access(file.c_str(), R_OK) != 0) {
     fail("read", file, "copy the job's there, or name it with token_file");
   }
-  std::string text = readSmallFile(file);
-  if (startsWith(text, "\xEF\xBB\xBF")) text.erase(0, 3);
-  const std::string_view token = trim(text);
+  const std::string text = readSmallFile(file);
+  const std::string_view token = trim(withoutByteOrderMark(text));
   if (token.empty() || token.size() > kLongestToken || token.find('\0') != std::string::npos) {
     throw std::runtime_error(
         format("the token file {} must hold from 1 to {} bytes of UTF-8 text; remove it, and the "

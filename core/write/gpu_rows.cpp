@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <tuple>
+#include <utility>
 
+#include "support/format.h"
 #include "write/row_labels.h"
 
 namespace autoprof {
@@ -21,17 +23,25 @@ double rounded(double value) {
   return std::isfinite(value) ? std::round(value * 1e6) / 1e6 : 0;
 }
 
-void writeKernelArguments(JsonOutput& out, const KernelLaunch& kernel) {
-  out.write(R"(,"grid":[)", kernel.grid[0], ",", kernel.grid[1], ",", kernel.grid[2],
-            R"(],"block":[)", kernel.block[0], ",", kernel.block[1], ",", kernel.block[2],
-            R"(],"registers per thread":)", kernel.registersPerThread, R"(,"shared memory":)",
-            kernel.sharedMemory);
+std::string kernelArguments(const KernelLaunch& kernel) {
+  std::string text = format(
+      R"(,"grid":[{},{},{}],"block":[{},{},{}],"registers per thread":{},"shared memory":{})",
+      kernel.grid[0], kernel.grid[1], kernel.grid[2], kernel.block[0], kernel.block[1],
+      kernel.block[2], kernel.registersPerThread, kernel.sharedMemory);
   if (kernel.blocksPerSm > 0) {
-    out.write(R"(,"blocks per SM":)", rounded(kernel.blocksPerSm), R"(,"warps per SM":)",
-              rounded(kernel.warpsPerSm), R"(,"est. achieved occupancy %":)",
-              std::lround(kernel.occupancyPercent));
+    text += format(R"(,"blocks per SM":{},"warps per SM":{},"est. achieved occupancy %":{})",
+                   rounded(kernel.blocksPerSm), rounded(kernel.warpsPerSm),
+                   std::lround(kernel.occupancyPercent));
   }
+  return text;
 }
+
+auto fieldsOf(const KernelLaunch& k) {
+  return std::tie(k.grid, k.block, k.registersPerThread, k.sharedMemory, k.blocksPerSm,
+                  k.warpsPerSm, k.occupancyPercent);
+}
+
+}  // namespace
 
 std::string deviceLabel(uint32_t id, const std::vector<Device>& devices) {
   const std::string label = "GPU " + std::to_string(id);
@@ -40,140 +50,156 @@ std::string deviceLabel(uint32_t id, const std::vector<Device>& devices) {
   return device == devices.end() ? label : label + " (" + device->name + ")";
 }
 
-/// Slices on one row must nest, so those that cross another go on further rows.
-class RowPacker {
- public:
-  /// Slices must come by start, longest first.
-  size_t place(Nanos start, Nanos end) {
-    for (size_t row = 0;; ++row) {
-      if (row == openEnds_.size()) openEnds_.emplace_back();
-      std::vector<Nanos>& ends = openEnds_[row];
-      while (!ends.empty() && ends.back() <= start) ends.pop_back();
-      if (ends.empty() || end <= ends.back()) {
-        ends.push_back(end);
-        return row;
-      }
-    }
-  }
-
- private:
-  std::vector<std::vector<Nanos>> openEnds_;
-};
-
-}  // namespace
-
-void GpuRows::extend(Extents& extents, const StreamKey& stream, const Item& item) {
-  Item& extent = extents.try_emplace(stream, item).first->second;
-  extent.start = std::min(extent.start, item.start);
-  extent.end = std::max(extent.end, item.end);
-}
-
-void GpuRows::addWork(const SliceStack& launchStack, const GpuWork& work) {
-  const size_t depth = launchStack.size();
-  const Item item{work.start,
-                  work.end,
-                  &work,
-                  nullptr,
-                  depth > 1 ? launchStack[depth - 2].id : 0,
-                  depth > 0 ? launchStack.back().number : 0};
+GpuRows::Stream& GpuRows::streamOf(const GpuWork& work) {
   // A wait begins and ends in the middle of kernels, so waits have a row of their own.
-  const bool isSync = work.type == GpuWork::Type::Sync;
-  const StreamKey stream{work.device, isSync ? GpuWork::kNoStream : work.stream};
-  streams_[stream].push_back(item);
-  if (!isSync && depth > 1) extend(openExtents_[item.externalId], stream, item);
+  const uint32_t id = work.type == GpuWork::Type::Sync ? GpuWork::kNoStream : work.stream;
+  return streams_.try_emplace({work.device, id}, Stream{work.device, id}).first->second;
 }
 
-void GpuRows::endSlice(const SliceStack& stack) {
-  if (openExtents_.empty()) return;
-  const Slice& slice = stack.back();
-  const auto ended = openExtents_.extract(slice.id);
-  if (!ended) return;
-  for (const auto& [stream, extent] : ended.mapped()) {
-    if (stack.size() > 1) extend(openExtents_[stack[stack.size() - 2].id], stream, extent);
-    // Tools would list a mirrored step twice.
-    if (slice.type->category == Category::Step) continue;
-    streams_[stream].push_back({extent.start, extent.end, extent.work, slice.type, slice.id, 0});
-  }
+std::vector<GpuRows::Extent>& GpuRows::extentsOf(const SliceStack& stack, size_t depth) {
+  const uint32_t thread = stack.back().thread->index;
+  if (thread >= openExtents_.size()) openExtents_.resize(thread + 1);
+  auto& byDepth = openExtents_[thread];
+  if (depth >= byDepth.size()) byDepth.resize(depth + 1);
+  return byDepth[depth];
 }
 
-void GpuRows::write(JsonOutput& out, Nanos base, const std::vector<Device>& devices) {
-  int64_t labelledDevice = -1;
-  for (auto& [stream, items] : streams_) {
-    if (const uint32_t device = stream.first; device != labelledDevice) {
-      labelProcess(out, device, deviceLabel(device, devices), kFirstSpareRow + device);
-      labelledDevice = device;
-    }
-    writeStream(out, base, stream, items);
-  }
-}
-
-void GpuRows::writeStream(JsonOutput& out, Nanos base, const StreamKey& stream,
-                          std::vector<Item>& items) {
-  // At equal times viewers take the first slice in the file for the parent.
-  std::sort(items.begin(), items.end(), [](const Item& a, const Item& b) {
-    return std::tuple(a.start, b.end, !a.mirror, a.externalId) <
-           std::tuple(b.start, a.end, !b.mirror, b.externalId);
-  });
-  const auto device = stream.first;
-  const auto streamId = stream.second;
-  const bool holdsWaits = streamId == GpuWork::kNoStream;
-  const std::string label = holdsWaits ? "waits" : "stream " + std::to_string(streamId);
-
-  RowPacker packer;
-  std::vector<uint32_t> rowIds;
-  for (const Item& item : items) {
-    const size_t row = packer.place(item.start, item.end);
-    if (row == rowIds.size()) {
-      rowIds.push_back(row == 0 && !holdsWaits ? streamId : kFirstSpareRow + spareRowCount_++);
-      labelThread(out, device, rowIds[row], row == 0 ? label : label + " (overlap)",
-                  std::min(streamId, kFirstSpareRow));
-    }
-    const auto writePlace = [&] {
-      out.write(R"("pid":)", device, R"(,"tid":)", rowIds[row], R"(,"ts":)",
-                Micros{item.start - base});
-    };
-    const std::string_view name = item.mirror ? item.mirror->name : item.work->name;
-    std::string& quotedName = quotedNames_[name];
-    if (quotedName.empty()) quotedName = jsonString(name);
-
-    out.write(",\n", R"({"ph":"X","cat":")",
-              item.mirror ? "gpu_user_annotation" : workCategory(item.work->type), R"(","name":)",
-              quotedName, ",");
-    writePlace();
-    out.write(R"(,"dur":)", Micros{item.end - item.start}, R"(,"args":{"External id":)",
-              item.externalId);
-    if (!item.mirror) writeWork(out, item);
-    out.write("}}");
-    if (item.correlation != 0 && !holdsWaits) {
-      out.write(",\n", R"({"ph":"f","cat":"ac2g","name":"ac2g","bp":"e","id":)", item.correlation,
-                ",");
-      writePlace();
-      out.write("}");
-    }
-  }
-}
-
-void GpuRows::writeWork(JsonOutput& out, const Item& item) {
-  const GpuWork& work = *item.work;
-  out.write(R"(,"device":)", work.device, R"(,"context":)", work.context);
-  if (work.type == GpuWork::Type::Sync) {
-    // Tools take every event with a "stream" for time in which the GPU was busy.
-    if (work.stream != GpuWork::kNoStream) out.write(R"(,"waited for stream":)", work.stream);
+void GpuRows::extend(std::vector<Extent>& extents, const Extent& more) {
+  for (Extent& extent : extents) {
+    if (extent.stream != more.stream) continue;
+    extent.start = std::min(extent.start, more.start);
+    extent.end = std::max(extent.end, more.end);
     return;
   }
-  out.write(R"(,"stream":)", work.stream, R"(,"correlation":)",
-            item.correlation != 0 ? item.correlation : int64_t{work.correlation});
+  extents.push_back(more);
+  ++openExtentCount_;
+}
+
+void GpuRows::gpuWork(const SliceStack& launchStack, const GpuWork& work) {
+  externalIds_.resize(info_.gpuWorkCount, kNoLaunch);
+  const size_t depth = launchStack.size();
+  if (depth > 0) externalIds_[work.index] = depth > 1 ? launchStack[depth - 2].id : 0;
+  if (depth > 1 && work.type != GpuWork::Type::Sync) {
+    extend(extentsOf(launchStack, depth - 2), {work.start, work.end, &streamOf(work)});
+  }
+}
+
+void GpuRows::mirror(const SliceStack& stack) {
+  const Slice& slice = stack.back();
+  std::vector<Extent>& extents = extentsOf(stack, stack.size() - 1);
+  for (const Extent& extent : extents) {
+    if (stack.size() > 1) extend(extentsOf(stack, stack.size() - 2), extent);
+    // Tools would list a mirrored step twice.
+    if (slice.type->category != Category::Step) mirrors_.push_back({extent, slice.type, slice.id});
+  }
+  openExtentCount_ -= extents.size();
+  extents.clear();
+}
+
+/// At equal times viewers take the first slice in the file for the parent.
+void GpuRows::writeMirrorsBefore(Nanos start, Nanos end) {
+  if (!std::exchange(areMirrorsSorted_, true)) {
+    std::sort(mirrors_.begin(), mirrors_.end(), [](const Mirror& a, const Mirror& b) {
+      return std::tie(a.start, b.end, a.externalId) < std::tie(b.start, a.end, b.externalId);
+    });
+  }
+  for (; !mirrors_.empty(); mirrors_.pop_front()) {
+    const Mirror& mirror = mirrors_.front();
+    if (std::tie(start, mirror.end) < std::tie(mirror.start, end)) return;
+    const std::string& place = placeOf(mirror);
+    out_.write(",\n", R"({"ph":"X","cat":"gpu_user_annotation","name":)", quoted(mirror.type->name),
+               place, Micros{mirror.start - placement_.base}, R"(,"dur":)",
+               Micros{mirror.end - mirror.start}, R"(,"args":{"External id":)", mirror.externalId,
+               "}}");
+  }
+}
+
+const std::string& GpuRows::placeOf(const Extent& slice) {
+  for (size_t index = 0;; ++index) {
+    std::vector<Row>& rows = slice.stream->rows;
+    Row& row = index < rows.size() ? rows[index] : addRow(*slice.stream);
+    while (!row.openEnds.empty() && row.openEnds.back() <= slice.start) row.openEnds.pop_back();
+    if (row.openEnds.empty() || slice.end <= row.openEnds.back()) {
+      row.openEnds.push_back(slice.end);
+      return row.place;
+    }
+  }
+}
+
+GpuRows::Row& GpuRows::addRow(Stream& stream) {
+  const int64_t pid = placement_.pidOf(stream.device);
+  if (!placement_.isShared && labelledDevices_.insert(stream.device).second) {
+    labelProcess(out_, pid, deviceLabel(stream.device, info_.devices),
+                 int64_t{kFirstSpareRow} + stream.device);
+  }
+  const bool isFirst = stream.rows.empty();
+  const bool holdsWaits = stream.id == GpuWork::kNoStream;
+  const uint32_t tid = isFirst && !holdsWaits ? stream.id : kFirstSpareRow + spareRowCount_++;
+  const std::string label = holdsWaits ? "waits" : "stream " + std::to_string(stream.id);
+  labelThread(out_, pid, tid, isFirst ? label : label + " (overlap)",
+              std::min(stream.id, kFirstSpareRow));
+  return stream.rows.emplace_back(Row{format(R"(,"pid":{},"tid":{},"ts":)", pid, tid), {}});
+}
+
+/// Names are interned, so one address is one name.
+const std::string& GpuRows::quoted(std::string_view name) {
+  std::string& text = quotedNames_[name.empty() ? nullptr : name.data()];
+  if (text.empty()) text = jsonString(name);
+  return text;
+}
+
+/// Each step mostly launches the same kernels in the same way.
+const std::string& GpuRows::argumentsOf(const KernelLaunch& kernel) {
+  size_t hash = 0;
+  for (const uint32_t part : {kernel.grid[0], kernel.grid[1], kernel.grid[2], kernel.block[0],
+                              kernel.registersPerThread, kernel.sharedMemory}) {
+    hash = hash * 31 + part;
+  }
+  constexpr size_t kKept = 1021;
+  kernelTexts_.resize(kKept);
+  auto& [known, text] = kernelTexts_[hash % kKept];
+  if (text.empty() || fieldsOf(known) != fieldsOf(kernel)) {
+    known = kernel;
+    text = kernelArguments(kernel);
+  }
+  return text;
+}
+
+void GpuRows::gpuWorkInOrder(const GpuWork& work) {
+  writeMirrorsBefore(work.start, work.end);
+  const std::string& place = placeOf({work.start, work.end, &streamOf(work)});
+  const Micros start{work.start - placement_.base};
+  const bool isLaunched = externalIds_[work.index] != kNoLaunch;
+  out_.write(",\n", R"({"ph":"X","cat":")", workCategory(work.type), R"(","name":)",
+             quoted(work.name), place, start, R"(,"dur":)", Micros{work.end - work.start},
+             R"(,"args":{"External id":)", isLaunched ? externalIds_[work.index] : 0);
+  writeDetails(work);
+  out_.write("}}");
+  if (isLaunched && work.type != GpuWork::Type::Sync) {
+    out_.write(",\n", R"({"ph":"f","cat":"ac2g","name":"ac2g","bp":"e","id":)",
+               placement_.id(work.correlation), place, start, "}");
+  }
+}
+
+void GpuRows::writeDetails(const GpuWork& work) {
+  out_.write(R"(,"device":)", work.device, R"(,"context":)", work.context);
+  if (work.type == GpuWork::Type::Sync) {
+    // Tools take every event with a "stream" for time in which the GPU was busy.
+    if (work.stream != GpuWork::kNoStream) out_.write(R"(,"waited for stream":)", work.stream);
+    return;
+  }
+  out_.write(R"(,"stream":)", work.stream, R"(,"correlation":)", placement_.id(work.correlation));
   if (work.type == GpuWork::Type::Kernel) {
-    writeKernelArguments(out, work.kernel);
+    out_.write(argumentsOf(work.kernel));
   } else {
     const auto nanos = static_cast<double>(work.end - work.start);
-    out.write(R"(,"bytes":)", work.bytes, R"json(,"memory bandwidth (GB/s)":)json",
-              rounded(static_cast<double>(work.bytes) / nanos));
+    out_.write(R"(,"bytes":)", work.bytes, R"json(,"memory bandwidth (GB/s)":)json",
+               rounded(static_cast<double>(work.bytes) / nanos));
   }
   if (work.graphId != 0) {
-    out.write(R"(,"graph id":)", work.graphId, R"(,"graph node id":)", work.graphNodeId);
+    out_.write(R"(,"graph id":)", work.graphId, R"(,"graph node id":)", work.graphNodeId);
   }
-  if (!work.capturedIn.empty()) out.write(R"(,"captured in":)", Quoted{work.capturedIn});
+  if (!work.capturedIn.empty()) out_.write(R"(,"captured in":)", quoted(work.capturedIn));
 }
 
 }  // namespace autoprof

@@ -33,6 +33,15 @@ void appendJsonString(std::string& out, std::string_view text) {
   out += '"';
 }
 
+const std::array<std::array<char, 4>, 1000> JsonOutput::kFractions = []() constexpr noexcept {
+  std::array<std::array<char, 4>, 1000> fractions{};
+  const auto digit = [](size_t number) noexcept { return static_cast<char>('0' + number % 10); };
+  for (size_t i = 0; i < fractions.size(); ++i) {
+    fractions[i] = {'.', digit(i / 100), digit(i / 10), digit(i)};
+  }
+  return fractions;
+}();
+
 JsonOutput::JsonOutput(ByteWriter output)
     : output_(std::move(output)),
       buffer_(size_t{256} * 1024),
@@ -44,17 +53,29 @@ void JsonOutput::flush() {
   cursor_ = buffer_.data();
 }
 
-void JsonOutput::appendAfterFlush(std::string_view text) {
+void JsonOutput::makeRoom(size_t bytes) {
   flush();
-  if (text.size() > room()) {
-    output_(text);
-  } else {
-    append(text);
-  }
+  if (bytes <= buffer_.size()) return;
+  buffer_.resize(bytes);
+  cursor_ = buffer_.data();
+  end_ = cursor_ + buffer_.size();
 }
 
-void JsonOutput::append(double value) {
-  append(format("{}", value));
+char* JsonOutput::put(char* at, double value) {
+  return put(at, format("{}", value));
+}
+
+char* JsonOutput::putNegative(char* at, Micros time) {
+  *at = '-';
+  return put(at + 1, Micros{-std::max(time.nanos, -INT64_MAX)});
+}
+
+uint64_t JsonOutput::moveToMillisecond(uint64_t nanos) {
+  const uint64_t millis = nanos / 1'000'000;
+  millisecond_ = millis * 1'000'000;
+  char* text = millisecondText_.data();
+  millisecondDigits_ = std::to_chars(text, text + millisecondText_.size(), millis).ptr - text;
+  return nanos - millisecond_;
 }
 
 }  // namespace autoprof

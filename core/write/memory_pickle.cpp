@@ -91,7 +91,9 @@ class SnapshotWriter {
     for (const auto& [space, totals] : snapshot_.totals) {
       if (totals.reserved <= listed[space]) continue;
       const auto unlisted = static_cast<uint64_t>(totals.reserved - listed[space]);
-      const MemoryBlock spare{0, unlisted, {}, space, Kind::Segment};
+      MemoryBlock spare{0, unlisted};
+      spare.space = space;
+      spare.kind = Kind::Segment;
       writeSegment({&spare, {}, {}});
     }
   }
@@ -109,21 +111,21 @@ class SnapshotWriter {
     for (const char* key : {"allocated_size", "active_size", "requested_size"}) {
       out_.addEntry(key, allocated);
     }
-    out_.addEntry("stream", toSigned(extent.origin.stream));
+    out_.addEntry("stream", toSigned(extent.stream));
     out_.addWord("segment_type");
     out_.addWord(extent.size <= kLargestSmallSegment ? "small" : "large");
     out_.addWord("segment_pool_id");
     out_.addPair(0, 0);
     out_.addWord("is_expandable");
     out_.addBool(false);
-    writeFrames(extent.origin);
+    writeFrames(extent);
 
     out_.addWord("blocks");
     out_.beginList();
     uint64_t reached = extent.address;
     for (const MemoryBlock* block : segment) {
       if (block->address > reached) writeBlock(reached, block->address - reached, nullptr);
-      writeBlock(block->address, block->size, &block->origin);
+      writeBlock(block->address, block->size, block);
       reached = block->address + block->size;
     }
     const uint64_t end = extent.address + extent.size;
@@ -132,15 +134,15 @@ class SnapshotWriter {
     out_.append();
   }
 
-  /// Without an origin it is a gap.
-  void writeBlock(uint64_t address, uint64_t size, const Origin* origin) {
+  /// Without a block it is a gap.
+  void writeBlock(uint64_t address, uint64_t size, const MemoryBlock* block) {
     out_.beginDict();
     out_.addEntry("address", toSigned(address));
     out_.addEntry("size", toSigned(size));
-    out_.addEntry("requested_size", origin ? toSigned(size) : 0);
+    out_.addEntry("requested_size", block ? toSigned(size) : 0);
     out_.addWord("state");
-    out_.addWord(origin ? "active_allocated" : "inactive");
-    writeFrames(origin ? *origin : Origin{});
+    out_.addWord(block ? "active_allocated" : "inactive");
+    writeFrames(block ? *block : MemoryBlock{});
     out_.endDict();
     out_.append();
   }
@@ -156,8 +158,7 @@ class SnapshotWriter {
       }
       const auto& failure = snapshot_.failure;
       if (failure && devices_.at(failure->request.space) == device) {
-        writeAction("oom",
-                    {failure->request, failure->time, 0, 0, failure->request.origin.threadId},
+        writeAction("oom", {failure->request, snapshot_.end, 0, 0, failure->request.threadId},
                     {"device_free", std::max<int64_t>(failure->deviceFree, 0)});
       }
       out_.append();
@@ -185,26 +186,26 @@ class SnapshotWriter {
     out_.addWord(action);
     out_.addEntry(place.first, place.second);
     out_.addEntry("size", toSigned(std::min<uint64_t>(event.block.size, INT64_MAX)));
-    out_.addEntry("stream", toSigned(event.block.origin.stream));
+    out_.addEntry("stream", toSigned(event.block.stream));
     out_.addEntry("time_us", event.time / 1000);
     out_.addEntry("thread_id", event.threadId);
-    writeFrames(event.block.origin);
+    writeFrames(event.block);
     out_.endDict();
     out_.append();
   }
 
   /// The native stack, then the ranges, then the step.
-  void writeFrames(const Origin& origin) {
+  void writeFrames(const MemoryBlock& block) {
     out_.addWord("frames");
-    const auto [known, isNew] = stacks_.try_emplace({origin.native, origin.ranges, origin.step});
+    const auto [known, isNew] = stacks_.try_emplace({block.native, block.ranges, block.step});
     if (!isNew) {
       out_.recall(known->second);
       return;
     }
     out_.beginList();
-    for (const StackFrame& frame : snapshot_.nativeStacks.at(origin.native)) writeFrame(frame);
-    for (const StackFrame& frame : snapshot_.rangeStacks.at(origin.ranges)) writeFrame(frame);
-    if (origin.step != 0) writeFrame({snapshot_.stepNames.at(origin.step), "", 0});
+    for (const StackFrame& frame : snapshot_.nativeStacks.at(block.native)) writeFrame(frame);
+    for (const StackFrame& frame : snapshot_.rangeStacks.at(block.ranges)) writeFrame(frame);
+    if (block.step != 0) writeFrame({snapshot_.stepNames.at(block.step), "", 0});
     known->second = out_.remember();
   }
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "format/memory_records.h"
+#include "model/memory.h"
 #include "write/gzip.h"
 
 namespace autoprof {

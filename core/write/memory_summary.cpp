@@ -63,7 +63,7 @@ std::vector<Caller> callersOf(const MemorySnapshot& snapshot, Filter passes) {
   std::map<StackId, int64_t> byStack;
   for (const MemoryBlock& block : snapshot.live) {
     if (block.kind == MemoryBlock::Kind::Segment || !passes(block)) continue;
-    byStack[block.origin.native] += static_cast<int64_t>(block.size);
+    byStack[block.native] += static_cast<int64_t>(block.size);
   }
   std::map<std::string, int64_t> byName;
   for (const auto& [native, bytes] : byStack) byName[callerName(snapshot, native)] += bytes;
@@ -109,8 +109,8 @@ class MemorySummary {
                worst.steps, steps);
     const std::set<StepKey> ofWindow = stepsOf(snapshot_);
     const std::vector<Caller> callers = callersOf(snapshot_, [&](const MemoryBlock& block) {
-      return block.space == worst.space && block.origin.ranges == worst.ranges &&
-             ofWindow.count(block.origin.step) > 0;
+      return block.space == worst.space && block.ranges == worst.ranges &&
+             ofWindow.count(block.step) > 0;
     });
     if (!callers.empty()) text += "  mostly from " + printable(callers.front().name) + '\n';
     return text + '\n';
@@ -140,7 +140,7 @@ class MemorySummary {
     return table.renderSection(layout_, keepers.size());
   }
 
-  std::string owners(const std::string& head, const SpaceTotals& totals,
+  std::string owners(const std::string& head, const SpaceState& totals,
                      int64_t OwnerTotals::* held) const {
     std::vector<OwnerTotals> holders;
     for (const OwnerTotals& owner : totals.owners) {
@@ -202,9 +202,9 @@ std::string renderMemorySummary(const MemorySnapshot& snapshot, const TableOptio
 
 std::string describeFailure(const MemorySnapshot& snapshot, const FailedAllocation& failure) {
   const MemoryBlock& request = failure.request;
-  std::string text = format(
-      "{} could not give {} to {}{}", spaceName(request.space), describeSize(request.size),
-      quote(ownerName(snapshot, request.origin.ranges)), inStep(snapshot, request.origin.step));
+  std::string text =
+      format("{} could not give {} to {}{}", spaceName(request.space), describeSize(request.size),
+             quote(ownerName(snapshot, request.ranges)), inStep(snapshot, request.step));
   if (failure.deviceFree >= 0) text += ", with " + formatBytes(failure.deviceFree) + " free";
   return text;
 }

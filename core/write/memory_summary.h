@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "format/memory_records.h"
+#include "model/memory.h"
 #include "options/options.h"
 
 namespace autoprof {

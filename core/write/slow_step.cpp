@@ -5,6 +5,7 @@
 
 #include "support/format.h"
 #include "support/text.h"
+#include "write/step_causes.h"
 #include "write/text_table.h"
 
 namespace autoprof {
@@ -35,7 +36,8 @@ Profile::Share shareIn(const StepGroup& group, const Profile::Range& range) {
     if (found == range.shares.end()) continue;
     const Profile::Share& share = found->second;
     sum.count += share.count - share.besideCount;
-    sum.cpuSelf += share.cpuSelf - share.besideSelf;
+    // The wait for a core is no fault of the range in which it happens to fall.
+    sum.cpuSelf += share.cpuSelf - share.besideSelf - share.readySelf;
     sum.gpuSelf += share.gpuSelf;
     sum.besideCount += share.besideCount;
     sum.besideSelf += share.besideSelf;
@@ -122,11 +124,18 @@ std::string renderExcess(const Profile& profile, const SlowStep& step, const Tab
       others.push_back(groupOf(profile, i));
     }
   }
-  const std::string head = "Slow: " + describeSlowStep(step, profile.info().stepKind) + '\n';
+  std::string head = "Slow: " + describeSlowStep(step, profile.info().stepKind) + '\n';
   if (!slow) return head + "Its start was overwritten; raise buffer_mb\n\n";
+  std::vector<uint32_t> otherSteps;
+  otherSteps.reserve(others.size());
+  for (const StepGroup& other : others) otherSteps.push_back(other.front());
+  const StepCauses causes = explainStep(profile, slow->front(), otherSteps);
+  if (!causes.text.empty()) head += causes.text + '\n';
+  // Without thread states, that wait cannot be taken out of the ranges.
+  if (causes.isPreempted && !profile.info().hasThreadStates) return head + '\n';
 
-  const std::vector<Row> rows =
-      rowsOver((step.duration - step.median) / 50, profile, *slow, others);
+  const std::vector<Row> rows = rowsOver(
+      (step.duration - step.median) / (causes.isPreempted ? 5 : 50), profile, *slow, others);
   const TextTable::Layout layout = TextTable::layoutFor(options, lineWidth);
   TextTable excess({"Excess in", "Excess", "Self", "Normal self", "Count", "Normal count"});
   TextTable alone({"Time in it", "Self", "Count"});

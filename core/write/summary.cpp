@@ -6,6 +6,9 @@
 
 #include "support/format.h"
 #include "support/text.h"
+#include "write/budget_table.h"
+#include "write/cpu_summary.h"
+#include "write/step_tables.h"
 #include "write/text_table.h"
 
 namespace autoprof {
@@ -17,37 +20,47 @@ void append(Cells& cells, const Cells& more) {
   cells.insert(cells.end(), more.begin(), more.end());
 }
 
-std::string titleOf(const Profile::Range& range) {
-  return range.shapes.empty() ? range.name : range.name + '(' + range.shapes + ')';
-}
-
 Cells distributionCells(const Distribution& durations) {
   return {formatDuration(durations.mean()), formatDuration(durations.percentile(50)),
           formatDuration(durations.percentile(99)), formatDuration(durations.max())};
 }
 
-int64_t metricOf(const Profile::Range& range, Metric metric) {
+int64_t metricOf(const Profile::Range& range, const Profile::Self& self, Metric metric) {
   switch (metric) {
     case Metric::Count:
       return static_cast<int64_t>(range.count);
     case Metric::CpuTotal:
       return range.cpuTotal;
     case Metric::CpuSelf:
-      return range.cpuSelf;
+      return self.cpu;
     case Metric::GpuTotal:
       return range.gpuTotal;
     case Metric::GpuSelf:
-      return range.gpuSelf;
+      return self.gpu;
     case Metric::CpuMemory:
       return range.memory.host;
     case Metric::CpuSelfMemory:
-      return range.selfMemory.host;
+      return self.memory.host;
     case Metric::GpuMemory:
       return range.memory.gpu;
     case Metric::GpuSelfMemory:
-      return range.selfMemory.gpu;
+      return self.memory.gpu;
   }
   return 0;
+}
+
+template <class SelfOf>
+void sortRanges(std::vector<const Profile::Range*>& ranges, Metric metric, SelfOf selfOf) {
+  const auto key = [&](const Profile::Range* range) {
+    return std::pair(metricOf(*range, selfOf(*range), metric), range->cpuTotal);
+  };
+  std::sort(ranges.begin(), ranges.end(), [&](const auto* a, const auto* b) {
+    return std::forward_as_tuple(key(b), a->name) < std::forward_as_tuple(key(a), b->name);
+  });
+}
+
+std::string blankIfZero(Nanos duration) {
+  return duration == 0 ? "" : formatDuration(duration);
 }
 
 bool hasRate(std::string_view metric) {
@@ -57,19 +70,19 @@ bool hasRate(std::string_view metric) {
 /// Of the ranges that have any of these metrics.
 std::string renderMetricTable(const Profile& profile, const Cells& names,
                               const TextTable::Layout& layout) {
-  Cells heads{"Metrics of range"};
+  Cells heads{"Metrics, in all"};
   for (const std::string& name : names) {
     heads.push_back(briefName(printable(name), TextTable::kLongName));
     if (hasRate(name)) heads.push_back(name + "/s");
   }
   TextTable table(heads);
   size_t rows = 0;
-  for (const Profile::Range* range : sortedRanges(profile, Metric::CpuTotal)) {
+  for (const Profile::Range* range : shownRanges(profile, Metric::CpuTotal)) {
     const auto has = [&](const std::string& name) { return range->metrics.count(name) > 0; };
     if (std::none_of(names.begin(), names.end(), has) || ++rows > layout.rowLimit) continue;
     // A range that launches kernels may return long before they have done its work.
-    const double seconds = static_cast<double>(std::max(range->cpuTotal, range->gpuTotal)) / 1e9;
-    Cells cells{titleOf(*range)};
+    const double seconds = static_cast<double>(std::max(range->wall, range->gpuTotal)) / 1e9;
+    Cells cells{titleOf(profile, *range)};
     for (const std::string& name : names) {
       const double amount = has(name) ? range->metrics.at(name) : 0;
       cells.push_back(has(name) ? formatAmount(amount) : "");
@@ -96,11 +109,21 @@ std::string gpuTimeline(const Profile::GpuTimeline& gpu) {
 
 std::vector<const Profile::Range*> sortedRanges(const Profile& profile, Metric metric) {
   std::vector<const Profile::Range*> ranges = profile.ranges();
-  std::sort(ranges.begin(), ranges.end(), [&](const auto* a, const auto* b) {
-    return std::forward_as_tuple(metricOf(*b, metric), b->cpuTotal, a->name) <
-           std::forward_as_tuple(metricOf(*a, metric), a->cpuTotal, b->name);
-  });
+  sortRanges(ranges, metric, [](const Profile::Range& range) { return range.ownSelf(); });
   return ranges;
+}
+
+std::vector<const Profile::Range*> shownRanges(const Profile& profile, Metric metric) {
+  std::vector<const Profile::Range*> ranges = profile.ranges();
+  const auto isLeftOut = [](const Profile::Range* range) { return !range->isShown(); };
+  ranges.erase(std::remove_if(ranges.begin(), ranges.end(), isLeftOut), ranges.end());
+  sortRanges(ranges, metric, [](const Profile::Range& range) { return range.shownSelf(); });
+  return ranges;
+}
+
+std::string titleOf(const Profile& profile, const Profile::Range& range) {
+  if (range.category == Category::Step) return stepTitle(profile.info(), range.name);
+  return range.shapes.empty() ? range.name : range.name + '(' + range.shapes + ')';
 }
 
 std::vector<const Profile::Work*> sortedWork(const Profile& profile, std::optional<Metric> sortBy) {
@@ -114,57 +137,66 @@ std::vector<const Profile::Work*> sortedWork(const Profile& profile, std::option
   return rows;
 }
 
-std::string renderSteps(const Profile& profile, const TextTable::Layout& layout) {
-  const bool hasGpuWork = !profile.work().empty();
-  Cells heads{"Step", "Time"};
-  if (hasGpuWork) append(heads, {"GPU busy", "GPU idle"});
-  TextTable table(heads);
-  const auto& steps = profile.steps();
-  for (size_t i = 0; i < layout.shownOf(steps.size()); ++i) {
-    const Profile::Step& step = steps[i];
-    Cells cells{step.name + (step.cut ? " (cut)" : ""), formatDuration(step.duration)};
-    if (hasGpuWork) append(cells, {formatDuration(step.gpuBusy), formatDuration(step.gpuIdle)});
-    table.addRow(cells);
-  }
-  return table.renderSection(layout, steps.size());
-}
-
 std::string renderRanges(const Profile& profile, std::optional<Metric> sortBy,
-                         const TextTable::Layout& layout) {
+                         const TextTable::Layout& layout, const std::string& head) {
   const bool hasGpuWork = !profile.work().empty();
   std::vector<const Profile::Range*> ranges =
-      sortedRanges(profile, sortBy.value_or(hasGpuWork ? Metric::GpuTotal : Metric::CpuTotal));
+      shownRanges(profile, sortBy.value_or(hasGpuWork ? Metric::GpuTotal : Metric::CpuTotal));
   Nanos allSelf = 0;
-  for (const Profile::Range* range : ranges) allSelf += range->cpuSelf;
+  for (const Profile::Range* range : ranges) allSelf += range->shownSelf().cpu;
   const size_t rows = ranges.size();
   ranges.resize(layout.shownOf(rows));
-  const bool showWall = std::any_of(ranges.begin(), ranges.end(),
-                                    [](const auto* range) { return range->threadsOverlap; });
+  const auto any = [&](auto has) { return std::any_of(ranges.begin(), ranges.end(), has); };
+  const bool showWall = any([](const auto* range) { return range->threadsOverlap; });
+  const bool showBackward = any([](const auto* range) { return range->cpuBackward > 0; });
 
-  Cells heads{"Range", "Count", "Self", "Self %", "Total"};
+  Cells heads{head, "Count", "Self", "Self %", "Total"};
   if (showWall) heads.emplace_back("Wall");
+  if (showBackward) heads.emplace_back("Backward");
   append(heads, {"Mean", "p50", "p99", "Max"});
   if (hasGpuWork) append(heads, {"GPU self", "GPU total"});
+  if (hasGpuWork && showBackward) heads.emplace_back("GPU backward");
   if (profile.hasHostMemory()) append(heads, {"CPU mem self", "CPU mem"});
   if (profile.hasGpuMemory()) append(heads, {"GPU mem self", "GPU mem"});
   TextTable table(heads);
   for (const Profile::Range* range : ranges) {
-    Cells cells{titleOf(*range), std::to_string(range->count), formatDuration(range->cpuSelf),
-                formatPercent(range->cpuSelf, allSelf), formatDuration(range->cpuTotal)};
+    const Profile::Self self = range->shownSelf();
+    Cells cells{titleOf(profile, *range), std::to_string(range->count), formatDuration(self.cpu),
+                formatPercent(self.cpu, allSelf), formatDuration(range->cpuTotal)};
     if (showWall) cells.push_back(formatDuration(range->wall));
+    if (showBackward) cells.push_back(blankIfZero(range->cpuBackward));
     append(cells, distributionCells(range->durations));
-    if (hasGpuWork) {
-      append(cells, {formatDuration(range->gpuSelf), formatDuration(range->gpuTotal)});
-    }
+    if (hasGpuWork) append(cells, {formatDuration(self.gpu), formatDuration(range->gpuTotal)});
+    if (hasGpuWork && showBackward) cells.push_back(blankIfZero(range->gpuBackward));
     if (profile.hasHostMemory()) {
-      append(cells, {formatBytes(range->selfMemory.host), formatBytes(range->memory.host)});
+      append(cells, {formatBytes(self.memory.host), formatBytes(range->memory.host)});
     }
     if (profile.hasGpuMemory()) {
-      append(cells, {formatBytes(range->selfMemory.gpu), formatBytes(range->memory.gpu)});
+      append(cells, {formatBytes(self.memory.gpu), formatBytes(range->memory.gpu)});
     }
     table.addRow(cells);
   }
   return table.renderSection(layout, rows);
+}
+
+std::string describeLeftOut(const Profile& profile, std::string_view option) {
+  const std::vector<const Profile::Range*> ranges = profile.ranges();
+  const bool hasFrames =
+      std::any_of(ranges.begin(), ranges.end(), [](const auto* range) { return range->isFolded; });
+  const auto idle = std::count_if(profile.threads().begin(), profile.threads().end(),
+                                  [](const auto& thread) { return thread.second.isIdle; });
+  if (!hasFrames && idle == 0) return {};
+  std::string text = "Left out: ";
+  if (hasFrames) text += "Python frames, whose time counts as self time of the range around them";
+  if (idle > 0) {
+    text += format("{}{} idle thread{}", hasFrames ? ", and " : "", idle, idle > 1 ? "s" : "");
+  }
+  return format("{}; {} shows them", text, option);
+}
+
+std::string renderLeftOut(const Profile& profile, const TextTable::Layout& layout) {
+  const std::string line = describeLeftOut(profile, layout.allRangesOption);
+  return line.empty() ? line : '\n' + line + '\n';
 }
 
 std::string renderMetrics(const Profile& profile, const TextTable::Layout& layout) {
@@ -188,25 +220,30 @@ std::string renderGpuWork(const Profile& profile, std::optional<Metric> sortBy,
   for (const Profile::Work* work : rows) allWork += work->total;
 
   TextTable table({"Kernel", "Count", "Total", "Total %", "Mean", "p50", "p99", "Max"});
-  for (size_t i = 0; i < layout.shownOf(rows.size()); ++i) {
+  Cells names;
+  for (size_t i = 0; i < layout.shownOf(rows.size()); ++i) names.push_back(rows[i]->name);
+  names = briefNames(names, layout.longName());
+  for (size_t i = 0; i < names.size(); ++i) {
     const Profile::Work& work = *rows[i];
-    Cells cells{briefName(work.name, layout.longName()), std::to_string(work.durations.count()),
-                formatDuration(work.total), formatPercent(work.total, allWork)};
+    Cells cells{names[i], std::to_string(work.durations.count()), formatDuration(work.total),
+                formatPercent(work.total, allWork)};
     append(cells, distributionCells(work.durations));
     table.addRow(cells);
   }
   return table.renderSection(layout, rows.size()) + gpuTimeline(profile.gpuTimeline());
 }
 
-std::string renderSummary(const Profile& profile, const TableOptions& options, size_t lineWidth) {
+std::string renderSummary(const Profile& profile, const Budget& budget, const TableOptions& options,
+                          size_t lineWidth) {
   const TraceInfo& info = profile.info();
   const TextTable::Layout layout = TextTable::layoutFor(options, lineWidth);
   return format("{}: {}, {}, rank {} of {} on {}\n", printable(info.worker), info.title,
                 formatDuration(info.end - info.start), info.rank, info.worldSize,
                 printable(info.host)) +
-         renderSteps(profile, layout) + renderRanges(profile, options.sortBy, layout) +
-         renderMetrics(profile, layout) + renderGpuWork(profile, options.sortBy, layout) +
-         renderLosses(profile.losses());
+         renderBudget(budget, layout) + renderSteps(profile, layout) +
+         renderRanges(profile, options.sortBy, layout) + renderMetrics(profile, layout) +
+         renderGpuWork(profile, options.sortBy, layout) + renderCpuTables(profile, layout) +
+         renderLeftOut(profile, layout) + renderLosses(profile.losses());
 }
 
 std::string renderLosses(const Losses& losses) {

@@ -1,7 +1,6 @@
 #include "write/text_table.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include "support/format.h"
@@ -12,30 +11,6 @@ namespace {
 
 constexpr size_t kColumnGap = 2;
 constexpr size_t kNarrowestName = 24;
-
-bool startsCharacter(char byte) {
-  return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80;
-}
-
-size_t characterCount(std::string_view text) {
-  return static_cast<size_t>(std::count_if(text.begin(), text.end(), startsCharacter));
-}
-
-size_t offsetOfCharacter(std::string_view text, size_t index) {
-  for (size_t offset = 0; offset < text.size(); ++offset) {
-    if (startsCharacter(text[offset]) && index-- == 0) return offset;
-  }
-  return text.size();
-}
-
-/// Drops the middle, as a C++ name differs from its neighbours at either end.
-std::string shorten(const std::string& name, size_t width) {
-  const size_t length = characterCount(name);
-  if (length <= width) return name;
-  const size_t tail = (width - 3) / 2;
-  return name.substr(0, offsetOfCharacter(name, width - 3 - tail)) + "..." +
-         name.substr(offsetOfCharacter(name, length - tail));
-}
 
 std::string withThreeDigits(double value, const char* unit) {
   return format("{:.{}f} {}", value, (value < 9.995) + (value < 99.95), unit);
@@ -81,33 +56,6 @@ std::string formatPercent(Nanos part, Nanos whole) {
   return format("{:.1f}%", 100 * share);
 }
 
-std::string briefName(std::string_view name, size_t width) {
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  constexpr std::string_view kReturnType = "void ";
-  if (name.size() <= width || name.back() != ')') return std::string(name);
-  if (startsWith(name, kReturnType)) name.remove_prefix(kReturnType.size());
-  std::string brief;
-  size_t wordStart = 0;
-  int depth = 0;
-  while (!name.empty()) {
-    if (startsWith(name, kAnonymous)) {
-      name.remove_prefix(kAnonymous.size());
-    } else if (startsWith(name, "::") && wordStart < brief.size()) {
-      brief.resize(wordStart);
-      name.remove_prefix(2);
-    } else if (name[0] == '(' && depth == 0 && !brief.empty() && brief.back() != ' ') {
-      break;
-    } else {
-      depth += (name[0] == '<') - (name[0] == '>');
-      brief += name[0];
-      if (!std::isalnum(static_cast<unsigned char>(name[0])) && name[0] != '_')
-        wordStart = brief.size();
-      name.remove_prefix(1);
-    }
-  }
-  return brief;
-}
-
 TextTable::Layout TextTable::layoutFor(const TableOptions& options, size_t lineWidth) {
   // Demangled kernel names run to thousands of characters.
   constexpr size_t kFileLineWidth = 220;
@@ -143,12 +91,17 @@ std::string TextTable::render(const Layout& layout) const {
                          std::max(layout.lineWidth, figuresWidth + kNarrowestName) - figuresWidth);
   }
 
+  std::vector<std::string> names;
+  names.reserve(rows_.size());
+  for (const auto& row : rows_) names.push_back(row[0]);
+  names = shortenApart(names, widths[0]);
+
   std::string text;
   for (const auto& row : rows_) {
-    const std::string name = shorten(row[0], widths[0]);
+    const std::string& name = names[&row - rows_.data()];
     const bool isBold = layout.boldHeads && &row == &rows_.front();
     if (isBold) text += "\033[1m";
-    text.append(name).append(widths[0] - characterCount(name), ' ');
+    text.append(name).append(widths[0] - std::min(widths[0], characterCount(name)), ' ');
     for (size_t i = 1; i < widths.size(); ++i) {
       text.append(kColumnGap + widths[i] - characterCount(row[i]), ' ').append(row[i]);
     }

@@ -7,6 +7,7 @@
 
 #include "format/basics.h"
 #include "options/options.h"
+#include "write/names.h"
 
 namespace autoprof {
 
@@ -17,10 +18,6 @@ std::string formatBytes(int64_t bytes);
 /// The same with a metric prefix, as in "4.29 G".
 std::string formatAmount(double amount);
 std::string formatPercent(Nanos part, Nanos whole);
-
-/// A demangled name that is longer than `width`, without its return type, parameters and
-/// namespaces.
-std::string briefName(std::string_view name, size_t width);
 
 /// Aligned text: a column of names, then columns of figures.
 class TextTable {
@@ -33,6 +30,7 @@ class TextTable {
     size_t rowLimit = SIZE_MAX;
     std::string_view allRowsOption = "row_limit=-1";
     bool boldHeads = false;
+    std::string_view allRangesOption = "all_ranges=on";
 
     /// For `briefName`.
     size_t longName() const { return nameWidth > 0 ? nameWidth : kLongName; }

@@ -51,17 +51,25 @@ void writeAttributes(JsonOutput& out, const Attributes& attributes, std::string_
   }
 }
 
+void writeUsage(JsonOutput& out, const StepUsage& usage) {
+  out.write(R"(,"page_faults":)", usage.pageFaults);
+  if (usage.running != StepUsage::kUnknown) out.write(R"(,"running_us":)", Micros{usage.running});
+  if (usage.ready != StepUsage::kUnknown) out.write(R"(,"ready_us":)", Micros{usage.ready});
+  if (usage.throttles != StepUsage::kUnknown) out.write(R"(,"throttles":)", usage.throttles);
+}
+
 }  // namespace
 
 void TraceWriter::beginTrace(const TraceInfo& info) {
   info_ = info;
-  base_ = info.start / kBasePeriod * kBasePeriod;
+  if (placement_.isShared) return;
+  placement_ = {info.start / kBasePeriod * kBasePeriod, info.processId};
   // HolisticTraceAnalysis takes the rank from the first `"rank": ` in the text, blank included.
   out_.write(R"({"schemaVersion":1,"distributedInfo":{"rank": )", info.rank, R"(,"world_size":)",
              info.worldSize, "},\n");
   writeDevices();
-  out_.write(R"("displayTimeUnit":"ms","baseTimeNanoseconds":)", base_, R"(,"traceEvents":[)",
-             "\n");
+  out_.write(R"("displayTimeUnit":"ms","baseTimeNanoseconds":)", placement_.base,
+             R"(,"traceEvents":[)", "\n");
   out_.write(R"({"ph":"M","name":"process_labels","pid":)", info.processId,
              R"(,"tid":0,"ts":0,"args":{"labels":"CPU"}})");
   labelProcess(out_, info.processId, info.worker, 0);
@@ -75,7 +83,7 @@ void TraceWriter::writeDevices() {
   });
 }
 
-TraceWriter::TypeText& TraceWriter::makeText(const RangeType& type) {
+[[gnu::noinline]] TraceWriter::TypeText& TraceWriter::makeText(const RangeType& type) {
   if (type.index >= types_.size()) types_.resize(type.index + 1);
   TypeText& text = types_[type.index];
   text.head.append(",\n").append(R"({"ph":"X","cat":")").append(categoryName(type));
@@ -101,25 +109,56 @@ inline TraceWriter::TypeText& TraceWriter::textOf(const RangeType& type) {
   return isKnown ? types_[type.index] : makeText(type);
 }
 
-inline TraceWriter::ThreadText& TraceWriter::textOf(const Thread& thread) {
+[[gnu::noinline]] TraceWriter::ThreadText& TraceWriter::makeText(const Thread& thread) {
   if (thread.index >= threads_.size()) threads_.resize(thread.index + 1);
   ThreadText& text = threads_[thread.index];
-  if (text.place.empty()) {
-    text.place = R"(,"pid":)" + std::to_string(info_.processId) + R"(,"tid":)" +
-                 std::to_string(thread.id) + R"(,"ts":)";
-  }
+  text.place = format(R"(,"pid":{},"tid":{},"ts":)", placement_.processId, thread.id);
   return text;
+}
+
+inline TraceWriter::ThreadText& TraceWriter::textOf(const Thread& thread) {
+  const bool isKnown = thread.index < threads_.size() && !threads_[thread.index].place.empty();
+  return isKnown ? threads_[thread.index] : makeText(thread);
 }
 
 void TraceWriter::endSlice(const SliceStack& stack, const SliceEnd& end) {
   const Slice& slice = stack.back();
-  const Category category = slice.type->category;
-  const TypeText& type = textOf(*slice.type);
-  const ThreadText& thread = textOf(*slice.thread);
+  const bool isPlain = !info_.hasCudaCalls && !slice.shapes && !end.attributes &&
+                       !slice.continued && end.cause == SliceEnd::Cause::Finished &&
+                       slice.type->category == Category::Range;
+  if (!isPlain) {
+    writePlainSlices();
+    writeSlice(stack, end, textOf(*slice.type), textOf(*slice.thread));
+    gpuRows_.endSlice(stack);
+    return;
+  }
+  plainSlices_[plainCount_++] = {slice.type, slice.thread, slice.id, slice.start, end.time};
+  if (plainCount_ == plainSlices_.size()) writePlainSlices();
+}
 
+void TraceWriter::writePlainSlices() {
+  for (size_t index = 0; index < plainCount_; ++index) {
+    const PlainSlice& slice = plainSlices_[index];
+    TypeText& type = textOf(*slice.type);
+    if (type.lastThread != slice.thread) {
+      type.lastThread = slice.thread;
+      type.headAndPlace.assign(type.head).append(textOf(*slice.thread).place);
+    }
+    out_.write(type.headAndPlace, Micros{slice.start - placement_.base}, R"(,"dur":)",
+               Micros{slice.end - slice.start});
+    if (type.hasId) out_.write(R"(,"args":{"External id":)", slice.id);
+    out_.write(type.arguments, "}}");
+  }
+  plainCount_ = 0;
+}
+
+[[gnu::noinline]] void TraceWriter::writeSlice(const SliceStack& stack, const SliceEnd& end,
+                                               const TypeText& type, const ThreadText& thread) {
+  const Slice& slice = stack.back();
+  const Category category = slice.type->category;
   out_.write(type.head);
   if (category == Category::Step) out_.write(slice.number, "\"");
-  out_.write(thread.place, Micros{slice.start - base_}, R"(,"dur":)",
+  out_.write(thread.place, Micros{slice.start - placement_.base}, R"(,"dur":)",
              Micros{end.time - slice.start});
   if (type.hasId) out_.write(R"(,"args":{"External id":)");
   if (isApiCall(category)) {
@@ -130,25 +169,26 @@ void TraceWriter::endSlice(const SliceStack& stack, const SliceEnd& end) {
     if (slice.shapes) writeShapes(*slice.shapes);
   }
   if (end.attributes) writeAttributes(out_, *end.attributes, ",");
+  if (end.usage) writeUsage(out_, *end.usage);
   if (slice.continued) out_.write(R"(,"continued":true)");
   if (end.cause == SliceEnd::Cause::Split) out_.write(R"(,"split":true)");
   if (end.cause == SliceEnd::Cause::Cut) out_.write(R"(,"cut":true)");
   out_.write("}}");
 
   if (thread.launchingSlice == slice.id) {
-    out_.write(",\n", R"({"ph":"s","cat":"ac2g","name":"ac2g","id":)", slice.number, thread.place,
-               Micros{slice.start - base_}, "}");
+    out_.write(",\n", R"({"ph":"s","cat":"ac2g","name":"ac2g","id":)", placement_.id(slice.number),
+               thread.place, Micros{slice.start - placement_.base}, "}");
   }
-  gpuRows_.endSlice(stack);
 }
 
 void TraceWriter::writeCallArguments(const SliceStack& stack) {
   const Slice& slice = stack.back();
   // Tools give GPU time to the range whose external id the launch carries.
   out_.write(stack.size() > 1 ? stack[stack.size() - 2].id : 0);
-  if (slice.number != 0) out_.write(R"(,"correlation":)", slice.number);
-  if (slice.call && !slice.call->stack.empty())
-    out_.write(R"(,"Call stack":)", Quoted{slice.call->stack});
+  if (slice.number != 0) out_.write(R"(,"correlation":)", placement_.id(slice.number));
+  if (slice.nativeStack && !slice.nativeStack->empty()) {
+    out_.write(R"(,"Call stack":)", Quoted{*slice.nativeStack});
+  }
 }
 
 void TraceWriter::writeShapes(const Shapes& parameters) {
@@ -170,13 +210,13 @@ void TraceWriter::gpuWork(const SliceStack& launchStack, const GpuWork& work) {
   if (!launchStack.empty() && work.type != GpuWork::Type::Sync) {
     textOf(*launchStack.back().thread).launchingSlice = launchStack.back().id;
   }
-  gpuRows_.addWork(launchStack, work);
+  gpuRows_.gpuWork(launchStack, work);
 }
 
 void TraceWriter::memory(const Thread& thread, const SliceStack& /*stack*/,
                          const MemoryEvent& event) {
   const MemoryBlock& block = event.block;
-  const Micros time{event.time - base_};
+  const Micros time{event.time - placement_.base};
   if (block.kind != MemoryBlock::Kind::Segment) {
     const bool onDevice = isDevice(block.space);
     out_.write(",\n", R"({"ph":"i","s":"t","cat":"cpu_instant_event","name":"[memory]")",
@@ -187,15 +227,25 @@ void TraceWriter::memory(const Thread& thread, const SliceStack& /*stack*/,
                event.reservedAfter, block.space == kPinnedSpace ? R"(,"pinned":true}})" : "}}");
   }
   out_.write(",\n", R"({"ph":"C","cat":"memory","name":"memory )", spaceName(block.space),
-             R"(","pid":)", info_.processId, R"(,"tid":)", info_.processId, R"(,"ts":)", time,
-             R"(,"args":{"allocated":)", event.allocatedAfter, R"(,"cached":)",
+             R"(","pid":)", placement_.processId, R"(,"tid":)", placement_.processId, R"(,"ts":)",
+             time, R"(,"args":{"allocated":)", event.allocatedAfter, R"(,"cached":)",
              std::max<int64_t>(event.reservedAfter - event.allocatedAfter, 0), "}}");
+}
+
+// A file of several traces is for viewers, which show neither of these two.
+void TraceWriter::sample(const Thread& thread, const SliceStack& /*stack*/, const Sample& sample) {
+  if (!placement_.isShared) cpuEvents_.add(thread.id, sample);
+}
+
+void TraceWriter::threadState(const Thread& thread, const SliceStack& /*stack*/,
+                              const ThreadInterval& interval) {
+  if (!placement_.isShared) cpuEvents_.add(thread.id, interval);
 }
 
 void TraceWriter::mark(const Thread& thread, const Mark& mark) {
   const RangeType& type = mark.type;
   out_.write(",\n", R"({"ph":"i","s":"t","cat":"cpu_instant_event","name":)", Quoted{type.name},
-             textOf(thread).place, Micros{mark.time - base_}, R"(,"args":{)");
+             textOf(thread).place, Micros{mark.time - placement_.base}, R"(,"args":{)");
   if (!type.domain.empty()) out_.write(R"("domain":)", Quoted{type.domain});
   if (mark.attributes) writeAttributes(out_, *mark.attributes, type.domain.empty() ? "" : ",");
   out_.write("}}");
@@ -206,9 +256,10 @@ void TraceWriter::flow(const Flow& flow) {
     const std::string& place = textOf(*end.thread).place;
     // Perfetto ties an end to the slice that began last, even if that is over. This is that slice.
     out_.write(",\n", R"({"ph":"i","s":"t","cat":"flow","name":"flow")", place,
-               Micros{end.time - base_}, "}");
-    out_.write(",\n{", phase, R"(,"cat":"flow","name":"flow","id":)", flow.id, place,
-               Micros{end.time - base_}, "}");
+               Micros{end.time - placement_.base}, "}");
+    out_.write(",\n{", phase, R"(,"cat":"flow","name":"flow","id":)",
+               placement_.id(static_cast<int64_t>(flow.id)), place,
+               Micros{end.time - placement_.base}, "}");
   };
   writeEnd(flow.source, R"("ph":"s")");
   writeEnd(flow.target, R"("ph":"f","bp":"e")");
@@ -218,8 +269,8 @@ void TraceWriter::counter(std::string_view name, double value, Nanos time) {
   // JSON has no number for these, and a loss that became NaN is worth a look.
   const bool isNumber = std::isfinite(value);
   out_.write(",\n", isNumber ? R"({"ph":"C")" : R"({"ph":"i","s":"p")",
-             R"(,"cat":"counter","name":)", Quoted{name}, R"(,"pid":)", info_.processId,
-             R"(,"tid":)", info_.processId, R"(,"ts":)", Micros{time - base_},
+             R"(,"cat":"counter","name":)", Quoted{name}, R"(,"pid":)", placement_.processId,
+             R"(,"tid":)", placement_.processId, R"(,"ts":)", Micros{time - placement_.base},
              R"(,"args":{"value":)");
   if (isNumber) {
     out_.write(value, "}}");
@@ -233,10 +284,12 @@ void TraceWriter::overhead(const TracingOverhead& overhead) {
 }
 
 void TraceWriter::endTrace(const std::vector<const Thread*>& threads, const Losses& losses) {
+  writePlainSlices();
+  cpuEvents_.finish();
   for (const Thread* thread : threads) {
     const std::string name =
         thread->name.empty() ? "thread " + std::to_string(thread->id) : thread->name;
-    labelThread(out_, info_.processId, thread->id, name, thread->id);
+    labelThread(out_, placement_.processId, thread->id, name, thread->id);
   }
 
   // They come from several threads and share one row, so each starts where the last one ended.
@@ -248,25 +301,29 @@ void TraceWriter::endTrace(const std::vector<const Thread*>& threads, const Loss
     if (overhead.end <= start) continue;
     latest = overhead.end;
     out_.write(",\n", R"({"ph":"X","cat":"overhead","name":)", Quoted{overhead.name}, R"(,"pid":)",
-               info_.processId, R"(,"tid":)", kOverheadRow, R"(,"ts":)", Micros{start - base_},
-               R"(,"dur":)", Micros{latest - start}, R"(,"args":{}})");
+               placement_.processId, R"(,"tid":)", kOverheadRow, R"(,"ts":)",
+               Micros{start - placement_.base}, R"(,"dur":)", Micros{latest - start},
+               R"(,"args":{}})");
   }
   if (!overheads_.empty()) {
-    labelThread(out_, info_.processId, kOverheadRow, "CUPTI overhead", kOverheadRow);
+    labelThread(out_, placement_.processId, kOverheadRow, "CUPTI overhead", kOverheadRow);
   }
 
-  gpuRows_.write(out_, base_, info_.devices);
-  out_.write("\n],\n");
-  writeAutoprofObject(losses);
-  out_.write("}\n");
+  gpuRows_.endTrace();
+  if (!placement_.isShared) {
+    out_.write("\n],\n");
+    writeAutoprofObject(losses);
+    out_.write("}\n");
+  }
   out_.flush();
 }
 
 void TraceWriter::writeAutoprofObject(const Losses& losses) {
   out_.write(R"("autoprof":{"version":)", kFormatVersion, R"(,"host":)", Quoted{info_.host},
              R"(,"worker":)", Quoted{info_.worker}, R"(,"window":{"title":)", Quoted{info_.title},
-             R"(,"step_kind":)", Quoted{info_.stepKind}, R"(,"ts":)", Micros{info_.start - base_},
-             R"(,"dur":)", Micros{info_.end - info_.start}, "},\n", R"("options":)");
+             R"(,"step_kind":)", Quoted{info_.stepKind}, R"(,"ts":)",
+             Micros{info_.start - placement_.base}, R"(,"dur":)", Micros{info_.end - info_.start},
+             "},\n", R"("options":)");
   writeTexts(out_, info_.options);
   out_.write(",\n", R"("metadata":)");
   writeTexts(out_, info_.metadata);

@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
@@ -11,6 +10,7 @@
 #include <algorithm>
 
 #include "compat.h"
+#include "support/text_file.h"
 
 namespace autoprof {
 namespace {
@@ -30,24 +30,6 @@ constexpr Keyword kKeywords[] = {
     {"skip", Rule::Kind::Skip, "skip=*::size"},
     {"describe", Rule::Kind::Describe, "describe=Tensor=describe_tensor"},
 };
-
-void replaceAll(std::string& text, llvm::StringRef from, llvm::StringRef to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
-    text.replace(at, from.size(), to);
-}
-
-/// Undoes what editors, other systems and word processors do to plain text.
-std::string asPlainText(llvm::StringRef bytes) {
-  std::string text;
-  const llvm::ArrayRef<char> array(bytes.data(), bytes.size());
-  if (!llvm::hasUTF16ByteOrderMark(array) || !llvm::convertUTF16ToUTF8String(array, text))
-    text = bytes.str();
-  constexpr std::pair<llvm::StringLiteral, llvm::StringLiteral> kReplacements[] = {
-      {"\r\n", "\n"}, {"\r", "\n"},    {"\t", " "},      {"\x1a", ""},    {"\uFEFF", ""},
-      {"\u200B", ""}, {"\u00A0", " "}, {"\u201C", "\""}, {"\u201D", "\""}};
-  for (const auto& [from, to] : kReplacements) replaceAll(text, from, to);
-  return text;
-}
 
 llvm::StringRef unquote(llvm::StringRef text) {
   text = text.trim();
@@ -166,13 +148,12 @@ class RuleParser {
                    : "; give the path of a text file with one rule a line"))
           .str();
     }
-    const std::string text = asPlainText((*file)->getBuffer());
-    if (text.find('\0') != std::string::npos)
-      return ("'" + path + "' is not a text file; save it as UTF-8").str();
-    result_.listFiles.push_back({path.str().str(), text});
+    const std::optional<std::string> text = decodeTextFile((*file)->getBuffer());
+    if (!text) return ("'" + path + "' is not a text file; save it as UTF-8").str();
+    result_.listFiles.push_back({path.str().str(), *text});
 
     unsigned number = 0;
-    for (const llvm::StringRef line : llvm::split(text, '\n')) {
+    for (const llvm::StringRef line : llvm::split(*text, '\n')) {
       ++number;
       const llvm::StringRef rule = withoutComment(line);
       if (rule.empty() || rule.equals_insensitive("[autoprof]")) continue;

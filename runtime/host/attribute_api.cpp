@@ -25,6 +25,10 @@ void autoprof_arg_int(const char* name, int64_t value) {
   record(AttributeType::Integer, name, static_cast<uint64_t>(value));
 }
 
+void autoprof_arg_uint(const char* name, uint64_t value) {
+  record(AttributeType::Unsigned, name, value);
+}
+
 void autoprof_arg_double(const char* name, double value) {
   record(AttributeType::Real, name, bitsOf(value));
 }

@@ -81,11 +81,17 @@ void explainCaptures(const Options& options, const RunRecord& run) {
 }
 
 void explainTriggers(const Options& options, const RunRecord& run) {
-  const int64_t fired = run.triggers.slowSteps + run.triggers.failures;
+  const int64_t fired =
+      run.triggers.slowSteps + run.triggers.preemptedSteps + run.triggers.failures;
   const std::string trigger = quote(options.texts.at("trigger"));
   if (run.triggers.slowSteps > options.maxTriggers) {
     say(format("{} steps were slow, and max_triggers={} of them were saved; of the others, {}",
                run.triggers.slowSteps, options.maxTriggers, run.triggers.worstUnsaved));
+  }
+  if (run.triggers.preemptedSteps > 1) {
+    say(format(
+        "{} steps were slow only because they waited for a core; at most the first was saved",
+        run.triggers.preemptedSteps));
   }
   if (!options.triggers.any() || fired > 0 || hasWrittenDump() || options.quiet || !run.writesFiles)
     return;

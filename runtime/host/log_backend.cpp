@@ -7,30 +7,22 @@
 #include "host/steps.h"
 #include "log/page_supply.h"
 #include "log/threads.h"
-#include "sources/cuda/cuda.h"
+#include "log/watched_ranges.h"
 #include "support/text.h"
+#include "system/abandon.h"
 #include "windows/save.h"
 #include "windows/step_kinds.h"
 
 namespace autoprof {
 
 void LogBackend::connectSources(const Options& window) {
-  const Activities& activities = window.activities;
-  if ((activities.mem || activities.heap) && !memory_) {
-    auto source = makeMemorySource(onFailure_);
-    memory_ = source.get();
+  for (SourceFactory*& factory : factories_) {
+    std::unique_ptr<Source> source = factory ? factory(window, *this) : nullptr;
+    if (!source) continue;
     sources_.add(std::move(source));
+    factory = nullptr;
   }
-  if ((activities.gpu || activities.mem) && !std::exchange(hasGpuSource_, true)) {
-    sources_.add(makeCuptiSource(window));
-  }
-  if (activities.mem && !std::exchange(hasDeviceMemorySource_, true)) {
-    sources_.add(makeDeviceMemorySource());
-  }
-  if (activities.nvtx || !window.nvtxStep.empty()) {
-    const Site* glob = &siteNamed(window.nvtxStep);
-    if (std::exchange(nvtxStepGlob_, glob) != glob) listenToNvtx(window.nvtxStep, *this);
-  }
+  for (Source* source : sources_) source->connect(window);
 }
 
 void LogBackend::configure(const Settings& settings) {
@@ -38,8 +30,20 @@ void LogBackend::configure(const Settings& settings) {
   const bool mayRecord = settings.mayRecord();
   setLogCapacity(static_cast<size_t>(options.bufferMb) << 20U);
   setDumpPlan(planDumps(settings));
-  catchSignalsFor(mayRecord ? options.triggers : Triggers(), options.maxTriggers);
-  if (memory_) memory_->trackAlways(mayRecord ? options : Options());
+  endStepsAt(mayRecord ? options.stepAt : "");
+  catchSignalsFor(mayRecord ? options.triggers : Triggers(), options.maxTriggers, sources_);
+  for (Source* source : sources_) source->configure(mayRecord ? options : Options());
+}
+
+void LogBackend::endStepsAt(const std::string& glob) {
+  // Marked code calls the runtime only while ranges are on. A forked child needs a new demand.
+  rangesForSteps_ = glob.empty() ? nullptr : std::make_unique<Demand>(Switch::Ranges);
+  const RangeWatch* old = rangeWatch;
+  if (glob == (old ? old->glob : "")) return;
+  abandon(old);
+  rangeWatch = glob.empty()
+                   ? nullptr
+                   : new RangeWatch{glob, [](Lane& lane) { nextStep(lane, {kDefaultKind}); }};
 }
 
 void LogBackend::onPrepare(Window& window) {

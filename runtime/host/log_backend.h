@@ -1,18 +1,21 @@
 #pragma once
 
+#include <functional>
 #include <optional>
-#include <string>
+#include <vector>
 
-#include "sources/memory/memory.h"
-#include "sources/nvtx/nvtx.h"
+#include "log/switches.h"
+#include "sources/source.h"
 #include "windows/backend.h"
 #include "windows/rules.h"
 
 namespace autoprof {
 
 /// Records to the log, and saves windows as files.
-class LogBackend final : public Backend, private StepListener {
+class LogBackend final : public Backend, private SourceHost {
  public:
+  using FailureHandler = std::function<void(const MemorySnapshot&)>;
+
   LogBackend(Sources& sources, const Rules& rules, FailureHandler onFailure)
       : sources_(sources), rules_(rules), onFailure_(std::move(onFailure)) {}
 
@@ -26,16 +29,17 @@ class LogBackend final : public Backend, private StepListener {
   SavedPaths save(Window& window, const Options& options, const Settings& settings) override;
 
  private:
+  void endStepsAt(const std::string& glob);
+
+  std::unique_ptr<Demand> rangesForSteps_;
   uint64_t beginStep(std::optional<int64_t> number) override;
   void endStep(uint64_t step) override;
+  void saveFailure(const MemorySnapshot& snapshot) override { onFailure_(snapshot); }
 
   Sources& sources_;
   const Rules& rules_;
   FailureHandler onFailure_;
-  MemorySource* memory_ = nullptr;
-  bool hasGpuSource_ = false;
-  bool hasDeviceMemorySource_ = false;
-  const Site* nvtxStepGlob_ = nullptr;
+  std::vector<SourceFactory*> factories_ = sourceFactories();  ///< null once each has made its own
 };
 
 }  // namespace autoprof

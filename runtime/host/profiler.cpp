@@ -11,6 +11,7 @@
 #include "log/scope.h"
 #include "log/threads.h"
 #include "sources/memory/heap.h"
+#include "sources/nvtx/nvtx.h"
 #include "sources/outside_tool.h"
 #include "support/log.h"
 #include "support/modules.h"
@@ -41,7 +42,7 @@ void Profiler::start() {
   startThreadTracking();
   chooseBackend();
   windows_ = new WindowManager(*backend_, sources_);
-  clients_ = new StandingClients(*windows_, *backend_);
+  clients_ = new ConfiguredClients(*windows_, *backend_);
   run_ = new Run;
   options_ = std::make_unique<ProcessOptions>(backend_->writesFiles());
 
@@ -57,9 +58,8 @@ void Profiler::chooseBackend() {
     chooseEventWriter(*writer);
     backend_ = new ToolBackend(sources_);
   } else {
-    backend_ = new LogBackend(sources_, rules_, [this](const auto& snapshot, const auto& losses) {
-      saveFailure(snapshot, losses);
-    });
+    backend_ =
+        new LogBackend(sources_, rules_, [this](const auto& snapshot) { saveFailure(snapshot); });
   }
 }
 
@@ -77,7 +77,7 @@ void Profiler::prepareFor(Settings& settings) {
   settings.listenPlan =
       settings.mayRecord() ? planListening(options, settings.listenPlan) : nullptr;
   if (!settings.mayRecord()) return;
-  if (settings.choosesWindows() || options.activities.mem || options.activities.heap) {
+  if (settings.choosesWindows() || options.activities.anyMemory()) {
     prepareSources(options);
   }
   // A client that wants the GPU attaches CUPTI then, but NVTX cannot be joined later.
@@ -177,15 +177,16 @@ void Profiler::beforeStep() {
   listen();
 }
 
-void Profiler::saveFailure(const MemorySnapshot& snapshot, const Losses& losses) {
+void Profiler::saveFailure(const MemorySnapshot& snapshot) {
   if (!isWhole_) return;
   const std::shared_ptr<const Settings> current = settings();
-  std::string stem = saveFailureSnapshot(snapshot, losses, failureCount_++, *current);
+  std::string stem = saveFailureSnapshot(snapshot, failureCount_++, *current);
   if (!current->options.triggers.oom) return;
 
   std::unique_lock lock(mutex_);
   std::shared_ptr<Window> window = clients_->copyForFailure(std::move(stem));
   if (!window) return;
+  window->setOccasion(failureNote(snapshot));
   window->close(false);
   lock.unlock();
   finisher().saveUrgently(std::move(window), {current, &current->options}, current);
@@ -235,7 +236,7 @@ void Profiler::afterForkInChild() {
   wholeSettings_ = settings_.get();
 
   windows_ = new WindowManager(*backend_, sources_);
-  clients_ = new StandingClients(*windows_, *backend_);
+  clients_ = new ConfiguredClients(*windows_, *backend_);
   run_ = new Run;
   // It listens from its first step on, as most children only go on to exec.
   run_->listenPlan = settings_->listenPlan;

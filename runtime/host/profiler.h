@@ -10,8 +10,8 @@
 #include <string>
 #include <string_view>
 
+#include "host/configured_clients.h"
 #include "host/process_options.h"
-#include "host/standing_clients.h"
 #include "support/mutex.h"
 #include "windows/rules.h"
 #include "windows/window_manager.h"
@@ -101,7 +101,7 @@ class Profiler {
   void adoptLateLauncher();
   void listen();
   ClientId addCapture(std::string_view name, std::shared_ptr<const Options> options);
-  void saveFailure(const MemorySnapshot& snapshot, const Losses& losses);
+  void saveFailure(const MemorySnapshot& snapshot);
 
   Rules rules_;
   Sources sources_;
@@ -120,7 +120,7 @@ class Profiler {
   std::atomic<const Settings*> wholeSettings_{nullptr};
   // A forked child leaves the parent's as they are, and makes its own.
   WindowManager* windows_ = nullptr;
-  StandingClients* clients_ = nullptr;
+  ConfiguredClients* clients_ = nullptr;
   Run* run_ = nullptr;
 };
 

@@ -56,6 +56,7 @@ constexpr Ticks kSecond = 1'000'000'000;
 std::atomic<Ticks> renewalTime{0};  ///< on the system clock
 std::atomic<int64_t> dumpLimit{0};
 std::atomic<int> unsavedWindows{0};
+std::atomic<const Sources*> sourcesToDump{nullptr};
 
 /// A lock that a handler may take. It holds the pid, so that it is free in a forked child.
 class SignalSafeLock {
@@ -82,12 +83,23 @@ class SignalSafeLock {
 std::atomic<pid_t> dumping{0};
 std::atomic<pid_t> installing{0};
 
+bool saveDump(std::string_view signalName, std::string_view cause, uint64_t number,
+              bool isTrigger) {
+  DumpOccasion occasion{signalName, cause, readAllClocks(), number, isTrigger};
+  static_assert(occasion.lossesOfSources.size() == Sources::kMost);
+  if (const Sources* sources = sourcesToDump) {
+    std::transform(sources->begin(), sources->end(), occasion.lossesOfSources.begin(),
+                   [](Source* source) { return source->beforeDump(); });
+  }
+  return writeDump(occasion);
+}
+
 void dumpOnce(const Signal& signal) {
   // Two threads often crash together, and the second must not end the process under the first.
   const SignalSafeLock lock(dumping);
   Cause& cause = signal.cause;
   if (lock && !cause.hasDumped && cause.dumps < dumpLimit &&
-      writeDump({signal.name, cause.name, static_cast<uint64_t>(cause.dumps), cause.isTrigger})) {
+      saveDump(signal.name, cause.name, static_cast<uint64_t>(cause.dumps), cause.isTrigger)) {
     cause.hasDumped = true;
     ++cause.dumps;
   }
@@ -193,7 +205,8 @@ void uninstallUnwanted() {
 
 }  // namespace
 
-void catchSignalsFor(const Triggers& triggers, int64_t mostDumps) {
+void catchSignalsFor(const Triggers& triggers, int64_t mostDumps, const Sources& sources) {
+  sourcesToDump = &sources;
   dumpLimit = mostDumps;
   const bool wasCrash = crash.isTrigger.exchange(triggers.crash);
   const bool wasTerm = term.isTrigger.exchange(triggers.term);
@@ -242,7 +255,7 @@ bool hasWrittenDump() {
 
 void dumpForExit() {
   const SignalSafeLock lock(dumping);
-  if (lock) writeDump({"_exit", "exit", 0, false});
+  if (lock) saveDump("_exit", "exit", 0, false);
 }
 
 void renewSignalHandlers() {

@@ -9,11 +9,12 @@
 #include <csignal>
 
 #include "options/options.h"
+#include "sources/source.h"
 
 namespace autoprof {
 
 /// Catches the signals that the triggers name.
-void catchSignalsFor(const Triggers& triggers, int64_t mostDumps);
+void catchSignalsFor(const Triggers& triggers, int64_t mostDumps, const Sources& sources);
 
 /// Catches SIGTERM and SIGINT while any lives. Each window has one until it is saved.
 class TerminationGuard {

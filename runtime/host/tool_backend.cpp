@@ -13,7 +13,7 @@ ToolBackend::ToolBackend(Sources& sources) {
 }
 
 void ToolBackend::connectSources(const Options& window) {
-  if (window.activities.mem || window.activities.heap) {
+  if (window.activities.anyMemory()) {
     sayOnce("memory is not tracked under an outside tool, as autoprof writes no files there");
   }
 }

@@ -15,16 +15,25 @@ struct Chunk {
   static constexpr uint64_t kStillOpen = UINT64_MAX;
 
   ChunkView view() const {
-    return {words, sealed == kStillOpen ? lane->cursor.load(std::memory_order_acquire) : end};
+    return {words, filled == kStillOpen ? lane->cursor.load(std::memory_order_acquire) : end};
   }
 
+  bool isInRing() const { return lane->chunksInRing > 0 && overwritten == kStillOpen; }
+
   Word* words = nullptr;
-  Word* end = nullptr;   ///< of what was written, once sealed
+  Word* end = nullptr;   ///< of what was written, once it is filled
   Lane* lane = nullptr;  ///< null while it is free
+  uint64_t ordinal = 0;  ///< among the chunks of its lane, from 1
   uint64_t born = 0;
-  uint64_t sealed = kStillOpen;
-  ClockAnchor sealedAt;
+  /// When its lane moved on to the next chunk.
+  uint64_t filled = kStillOpen;
+  ClockAnchor filledAt;
+  /// For a source's lane: nothing in it happened sooner.
+  Ticks earliestEvent = 0;
+  /// When a ring gave it up. Only the holds that had closed by then still have it.
+  uint64_t overwritten = kStillOpen;
   uint32_t holds = 0;
+  Chunk* nextInRing = nullptr;
   Chunk* next = nullptr;  ///< of all chunks
   Chunk* nextFree = nullptr;
 };

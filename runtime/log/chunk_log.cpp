@@ -34,6 +34,14 @@ size_t chunksKeptForSteps(size_t capacity) {
   return std::max<size_t>(capacity / 32, 2);
 }
 
+/// False for a lane that is no ring, and for one that a thread was changing when the process
+/// forked.
+bool isWholeRing(const Lane& lane) {
+  const Chunk* chunk = lane.oldestInRing;
+  for (size_t count = 1; chunk && count < lane.chunksInRing; ++count) chunk = chunk->nextInRing;
+  return chunk && chunk == lane.chunk && !chunk->nextInRing && chunk->filled == kStillOpen;
+}
+
 }  // namespace
 
 struct Log {
@@ -49,6 +57,7 @@ struct Log {
   Chunk* freeChunks = nullptr;
   std::atomic<size_t> chunksInUse{0};
   std::atomic<size_t> chunkCapacity{0};
+  std::atomic<size_t> chunksOfExpectedRecords{0};
 
   bool isWarmingUp = false;
   size_t chunksFilledInWarmup = 0;
@@ -56,6 +65,15 @@ struct Log {
   Lane* lanes = nullptr;
   Lane* freeLanes = nullptr;
   uint32_t laneCount = 0;
+
+  /// The last chunks of the log, which only higher priorities may have.
+  size_t chunksKeptFrom(Priority priority) const {
+    if (priority >= Priority::Step) return 0;
+    const size_t capacity = chunkCapacity.load(std::memory_order_relaxed);
+    const size_t expected = chunksOfExpectedRecords.load(std::memory_order_relaxed);
+    return chunksKeptForSteps(capacity) +
+           (priority == Priority::Range ? std::min(expected, capacity / 4) : 0);
+  }
 
   bool addChunks() {
     auto* page = static_cast<Word*>(takePage());
@@ -88,17 +106,17 @@ struct Log {
   }
 
   void freeIfUnused(Chunk& chunk) {
-    if (!chunk.lane || chunk.holds > 0 || chunk.sealed == kStillOpen) return;
+    if (!chunk.lane || chunk.holds > 0 || chunk.filled == kStillOpen) return;
     chunk.lane = nullptr;
     chunk.nextFree = std::exchange(freeChunks, &chunk);
     add(chunksInUse, -1);
   }
 
-  /// Takes the hold off its chunks that were sealed by then, and hands each to `onChunk`.
+  /// Takes the hold off its chunks that were filled by then, and hands each to `onChunk`.
   template <class OnChunk>
   void release(const LogHold& hold, uint64_t until, OnChunk onChunk) {
     for (Chunk* chunk = chunks; chunk; chunk = chunk->next) {
-      if (!hold.covers(*chunk) || chunk->sealed > until) continue;
+      if (!hold.covers(*chunk) || chunk->filled > until) continue;
       onChunk(*chunk);
       --chunk->holds;
       rollingChunks -= &hold == rollingHold;
@@ -111,7 +129,8 @@ struct Log {
 
   /// Whether ranges are about to be dropped, and the rolling hold has chunks that it can free.
   bool isRollingHoldInTheWay() const {
-    if (chunksInUse + 2 * chunksKeptForSteps(chunkCapacity) < chunkCapacity) return false;
+    const size_t margin = chunksKeptForSteps(chunkCapacity);
+    if (chunksInUse + chunksKeptFrom(Priority::Range) + margin < chunkCapacity) return false;
     for (const LogHold* hold = holds; hold; hold = hold->next_) {
       const bool hasAllOfThem =
           hold->closed_ == kStillOpen && hold->start_.moment <= rollingHold->start_.moment;
@@ -128,16 +147,65 @@ struct Log {
     if (!hasItsShare && !isRollingHoldInTheWay()) return;
     LogMark& start = rollingHold->start_;
     const uint64_t stride = (moment - start.moment) / 16 + 1;
-    const uint64_t overwritten = rollingHold->overwrittenChunks_;
-    while (start.moment < moment && rollingHold->overwrittenChunks_ == overwritten) {
+    const bool isCrowded = !hasItsShare && (holds != rollingHold || holds->next_);
+    // A chunk that a ring still keeps makes no room.
+    for (bool hasMadeRoom = false; !hasMadeRoom && start.moment < moment;) {
       const uint64_t until = std::min<uint64_t>(start.moment + stride, moment);
       release(*rollingHold, until, [&](const Chunk& chunk) {
+        hasMadeRoom |= !chunk.isInRing();
         ++rollingHold->overwrittenChunks_;
-        rollingHold->wasCrowdedOut_ |= !hasItsShare;
-        if (chunk.sealedAt.ticks > start.time.ticks) start.time = chunk.sealedAt;
+        rollingHold->wasCrowdedOut_ |= isCrowded;
+        if (chunk.filledAt.ticks > start.time.ticks) start.time = chunk.filledAt;
       });
       start.moment = until;
     }
+  }
+
+  bool renewChunk(Lane& lane, Ticks earliestEvent) {
+    Chunk* full = lane.chunk;
+    Chunk* fresh = full && full->holds == 0 ? full : takeChunk();
+    if (!fresh) return false;
+    if (full) {
+      full->end = lane.cursor.load(std::memory_order_relaxed);
+      if (rollingHold) full->filledAt = readAllClocks();
+      full->filled = add(moment, 1);
+    }
+    if (full && isWarmingUp) ++chunksFilledInWarmup;
+    orderPages();
+    fresh->lane = &lane;
+    fresh->ordinal = ++lane.chunksBegun;
+    fresh->born = add(moment, 1);
+    fresh->filled = fresh->overwritten = kStillOpen;
+    fresh->earliestEvent = earliestEvent;
+    fresh->holds = 0;
+    for (const LogHold* hold = holds; hold; hold = hold->next_)
+      fresh->holds += hold->covers(*fresh);
+    rollingChunks += rollingHold != nullptr;
+
+    lane.chunk = fresh;
+    lane.cursor.store(fresh->words, std::memory_order_release);
+    lane.limit = fresh->words + Chunk::kWords;
+    lane.needsContext = true;
+    return true;
+  }
+
+  /// How many holds a ring's chunk loses when the ring overwrites it: the ring's own, and those
+  /// that are still open. A closed hold keeps the chunk until its window is saved.
+  uint32_t holdsLostOnOverwrite(const Chunk& chunk) const {
+    uint32_t count = 1;
+    for (const LogHold* hold = holds; hold; hold = hold->next_) {
+      count += hold->closed_ == kStillOpen && hold->covers(chunk);
+    }
+    return count;
+  }
+
+  void overwriteOldest(Lane& ring) {
+    Chunk& chunk = *std::exchange(ring.oldestInRing, ring.oldestInRing->nextInRing);
+    --ring.chunksInRing;
+    rollingChunks -= rollingHold && rollingHold->covers(chunk);
+    chunk.holds -= holdsLostOnOverwrite(chunk);
+    chunk.overwritten = add(moment, 1);
+    freeIfUnused(chunk);
   }
 
   void freeLane(Lane& lane) {
@@ -166,44 +234,61 @@ void beginLogWarmup() {
 
 bool logHasRoom(Priority priority) {
   if (priority == Priority::End) return true;
-  const size_t capacity = theLog.chunkCapacity.load(std::memory_order_relaxed);
-  const size_t keptForSteps = priority == Priority::Range ? chunksKeptForSteps(capacity) : 0;
-  return theLog.chunksInUse.load(std::memory_order_relaxed) + keptForSteps < capacity;
+  return theLog.chunksInUse.load(std::memory_order_relaxed) + theLog.chunksKeptFrom(priority) <
+         theLog.chunkCapacity.load(std::memory_order_relaxed);
+}
+
+void keepLogRoomForRecords(size_t bytes) {
+  theLog.chunksOfExpectedRecords.store(bytes / Chunk::kBytes, std::memory_order_relaxed);
 }
 
 bool renewChunk(Lane& lane, Priority priority) {
   const std::lock_guard lock(theLog.mutex);
   theLog.trimRollingHold();
-  Chunk* full = lane.chunk;
   const bool roomForRanges = logHasRoom(Priority::Range);
-  Chunk* fresh = full && full->holds == 0 ? full : theLog.takeChunk();
-  if (!fresh) return false;
-  if (full) {
-    full->end = lane.cursor.load(std::memory_order_relaxed);
-    if (theLog.rollingHold) full->sealedAt = readAllClocks();
-    full->sealed = add(theLog.moment, 1);
-  }
-  if (full && theLog.isWarmingUp) ++theLog.chunksFilledInWarmup;
-  theLog.orderPages();
-  fresh->lane = &lane;
-  fresh->born = add(theLog.moment, 1);
-  fresh->sealed = kStillOpen;
-  fresh->holds = theLog.openHolds;
-  theLog.rollingChunks += theLog.rollingHold != nullptr;
-
-  lane.chunk = fresh;
+  if (!theLog.renewChunk(lane, 0)) return false;
   lane.chunkPriority = roomForRanges ? Priority::Range : priority;
-  lane.cursor.store(fresh->words, std::memory_order_release);
-  lane.limit = fresh->words + Chunk::kWords;
-  lane.needsContext = true;
   return true;
 }
 
-Lane* takeLane() {
+bool renewRingChunk(Lane& lane, size_t mostChunks, Ticks earliestEvent) {
+  // The chunk that is being written, and one full one.
+  constexpr size_t kSmallestRing = 2;
   const std::lock_guard lock(theLog.mutex);
-  if (theLog.freeLanes) return std::exchange(theLog.freeLanes, theLog.freeLanes->nextFree);
+  theLog.trimRollingHold();
+  const size_t inUse = theLog.chunksInUse;
+  mostChunks = std::max(std::min(mostChunks, theLog.chunkCapacity / 2), kSmallestRing);
+  while (lane.chunksInRing >= mostChunks) theLog.overwriteOldest(lane);
+
+  const bool mayTakeOne = theLog.chunksInUse < inUse || lane.chunksInRing < kSmallestRing ||
+                          logHasRoom(Priority::Range);
+  if (!mayTakeOne || !(theLog.freeChunks || theLog.addChunks())) {
+    const Chunk* oldest = lane.oldestInRing;
+    if (oldest == lane.chunk || oldest->holds > theLog.holdsLostOnOverwrite(*oldest)) return false;
+    theLog.overwriteOldest(lane);
+  }
+  Chunk* full = lane.chunk;
+  if (!theLog.renewChunk(lane, earliestEvent)) return false;
+  ++lane.chunk->holds;
+  ++lane.chunksInRing;
+  lane.chunk->nextInRing = nullptr;
+  (full ? full->nextInRing : lane.oldestInRing) = lane.chunk;
+  return true;
+}
+
+void emptyRing(Lane& lane) {
+  const std::lock_guard lock(theLog.mutex);
+  while (lane.chunksInRing > 1) theLog.overwriteOldest(lane);
+}
+
+Lane* takeLane(Lane::Kind kind) {
+  const std::lock_guard lock(theLog.mutex);
+  if (kind == Lane::Kind::Thread && theLog.freeLanes) {
+    return std::exchange(theLog.freeLanes, theLog.freeLanes->nextFree);
+  }
   Lane* lane = theLog.arena.make<Lane>();
   if (!lane) return nullptr;
+  lane->kind = kind;
   lane->index = theLog.laneCount++;
   prepend(theLog.lanes, *lane);
   return lane;
@@ -222,24 +307,33 @@ void resetLogInChild() {
   theLog.arena = {};
   theLog.holds = theLog.rollingHold = nullptr;
   theLog.openHolds = 0;
+  theLog.chunksOfExpectedRecords = 0;
 
+  for (Chunk* chunk = theLog.chunks; chunk; chunk = chunk->next) chunk->holds = 0;
+  for (const Lane* lane = theLog.lanes; lane; lane = lane->next) {
+    if (!isWholeRing(*lane)) continue;
+    for (Chunk* chunk = lane->oldestInRing; chunk; chunk = chunk->nextInRing) chunk->holds = 1;
+  }
   const Chunk* ownChunk = threadState.lane ? threadState.lane->chunk : nullptr;
-  theLog.chunksInUse = ownChunk ? 1 : 0;
+  theLog.chunksInUse = 0;
   theLog.freeChunks = nullptr;
   for (Chunk* chunk = theLog.chunks; chunk; chunk = chunk->next) {
-    chunk->holds = 0;
-    if (chunk == ownChunk) continue;
+    if (chunk == ownChunk || chunk->holds > 0) {
+      add(theLog.chunksInUse, 1);
+      continue;
+    }
     chunk->lane = nullptr;
     chunk->nextFree = std::exchange(theLog.freeChunks, chunk);
   }
   theLog.freeLanes = nullptr;
   for (Lane* lane = theLog.lanes; lane; lane = lane->next) {
-    if (lane == threadState.lane) continue;
-    lane->chunk = nullptr;
+    if (lane == threadState.lane || isWholeRing(*lane)) continue;
+    lane->chunk = lane->oldestInRing = nullptr;
+    lane->chunksInRing = 0;
     lane->cursor = lane->limit = nullptr;
     lane->pushed = nullptr;
     lane->pushedCapacity = 0;
-    theLog.freeLane(*lane);
+    if (lane->kind == Lane::Kind::Thread) theLog.freeLane(*lane);
   }
 }
 
@@ -310,21 +404,30 @@ void LogHold::close() {
   const std::lock_guard lock(theLog.mutex);
   if (closed_ != kStillOpen) return;
   closed_ = add(theLog.moment, 1);
+  endTime_ = now();
   if (theLog.rollingHold == this) theLog.rollingHold = nullptr;
   if (--theLog.openHolds == 0) wantPages(0);
 }
 
-bool LogHold::covers(const Chunk& chunk) const {
-  return chunk.lane && chunk.born < closed_ && chunk.sealed > start_.moment;
+void LogHold::seal() {
+  close();
+  const std::lock_guard lock(theLog.mutex);
+  if (sealed_ == kStillOpen) sealed_ = add(theLog.moment, 1);
 }
 
-std::vector<LaneView> LogHold::view() const {
+bool LogHold::covers(const Chunk& chunk) const {
+  if (!chunk.lane || chunk.filled <= start_.moment || chunk.overwritten < closed_) return false;
+  return chunk.born < closed_ || (chunk.lane->kind != Lane::Kind::Thread && chunk.born < sealed_ &&
+                                  chunk.earliestEvent <= endTime_);
+}
+
+LogHold::View LogHold::view() const {
   struct Found {
-    uint32_t lane;
+    const Lane* lane;
     uint64_t born;
     ChunkView view;
   };
-  // Reserved first, so that recording threads never wait for malloc. The hold is closed, so all
+  // Reserved first, so that recording threads never wait for malloc. The hold is sealed, so all
   // that it covers is in use already.
   std::vector<Found> found;
   found.reserve(theLog.chunksInUse);
@@ -332,19 +435,20 @@ std::vector<LaneView> LogHold::view() const {
     const std::lock_guard lock(theLog.mutex);
     for (const Chunk* chunk = theLog.chunks; chunk; chunk = chunk->next) {
       if (!covers(*chunk)) continue;
-      found.push_back({chunk->lane->index, chunk->born, chunk->view()});
+      found.push_back({chunk->lane, chunk->born, chunk->view()});
     }
   }
   std::sort(found.begin(), found.end(), [](const Found& a, const Found& b) {
-    return std::tie(a.lane, a.born) < std::tie(b.lane, b.born);
+    return std::tie(a.lane->index, a.born) < std::tie(b.lane->index, b.born);
   });
 
-  std::vector<LaneView> lanes;
+  View view;
   for (size_t i = 0; i < found.size(); ++i) {
+    auto& lanes = found[i].lane->kind == Lane::Kind::Records ? view.recordLanes : view.lanes;
     if (i == 0 || found[i].lane != found[i - 1].lane) lanes.emplace_back();
     lanes.back().push_back(found[i].view);
   }
-  return lanes;
+  return view;
 }
 
 FreezableMutex& logMutex() {

@@ -1,4 +1,5 @@
-// The one log that all threads write and all windows read. Its lock is taken once a chunk.
+// The one log that all threads and sources write and all windows read. Its lock is taken once a
+// chunk.
 #pragma once
 
 #include <cstddef>
@@ -17,15 +18,25 @@ void setLogCapacity(size_t bytes);
 /// Until the next hold opens, what threads write shows how much memory to get ready for it.
 void beginLogWarmup();
 bool logHasRoom(Priority priority);
+/// Keeps ranges out of this much of the log, for records that a library has yet to hand over. It
+/// keeps a quarter of the log at most.
+void keepLogRoomForRecords(size_t bytes);
 
 /// Gives the lane an empty chunk. If there is none to be had, the lane keeps the one that it has.
 bool renewChunk(Lane& lane, Priority priority);
 
-/// A lane for a new thread, or null if memory has run out.
-Lane* takeLane();
+/// The same for a lane that keeps its newest chunks whether or not a window holds them, and gives
+/// up older ones even if an open window does. It never has more than half of the log.
+bool renewRingChunk(Lane& lane, size_t mostChunks, Ticks earliestEvent);
+/// Gives up all but the lane's current chunk.
+void emptyRing(Lane& lane);
+
+/// Null if memory has run out. Only a thread's lane is ever given back.
+Lane* takeLane(Lane::Kind kind = Lane::Kind::Thread);
 void giveBackLane(Lane& lane);
 
-/// Drops every hold, and frees the lanes of the threads that the child does not have.
+/// Drops every hold, and frees the lanes of the threads that the child does not have. The lanes of
+/// sources stay theirs. A ring keeps its chunks, and the others are empty.
 void resetLogInChild();
 
 /// A place in the log, with all that a window needs to start there.
@@ -37,8 +48,10 @@ struct LogMark {
   static LogMark take();
 };
 
-/// Keeps every chunk that is written to between its start and `close`. Holds may overlap; a chunk
-/// is used again when the last of its holds is gone.
+/// Keeps the chunks that are written to between its start and `close`, except those that a ring
+/// overwrites before then. Sources learn of events late, so it also keeps the chunks that their
+/// lanes begin until `seal`. Holds may overlap; a chunk is used again when the last of its holds is
+/// gone.
 class LogHold {
  public:
   /// A rolling hold gives up its oldest chunks rather than let the log fill. There is at most one.
@@ -55,6 +68,7 @@ class LogHold {
   /// Lets go of what is older than the mark.
   void moveStart(const LogMark& mark, std::string_view stepKind);
   void close();
+  void seal();
 
   // For a hold that is fixed, or in a frozen log.
   const LogMark& start() const { return start_; }
@@ -64,19 +78,26 @@ class LogHold {
   /// Whether that room was lacking because other holds had it.
   bool wasCrowdedOut() const { return wasCrowdedOut_; }
 
-  /// The chunks of each lane in order. They reach a little past both ends of the hold.
-  std::vector<LaneView> view() const;
+  /// For a sealed hold: the chunks of each lane in order. They reach a little past both its ends.
+  struct View {
+    std::vector<LaneView> lanes;
+    std::vector<LaneView> recordLanes;
+  };
+  View view() const;
 
  private:
   friend struct Log;
   friend class FrozenLog;
 
+  /// Whether the hold keeps this chunk. `Chunk::holds` counts the holds that do.
   bool covers(const Chunk& chunk) const;
   void join();
   void skipTo(const LogMark& mark);
 
   LogMark start_;
   uint64_t closed_ = Chunk::kStillOpen;
+  uint64_t sealed_ = Chunk::kStillOpen;
+  Ticks endTime_ = 0;
   uint64_t overwrittenChunks_ = 0;
   bool wasCrowdedOut_ = false;
   std::string_view stepKind_;

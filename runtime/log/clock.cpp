@@ -17,7 +17,7 @@ namespace {
 Nanos readClock(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);
-  return time.tv_sec * Nanos{1'000'000'000} + time.tv_nsec;
+  return toNanos(time);
 }
 
 bool hasSafeCycleCounter() {

@@ -7,20 +7,29 @@
 
 namespace autoprof {
 
+inline Nanos toNanos(const timespec& time) {
+  return time.tv_sec * Nanos{1'000'000'000} + time.tv_nsec;
+}
+
 /// Whether the CPU's counter runs evenly and agrees between cores. Set once, by `chooseClock`.
 extern bool cycleCounterIsSafe;
 void chooseClock();
 
-inline Ticks readCycleCounter() {
+/// The two halves of a time. x86 gives them apart, and the hot path never joins them.
+struct SplitTicks {
+  uint64_t high;
+  uint64_t low;
+};
+
+inline SplitTicks readCycleCounter() {
+  SplitTicks ticks{};
 #if defined(__x86_64__)
-  return __builtin_ia32_rdtsc();
+  asm volatile("rdtsc" : "=d"(ticks.high), "=a"(ticks.low));
 #elif defined(__aarch64__)
-  Ticks ticks = 0;
-  asm volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-  return ticks;
-#else
-  return 0;
+  asm volatile("mrs %0, cntvct_el0" : "=r"(ticks.low));
+  ticks = {ticks.low >> 32U, ticks.low & UINT32_MAX};
 #endif
+  return ticks;
 }
 
 Ticks readSystemClock();
@@ -33,7 +42,9 @@ inline int64_t coarseMilliseconds() {
 }
 
 inline Ticks now() {
-  return cycleCounterIsSafe ? readCycleCounter() : readSystemClock();
+  if (!cycleCounterIsSafe) return readSystemClock();
+  const SplitTicks ticks = readCycleCounter();
+  return ticks.high << 32U | ticks.low;
 }
 
 ClockAnchor readAllClocks();

@@ -12,8 +12,8 @@
 #include <cstdio>
 #include <memory>
 
-#include "format/dump_format.h"
 #include "log/chunk_log.h"
+#include "log/raw_writer.h"
 #include "support/files.h"
 #include "support/log.h"
 #include "support/signals.h"
@@ -48,36 +48,8 @@ class Text {
   size_t size_ = 0;
 };
 
-class Output {
- public:
-  void start(int descriptor) {
-    descriptor_ = descriptor;
-    size_ = 0;
-    isSound_ = true;
-  }
-  void operator()(std::string_view bytes) {
-    while (!bytes.empty()) {
-      const size_t copied = bytes.copy(&buffer_[size_], buffer_.size() - size_);
-      bytes.remove_prefix(copied);
-      size_ += copied;
-      if (size_ == buffer_.size()) flush();
-    }
-  }
-  bool flush() {
-    isSound_ = isSound_ && writeAll(descriptor_, {buffer_.data(), size_});
-    size_ = 0;
-    return isSound_;
-  }
-
- private:
-  std::array<char, size_t{64} << 10U> buffer_{};
-  size_t size_ = 0;
-  int descriptor_ = 0;
-  bool isSound_ = false;
-};
-
 // Static, as a handler may have little stack.
-Output output;
+RawWriter::Buffers buffers;
 Text folder;
 Text draft;
 Text path;
@@ -87,82 +59,67 @@ const DumpPlan* currentPlan = nullptr;
 /// The process that wrote `path` for no trigger.
 std::atomic<pid_t> writerOfNeedlessDump{0};
 
-void put(const dump::Record& record) {
-  dump::writeRecord(record, output);
-}
-
-void putTime(Type type, const ClockAnchor& time, std::string_view text = {}) {
-  put({type,
-       {time.ticks, static_cast<uint64_t>(time.monotonic), static_cast<uint64_t>(time.unixTime)},
-       text});
-}
-
-void putProcess(const DumpPlan& plan) {
-  put({Type::Process,
-       {static_cast<uint64_t>(plan.rank.index), static_cast<uint64_t>(plan.rank.worldSize),
-        static_cast<uint64_t>(getpid())},
-       plan.host,
-       plan.worker});
-  for (const auto& [name, value] : plan.options) put({Type::Option, {}, name, value});
-  for (const auto& [key, value] : plan.metadata) put({Type::Metadata, {}, key, value});
-}
-
-void putThread(const Lane& lane) {
+void putThread(RawWriter& writer, const Lane& lane) {
+  if (lane.kind == Lane::Kind::Track) {
+    writer.put({Type::ThreadName, {lane.threadId}, lane.trackName});
+  }
+  if (lane.kind != Lane::Kind::Thread) return;
   std::array<char, 32> name{};
   const int file =
       open(scratch.assign("/proc/self/task/", lane.threadId, "/comm").data(), O_RDONLY | O_CLOEXEC);
   const ssize_t size = file < 0 ? 0 : std::max<ssize_t>(read(file, name.data(), name.size()), 0);
   if (file >= 0) close(file);
-  put({Type::Thread, {lane.index, lane.threadId}, trim({name.data(), static_cast<size_t>(size)})});
+  writer.put(
+      {Type::Thread, {lane.index, lane.threadId}, trim({name.data(), static_cast<size_t>(size)})});
 
   // The thread may be changing these. The reader takes only those that the log shows it has not.
   const uint32_t named = lane.depth > Lane::kNamedDepth ? Lane::kNamedDepth - 1 : lane.depth;
   for (uint32_t depth = 1; depth <= std::min(named, Lane::kNamedDepth); ++depth) {
     const uint32_t site = lane.openSites[depth];
-    put({Type::OpenRange,
-         {lane.index, depth, site & ~Lane::kHasLabel},
-         site & Lane::kHasLabel ? lane.openLabels[depth].view() : ""});
+    writer.put({Type::OpenRange,
+                {lane.index, depth, site & ~Lane::kHasLabel},
+                site & Lane::kHasLabel ? lane.openLabels[depth].view() : ""});
   }
   for (uint32_t i = 0; i < lane.pushedCount; ++i) {
     const Lane::PushedRange& range = lane.pushed[i];
     if (range.key == 0) continue;
-    put({Type::OpenPush,
-         {lane.index, range.key, uint64_t{range.depth} << 32U | range.domain},
-         range.name.view()});
+    writer.put({Type::OpenPush,
+                {lane.index, range.key, uint64_t{range.depth} << 32U | range.domain},
+                range.name.view()});
   }
 }
 
-void putLog(const FrozenLog& log, const LogHold& hold, const DumpOccasion& occasion) {
-  const LogMark end = LogMark::take();
-  output(dump::kMagic);
-  output(dump::bytesOf(dump::kVersion));
-  putProcess(*currentPlan);
-  putTime(Type::Start, hold.start().time, hold.stepKind());
-  putTime(Type::End, end.time);
-  put({Type::Signal, {currentThreadId()}, occasion.signalName});
-  for (const auto& [cause, count] : end.losses.since(hold.start().losses)) {
-    put({Type::Loss, {count}, cause});
+void putLog(const ByteWriter& output, const FrozenLog& log, const LogHold& hold,
+            const DumpOccasion& occasion) {
+  RawWriter writer(buffers, output, currentPlan->process);
+  const ClockAnchor& start = hold.start().time;
+  // Another thread may have begun the window since the signal came.
+  writer.putTimes(start, occasion.time.ticks > start.ticks ? occasion.time : readAllClocks(),
+                  hold.stepKind());
+  writer.put({Type::Signal, {currentThreadId()}, occasion.signalName});
+  for (const auto& [cause, count] : LossCounts::take().since(hold.start().losses)) {
+    writer.put({Type::Loss, {count}, cause});
   }
-  put({Type::Loss, {hold.overwrittenChunks()}, kChunksOverwritten});
-  for (SiteId id = 1; id <= lastSiteId(); ++id) {
-    const Site& site = siteById(id);
-    put({Type::Site, {id, site.line}, site.name, site.file});
+  for (const auto& [cause, count] : occasion.lossesOfSources) {
+    if (count > 0) writer.put({Type::Loss, {count}, cause});
   }
-  for (const Lane* lane = log.firstLane(); lane; lane = lane->next) putThread(*lane);
+  writer.put({Type::Loss, {hold.overwrittenChunks()}, kChunksOverwritten});
+  writer.putTables();
+  for (const Lane* lane = log.firstLane(); lane; lane = lane->next) putThread(writer, *lane);
   for (const Chunk* chunk = log.firstChunk(); chunk; chunk = chunk->next) {
-    if (!chunk->lane || chunk->sealed <= hold.start().moment) continue;
+    // A dump lasts until the signal, so it also takes the chunks of the holds after this one.
+    if (!chunk->lane || chunk->filled <= hold.start().moment) continue;
     const ChunkView words = chunk->view();
     // The signal may have come while this thread was taking the chunk.
     if (words.end < words.begin || words.end > words.begin + Chunk::kWords) continue;
-    put({Type::Chunk,
-         {chunk->lane->index, chunk->born},
-         {reinterpret_cast<const char*>(words.begin), (words.end - words.begin) * sizeof(Word)}});
+    const Type type = chunk->lane->kind == Lane::Kind::Records ? Type::Records : Type::Chunk;
+    writer.putChunk(type, chunk->lane->index, chunk->ordinal, words);
   }
-  put({Type::Finish});
+  writer.finish();
 }
 
 bool saveFile(const FrozenLog& log, const LogHold& hold, const DumpOccasion& occasion) {
-  const auto rank = static_cast<uint64_t>(currentPlan->rank.index);
+  const auto rank = static_cast<uint64_t>(currentPlan->process.rank);
   const auto process = static_cast<uint64_t>(getpid());
   // A container that was restarted has the same pid, and may have the same run_id.
   uint64_t number = occasion.number;
@@ -176,9 +133,12 @@ bool saveFile(const FrozenLog& log, const LogHold& hold, const DumpOccasion& occ
   const BlockedSignals tooLarge(SIGXFSZ);
   const int file = open(draft.data(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (file < 0) return false;
-  output.start(file);
-  putLog(log, hold, occasion);
-  const bool isWritten = output.flush();
+  bool isWritten = true;
+  const auto write = [&](std::string_view bytes) {
+    isWritten = isWritten && writeAll(file, bytes);
+  };
+  // A std::function never allocates for a reference.
+  putLog(std::cref(write), log, hold, occasion);
   if (close(file) == 0 && isWritten && std::rename(draft.data(), path.data()) == 0) return true;
   tooLarge.discardPending();
   unlink(draft.data());

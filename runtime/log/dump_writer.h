@@ -1,22 +1,20 @@
 // Saves the log from a signal handler.
 #pragma once
 
-#include <map>
+#include <array>
 #include <string>
 #include <string_view>
 
-#include "support/launcher.h"
+#include "format/time_base.h"
+#include "log/loss_counts.h"
+#include "model/events.h"
 
 namespace autoprof {
 
 /// All that a handler cannot work out itself.
 struct DumpPlan {
   std::string folderStem;  ///< a dump's folder is this, its cause and its number
-  Rank rank;
-  std::string host;
-  std::string worker;
-  std::map<std::string, std::string> options;
-  std::map<std::string, std::string> metadata;
+  TraceInfo process;
 };
 
 void setDumpPlan(DumpPlan plan);
@@ -24,9 +22,12 @@ void setDumpPlan(DumpPlan plan);
 struct DumpOccasion {
   std::string_view signalName;
   std::string_view cause;  ///< `crash` or `term`
+  ClockAnchor time;
   uint64_t number = 0;
   /// A trigger saves the flight recorder's steps too. Otherwise there must be an unsaved window.
   bool isTrigger = false;
+  /// What each source could not append in time. Only the dump lacks it.
+  std::array<LossCounts::Count, 16> lossesOfSources{};
 };
 
 /// Async-signal-safe, for one handler at a time. Says what it did on stderr. Returns whether there

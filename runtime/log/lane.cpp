@@ -2,6 +2,7 @@
 
 #include "log/chunk_log.h"
 #include "log/loss_counts.h"
+#include "support/text.h"
 
 namespace autoprof {
 namespace {
@@ -9,7 +10,13 @@ namespace {
 constexpr size_t kContextWords = wordsWithBody(0);
 
 std::string_view withinLimit(std::string_view text) {
-  if (text.size() > kLongestText) countLoss(Loss::TextCut);
+  if (text.size() <= kLongestText) return text;
+  countLoss(Loss::TextCut);
+  // The cut goes before a character of UTF-8, not through it.
+  for (size_t back = 1; back < 4; ++back) {
+    if (utf8Length(text.substr(kLongestText - back)) > back)
+      return text.substr(0, kLongestText - back);
+  }
   return text.substr(0, kLongestText);
 }
 
@@ -29,7 +36,7 @@ bool Lane::makeRoom(size_t words, Priority priority) {
   return logHasRoom(priority) && renewChunk(*this, priority);
 }
 
-bool Lane::append(const Entry& entry, Priority priority) {
+bool Lane::appendAt(Ticks time, const Entry& entry, Priority priority) {
   if (beforeNextEntry.load(std::memory_order_relaxed)) {
     if (const auto action = beforeNextEntry.exchange(nullptr)) action();
   }
@@ -44,13 +51,13 @@ bool Lane::append(const Entry& entry, Priority priority) {
   Word* at = cursor.load(std::memory_order_relaxed);
   // A fresh chunk's page fault must not fall inside the range that begins here.
   *static_cast<volatile Word*>(at) = 0;
-  const Ticks time = now();
-  if (needsContext || time - base > kLargestOffset) {
-    base = time;
-    at = writeEntry(at, {Tag::Context, depth, base, threadId}, 0);
+  if (time == 0) time = now();
+  if (needsContext || time >> 32U != epoch) {
+    epoch = time >> 32U;
+    at = writeEntry(at, {Tag::Context, depth, epoch << 32U, threadId}, 0);
     needsContext = false;
   }
-  cursor.store(writeEntry(at, kept, time - base), std::memory_order_release);
+  cursor.store(writeEntry(at, kept, time & UINT32_MAX), std::memory_order_release);
   fastLimit = cycleCounterIsSafe && chunkPriority == Priority::Range ? limit : nullptr;
   return true;
 }

@@ -1,4 +1,4 @@
-// One thread's end of the log.
+// One writer's end of the log.
 #pragma once
 
 #include <array>
@@ -19,9 +19,10 @@ struct MemoryQueue;
 struct StepKind;
 struct StepSlots;
 
-/// Who may have the last of the buffer. Steps outlast ranges, and an end is never refused, so what
-/// is kept has its true duration.
-enum class Priority : uint8_t { Range, Step, End };
+/// Who may have the last of the buffer. Ranges are refused first, then the records of sources,
+/// which may be about earlier events, and then steps. An end is never refused, so what is kept has
+/// its true duration.
+enum class Priority : uint8_t { Range, Record, Step, End };
 
 /// Where a hook was called from. While one call is under way, no other has the same.
 struct CallSite {
@@ -37,10 +38,12 @@ struct CallSite {
 };
 
 /// A thread's chunks and open ranges. Only that thread writes here. When it exits, the next new
-/// thread takes the lane over and goes on in the same chunk.
+/// thread takes the lane over and goes on in the same chunk. A source's lane uses only the chunks.
 struct alignas(64) Lane {
   static constexpr uint32_t kNamedDepth = 127;
   static constexpr uint32_t kHasLabel = 1U << 31U;
+
+  enum class Kind : uint8_t { Thread, Track, Records };
 
   /// A step or a capture that ends when its scope does.
   struct Scope {
@@ -63,13 +66,16 @@ struct alignas(64) Lane {
   };
 
   /// Writes an entry with the current time. Returns false, and counts it, if there is no room.
-  bool append(const Entry& entry, Priority priority);
+  bool append(const Entry& entry, Priority priority) { return appendAt(0, entry, priority); }
+  /// A time of 0 stands for the current one.
+  bool appendAt(Ticks time, const Entry& entry, Priority priority);
 
   // All that the hot path touches comes first.
   std::atomic<Word*> cursor{nullptr};
   /// The chunk's end, or null while every event must take the slow path.
   Word* fastLimit = nullptr;
-  Ticks base = 0;
+  /// The high half of the time, as the latest Context has it. An entry holds the low half.
+  uint64_t epoch = 0;
   uint32_t depth = 0;
   uint32_t depthOfLastScope = 0;
   /// By depth, from 1. All ranges deeper than kNamedDepth share the last place.
@@ -81,6 +87,11 @@ struct alignas(64) Lane {
   bool needsContext = true;
   uint32_t threadId = 0;
   uint32_t index = 0;
+  Kind kind = Kind::Thread;
+  std::string_view trackName;
+  uint64_t chunksBegun = 0;
+  Chunk* oldestInRing = nullptr;
+  size_t chunksInRing = 0;
   Lane* next = nullptr;  ///< of all lanes
   Lane* nextFree = nullptr;
 
@@ -116,15 +127,15 @@ struct alignas(64) Lane {
 extern std::atomic<void (*)()> beforeNextEntry;
 
 struct ThreadState {
-  Lane* lane;
+  Lane* lane = nullptr;
   /// 0 outside the runtime. Inside, it is a place on the stack that every nested call lies below.
   /// A call from there or above shows that a signal handler has jumped out.
-  uintptr_t busyBelow;
+  uintptr_t busyBelow = 0;
   /// Whether the innermost RuntimeScope began while the thread was in the runtime already.
-  bool isNested;
-  bool muted;
-  bool isExiting;
-  bool cancelsAsynchronously;  ///< see `withCancelDeferred`
+  bool isNested = false;
+  bool muted = false;
+  bool isExiting = false;
+  bool cancelsAsynchronously = false;  ///< see `withCancelDeferred`
 };
 
 // Initial-exec makes it one load, and any other model may allocate on a thread's first use.

@@ -8,8 +8,9 @@ namespace autoprof {
 namespace {
 
 constexpr std::array<const char*, LossCounts::kCauses> kKeys{
-    "buffer_full",     "reentrant",   "unmatched_ends", "too_deep",       "texts_cut",
-    "windows_skipped", "interrupted", "too_many_kinds", "too_many_names", "native_stacks"};
+    "buffer_full",    "reentrant",       "unmatched_ends", "too_deep",
+    "texts_cut",      "windows_skipped", "interrupted",    "too_many_kinds",
+    "too_many_names", "native_stacks",   "gpu_launches"};
 
 // At the cap every range of every thread is counted, so threads count apart.
 struct alignas(64) Shard {
@@ -21,11 +22,11 @@ std::atomic<bool> anyLoss{false};
 
 }  // namespace
 
-void countLoss(Loss cause) noexcept {
+void countLoss(Loss cause, uint64_t count) noexcept {
   if (!anyLoss.load(std::memory_order_relaxed)) anyLoss = true;
   const Lane* lane = threadState.lane;
   Shard& shard = shards[lane ? lane->index % shards.size() : 0];
-  shard.counts[static_cast<size_t>(cause)].fetch_add(1, std::memory_order_relaxed);
+  shard.counts[static_cast<size_t>(cause)].fetch_add(count, std::memory_order_relaxed);
 }
 
 LossCounts LossCounts::take() {
@@ -50,11 +51,10 @@ std::array<LossCounts::Count, LossCounts::kCauses> LossCounts::since(
 
 void LossCounts::reportSince(const LossCounts& earlier, Losses& losses) const {
   for (const auto& [cause, count] : since(earlier)) losses.add(std::string(cause), count);
-  if (losses.counts.count(kKeys[static_cast<size_t>(Loss::BufferFull)])) {
-    losses.notes.emplace_back(
-        "the buffer was full, so events were dropped; raise buffer_mb, or record fewer steps or "
-        "ranges");
-  }
+  const auto has = [&](Loss cause) {
+    return losses.counts.count(kKeys[static_cast<size_t>(cause)]);
+  };
+  if (has(Loss::BufferFull) || has(Loss::GpuLaunch)) losses.noteFullBuffer();
 }
 
 }  // namespace autoprof

@@ -23,15 +23,16 @@ enum class Loss {
   Interrupted,
   TooManyKinds,
   TooManyNames,
-  NativeStack
+  NativeStack,
+  GpuLaunch
 };
 
-void countLoss(Loss cause) noexcept;
+void countLoss(Loss cause, uint64_t count = 1) noexcept;
 
 /// The counts at one moment.
 class LossCounts {
  public:
-  static constexpr size_t kCauses = 10;
+  static constexpr size_t kCauses = 11;
 
   using Count = std::pair<std::string_view, uint64_t>;
 

@@ -8,6 +8,7 @@
 #include "log/scope.h"
 #include "log/switches.h"
 #include "log/threads.h"
+#include "log/watched_ranges.h"
 #include "support/log.h"
 #include "support/mutex.h"
 
@@ -17,9 +18,9 @@ namespace {
 [[gnu::always_inline]] inline bool appendQuickly(Lane& lane, Tag tag, uint32_t subject) {
   Word* at = lane.cursor.load(std::memory_order_relaxed);
   if (__builtin_expect(at >= lane.fastLimit, 0)) return false;
-  const Ticks offset = readCycleCounter() - lane.base;
-  if (__builtin_expect(offset > kLargestOffset, 0)) return false;
-  *at = packHead(tag, subject, offset);
+  const SplitTicks time = readCycleCounter();
+  if (__builtin_expect(time.high != lane.epoch, 0)) return false;
+  *at = packHead(tag, subject, time.low);
   lane.cursor.store(at + 1, std::memory_order_release);
   return true;
 }
@@ -27,9 +28,9 @@ namespace {
 [[gnu::always_inline]] inline bool appendQuickly(Lane& lane, const Entry& entry) {
   Word* at = lane.cursor.load(std::memory_order_relaxed);
   if (!lane.fastLimit || static_cast<size_t>(lane.fastLimit - at) < wordsOf(entry)) return false;
-  const Ticks offset = readCycleCounter() - lane.base;
-  if (offset > kLargestOffset) return false;
-  lane.cursor.store(writeEntry(at, entry, offset), std::memory_order_release);
+  const SplitTicks time = readCycleCounter();
+  if (time.high != lane.epoch) return false;
+  lane.cursor.store(writeEntry(at, entry, time.low), std::memory_order_release);
   return true;
 }
 
@@ -63,6 +64,10 @@ void endBackTo(Lane& lane, uint32_t scopeCount, uint32_t depth, bool isUnwinding
 void endBackToCheckpoint(Lane& lane, autoprof_token token, bool isUnwinding) {
   endBackTo(lane, (token & ~kEmptyCheckpoint) >> kScopeCountShift, token & kLargestSubject,
             isUnwinding);
+}
+
+void leaveWatchedRange(const Lane::Scope& /*scope*/, bool /*isUnwinding*/) {
+  if (const RangeWatch* watch = rangeWatch) watch->onEnd(*threadState.lane);
 }
 
 [[gnu::noinline]] Lane* firstLane() noexcept {
@@ -190,9 +195,12 @@ autoprof_token beginDescribedRange(Lane& lane, const Site& site, const Descripti
     countLoss(Loss::TooDeep);
     return 0;
   }
-  if (!eventWriter().beginRange(lane, site, description)) return 0;
+  // Of recursive calls, only the outermost is watched.
+  const bool isWatched = watchOn(site.name) && !findScope(lane, &site) && hasRoomForScope(lane);
+  const autoprof_token scope = isWatched ? enterScope(lane, &site, leaveWatchedRange, 0) : 0;
+  if (!eventWriter().beginRange(lane, site, description)) return scope;
   enterRange(lane, site.id, description.label);
-  return lane.depth;
+  return isWatched ? scope : lane.depth;
 }
 
 bool hasRoomForScope(const Lane& lane) {

@@ -10,6 +10,7 @@
 #include "log/ranges.h"
 #include "log/switches.h"
 #include "log/threads.h"
+#include "log/watched_ranges.h"
 
 namespace autoprof {
 namespace {
@@ -77,7 +78,9 @@ bool popRange(Domain domain) {
   }
   for (uint32_t index = lane->pushedCount; index-- > 0;) {
     if (lane->pushed[index].domain != domain) continue;
+    const RangeWatch* watch = watchOn(lane->pushed[index].name.view());
     popAt(*lane, index);
+    if (watch) watch->onEnd(*lane);
     return true;
   }
   reportUnmatchedEnd();

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "log/arena.h"
+#include "log/watched_ranges.h"
 #include "support/mutex.h"
 #include "support/text.h"
 
@@ -104,7 +105,8 @@ const Site& resolveSite(autoprof_site& site) {
   if (const SiteId id = __atomic_load_n(&site.id, __ATOMIC_ACQUIRE)) return siteById(id);
   const Site& known =
       intern({orEmpty(site.name), orEmpty(site.file), orEmpty(site.rules), site.line});
-  __atomic_store_n(&site.id, known.id, __ATOMIC_RELEASE);
+  // A site without an id never takes the hot path, which knows nothing of watches.
+  if (!watchOn(known.name)) __atomic_store_n(&site.id, known.id, __ATOMIC_RELEASE);
   return known;
 }
 

@@ -1,8 +1,26 @@
 #include "log/stack_table.h"
 
+#include <sys/mman.h>
+
+#include <new>
+
+#include "log/arena.h"
 #include "log/loss_counts.h"
 
 namespace autoprof {
+
+std::atomic<StackTable*> rangeStacks{nullptr};
+std::atomic<StackTable*> nativeStacks{nullptr};
+
+void startStackTable(std::atomic<StackTable*>& table) {
+  if (table) return;
+  void* memory = mapMemory(sizeof(StackTable));
+  if (!memory) throw std::bad_alloc();
+  StackTable* none = nullptr;
+  if (!table.compare_exchange_strong(none, new (memory) StackTable)) {
+    munmap(memory, sizeof(StackTable));
+  }
+}
 
 StackId StackTable::extend(StackId parent, uint64_t frame) {
   constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;

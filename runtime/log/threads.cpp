@@ -33,6 +33,11 @@ class RecentNames {
     }
     return {};
   }
+  void copyTo(std::map<uint32_t, std::string>& all) const {
+    for (const auto* names : {&older_, &newer_}) {
+      for (const auto& [threadId, name] : *names) all[threadId] = name;
+    }
+  }
 
  private:
   static constexpr size_t kGeneration = 8192;
@@ -78,8 +83,7 @@ void onThreadExit(void* /*lastLane*/) {
 
     std::array<char, 17> name{};
     prctl(PR_GET_NAME, name.data());
-    const std::lock_guard lock(namesMutex);
-    names->atExit.set(currentThreadId(), name.data());
+    rememberThreadName(currentThreadId(), name.data());
   });
 }
 
@@ -122,11 +126,29 @@ void nameThread(uint32_t threadId, std::string_view name) {
   names->given.set(threadId, name);
 }
 
+void rememberThreadName(uint32_t threadId, std::string_view name) {
+  const std::lock_guard lock(namesMutex);
+  names->atExit.set(threadId, name);
+}
+
 std::string nameOfThread(uint32_t threadId) {
   std::string live = threadName(threadId);
   const std::lock_guard lock(namesMutex);
   if (std::string given = names->given.find(threadId); !given.empty()) return given;
   return live.empty() ? names->atExit.find(threadId) : live;
+}
+
+std::map<uint32_t, std::string> namesOfAllThreads() {
+  std::map<uint32_t, std::string> all;
+  for (const uint32_t threadId : liveThreadIds()) all[threadId] = threadName(threadId);
+  const std::lock_guard lock(namesMutex);
+  std::map<uint32_t, std::string> ended;
+  names->atExit.copyTo(ended);
+  for (auto& [threadId, name] : ended) {
+    if (all[threadId].empty()) all[threadId] = std::move(name);
+  }
+  names->given.copyTo(all);
+  return all;
 }
 
 void resetThreadsInChild() {

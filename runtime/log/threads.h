@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 
 #include "log/lane.h"
@@ -38,6 +39,12 @@ class BriefLane {
 
 /// The name given by `nameThread`, or else the kernel's; also for a thread that has exited.
 std::string nameOfThread(uint32_t threadId);
+
+/// Keeps the kernel's name of a thread for after its exit.
+void rememberThreadName(uint32_t threadId, std::string_view name);
+
+/// Of the live threads, and of those that have ended lately.
+std::map<uint32_t, std::string> namesOfAllThreads();
 
 void resetThreadsInChild();
 

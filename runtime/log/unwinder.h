@@ -2,14 +2,16 @@
 // called where that could hang.
 #pragma once
 
+#include "log/stack_table.h"
+
 namespace autoprof {
 
 /// Calls the loader, so it is for start-up and the API alone. May be repeated.
 void loadUnwinder();
 
-/// Fills in return addresses, innermost first, and returns their number. There are none before
-/// `loadUnwinder`, in a CriticalSection, and while a fork is under way.
-int captureNativeStack(void** frames, int most);
+/// This thread's stack, in `nativeStacks`. It is empty before `loadUnwinder`, in a
+/// CriticalSection, and while a fork is under way.
+StackId captureNativeStack(StackCache& cache);
 
 /// Waits a little for the threads that are unwinding, as the child would inherit their locks.
 void pauseUnwindingForFork();

@@ -18,12 +18,12 @@ inline void abandon(const void* object) {
 }
 
 /// Puts a new object in the place of such a one, whose bytes are kept.
-template <class Object>
-void abandonInPlace(Object& object) {
+template <class Object, class... Arguments>
+void abandonInPlace(Object& object, Arguments&... arguments) {
   if (void* copy = new (std::nothrow) char[sizeof object]) {
     abandon(std::memcpy(copy, static_cast<const void*>(&object), sizeof object));
   }
-  new (&object) Object();
+  new (&object) Object(arguments...);
 }
 
 }  // namespace autoprof

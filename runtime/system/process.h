@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace autoprof {
 
@@ -10,8 +12,14 @@ std::string programName();
 std::string hostName();
 uint32_t currentThreadId();
 
+std::vector<uint32_t> liveThreadIds();
 /// The name of a live thread of this process, or empty.
 std::string threadName(uint32_t threadId);
+
+/// Whether a live thread of this process is running or ready, rather than blocked.
+bool isRunnable(uint32_t threadId);
+/// The nanoseconds in all of its life in which it has waited for a core, if the kernel counts them.
+std::optional<int64_t> readyTimeOf(uint32_t threadId);
 
 /// Whether the main thread has ended, and no other but this one is left.
 bool isLastThread();

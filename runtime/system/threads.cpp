@@ -1,23 +1,38 @@
 #include "system/threads.h"
 
 #include <cerrno>
+#include <climits>
 
 #include "support/files.h"
 #include "support/signals.h"
 #include "support/text.h"
 
 namespace autoprof {
+namespace {
+
+/// Those that are alive and were not started here. INT_MAX if unknown.
+int64_t hostThreadCount() {
+  constexpr std::string_view kKey = "\nThreads:";
+  const std::string status = readSmallFile("/proc/self/status");
+  const size_t key = status.find(kKey);
+  if (key == std::string::npos) return INT_MAX;
+  const size_t number = key + kKey.size();
+  const auto threads = parseInteger(status.substr(number, status.find('\n', number) - number));
+  // The kernel goes on counting a main thread that has ended.
+  const bool mainHasEnded = status.find("\nState:\tZ") != std::string::npos;
+  return threads ? *threads - backgroundThreadCount - mainHasEnded : INT_MAX;
+}
+
+}  // namespace
 
 std::atomic<int> backgroundThreadCount{0};
 
 bool hostHasOtherThreads() {
-  constexpr std::string_view kKey = "\nThreads:";
-  const std::string status = readSmallFile("/proc/self/status");
-  const size_t key = status.find(kKey);
-  if (key == std::string::npos) return true;
-  const size_t number = key + kKey.size();
-  const auto threads = parseInteger(status.substr(number, status.find('\n', number) - number));
-  return !threads || *threads > 1 + backgroundThreadCount;
+  return hostThreadCount() > 1;
+}
+
+bool hostHasAnyThread() {
+  return hostThreadCount() > 0;
 }
 
 bool startDetachedThread(void* (*run)(void*), void* argument) {

@@ -20,11 +20,15 @@ extern std::atomic<int> backgroundThreadCount;
 /// Whether the process has a thread that is neither this one nor started here. True if unknown.
 bool hostHasOtherThreads();
 
+/// For a background thread that would otherwise keep the process from ending. True if unknown.
+bool hostHasAnyThread();
+
 /// The parts of `startBackgroundThread` that are the same for every body.
 bool startDetachedThread(void* (*run)(void*), void* argument);
 void blockAllSignals();
 
 /// Starts a detached thread that none of the host's signals can reach. Returns whether it could.
+/// Its name starts with "autoprof-", by which the sampler knows it.
 template <class Body>
 bool startBackgroundThread(const char* name, Urgency urgency, Body body) {
   struct Start {
@@ -37,9 +41,9 @@ bool startBackgroundThread(const char* name, Urgency urgency, Body body) {
     blockAllSignals();
     const Start start = *static_cast<const Start*>(given);
     munmap(given, sizeof(Start));
+    pthread_setname_np(pthread_self(), start.name);
     const sched_param noPriority{};
     pthread_setschedparam(pthread_self(), static_cast<int>(start.urgency), &noPriority);
-    pthread_setname_np(pthread_self(), start.name);
     // A new thread may have been given its creator's core.
     sched_yield();
     start.body();

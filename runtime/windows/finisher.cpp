@@ -65,12 +65,13 @@ PendingSave Finisher::save(std::shared_ptr<Window> window, std::shared_ptr<const
 
 void Finisher::saveUrgently(std::shared_ptr<Window> window, std::shared_ptr<const Options> options,
                             std::shared_ptr<const Settings> settings) {
-  if (window->usesSources()) {
+  if (window->waitsForDevice()) {
     // This thread may be inside the CUDA driver or CUPTI, and so must call neither.
     constexpr timespec kPatience{15, 0};
     save(std::move(window), std::move(options), std::move(settings))->wait(&kPatience);
     return;
   }
+  window->collect();
   SaveResult result;
   write(*window, *options, *settings, result);
   window.reset();

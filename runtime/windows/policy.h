@@ -51,7 +51,10 @@ class Policy {
   /// For each step of any kind, and each of the client's windows that is open.
   virtual void onStepBegun(Window& /*window*/, const StepPosition& /*step*/, StepId /*id*/) {}
   /// May return a copy of the window, to be saved.
-  virtual std::shared_ptr<Window> onStepEnded(Window& /*window*/, StepId /*id*/) { return nullptr; }
+  virtual std::shared_ptr<Window> onStepEnded(Window& /*window*/, StepId /*id*/,
+                                              const StepUsage& /*usage*/) {
+    return nullptr;
+  }
 
   const Form form;
   const std::shared_ptr<const Options> options;

@@ -3,12 +3,16 @@
 #include <dirent.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <optional>
 #include <system_error>
 
-#include "log/threads.h"
+#include "log/raw_writer.h"
+#include "model/budget_collector.h"
+#include "model/decoder.h"
+#include "model/memory_decoder.h"
 #include "model/profile.h"
 #include "support/files.h"
 #include "support/format.h"
@@ -80,13 +84,7 @@ std::map<std::string, std::string> metadataOf(const Options& options, const Sett
   return metadata;
 }
 
-TraceInfo describeTrace(Window& window, const TimeBase& timeBase, const Options& options,
-                        const Settings& settings) {
-  TraceInfo info;
-  info.title = window.title();
-  info.stepKind = window.ownStepKind();
-  info.start = timeBase.start();
-  info.end = timeBase.end();
+void describeProcess(TraceInfo& info, const Options& options, const Settings& settings) {
   info.host = hostName();
   info.worker = options.worker;
   info.rank = settings.rank.index;
@@ -94,9 +92,6 @@ TraceInfo describeTrace(Window& window, const TimeBase& timeBase, const Options&
   info.processId = getpid();
   info.options = options.texts;
   info.metadata = metadataOf(options, settings);
-  info.devices = window.collected().gpu.devices;
-  info.hasCudaCalls = !window.collected().gpu.calls.empty();
-  return info;
 }
 
 class TraceFile {
@@ -140,50 +135,25 @@ void writeMemoryFiles(const std::string& stem, const MemorySnapshot& snapshot, c
   }));
 }
 
-}  // namespace
-
-std::string saveFailureSnapshot(const MemorySnapshot& snapshot, const Losses& losses,
-                                int64_t number, const Settings& settings) {
-  if (snapshot.failure) say("out of memory: " + describeFailure(snapshot, *snapshot.failure));
-  std::string stem = makePathStem({"oom", number}, settings.options, settings.rank.index);
-  SavedPaths paths;
-  writeMemoryFiles(stem, snapshot, losses, settings.options, paths);
-  for (const std::string& path : paths) say("saved " + printable(path));
-  return stem;
-}
-
-DumpPlan planDumps(const Settings& settings) {
-  const Options& options = settings.options;
-  return {folderStem(options), settings.rank, hostName(),
-          options.worker,      options.texts, metadataOf(options, settings)};
-}
-
-SavedPaths saveWindow(Window& window, const Options& options, const Settings& settings) {
-  const std::string stem = makePathStem(window.identity(), options, settings.rank.index);
+/// All outputs but the raw file, and the summary on stderr.
+void writeDecodedFiles(const std::string& stem, const LogExcerpt& excerpt,
+                       const std::optional<SlowStep>& slowStep, const Options& options,
+                       SavedPaths& paths) {
+  Profile profile({options.table.groupByShape, options.writeFolded, slowStep.has_value(),
+                   options.table.allRanges});
+  Budget budget;
+  BudgetCollector budgetCollector(budget);
   SinkGroup sinks;
-  const std::optional<SlowStep>& slowStep = window.identity().slowStep;
-  Profile profile({options.table.groupByShape, options.writeFolded, slowStep.has_value()});
-  const auto summary = [&](size_t width) {
-    return (slowStep ? renderExcess(profile, *slowStep, options.table, width) : "") +
-           renderSummary(profile, options.table, width);
-  };
   sinks.add(profile);
+  if (options.writeSummary) sinks.add(budgetCollector);
   std::optional<TraceFile> trace;
   if (options.writeTrace) sinks.add(trace.emplace(stem + ".pt.trace.json.gz").sink());
+  decode(excerpt, sinks);
 
-  const LogExcerpt excerpt = window.excerpt();
-  Timeline timeline(sinks, describeTrace(window, excerpt.timeBase, options, settings),
-                    window.collected().gpu);
-  const std::optional<MemorySnapshot>& memory = window.collected().memory;
-  if (memory) timeline.interleave(memory->history);
-  replay(excerpt, timeline);
-  Losses losses = window.collected().losses;
-  const std::string& wait = window.collected().waitNote;
-  if (!wait.empty()) losses.notes.push_back(wait);
-  if (slowStep) losses.notes.push_back(describeSlowStep(*slowStep, window.ownStepKind()));
-  timeline.finish(std::move(losses), nameOfThread);
-
-  SavedPaths paths;
+  const auto summary = [&](size_t width) {
+    return (slowStep ? renderExcess(profile, *slowStep, options.table, width) : "") +
+           renderSummary(profile, budget, options.table, width);
+  };
   if (trace) paths.push_back(trace->publish());
   if (options.writeSummary) {
     paths.push_back(writeText(stem + ".summary.txt", summary(0) + renderNotes(profile.losses())));
@@ -196,15 +166,67 @@ SavedPaths saveWindow(Window& window, const Options& options, const Settings& se
   if (options.writeFolded && options.foldedMetric == Metric::GpuSelf && profile.work().empty()) {
     sayOnce("the folded stacks are empty, as folded_metric counts GPU time and there was none");
   }
-  if (memory) writeMemoryFiles(stem, *memory, profile.losses(), options, paths);
+  std::optional<MemorySnapshot> memory;
+  if (hasMemoryState(excerpt)) {
+    writeMemoryFiles(stem, memory.emplace(decodeMemory(excerpt)), profile.losses(), options, paths);
+  }
 
-  if (!options.quiet && options.writeSummary && settings.rank.index == 0) {
+  if (!options.quiet && options.writeSummary && excerpt.info.rank == 0) {
     const size_t width = terminalWidth();
     printText('\n' + summary(width) + '\n' +
               (memory ? renderMemorySummary(*memory, options.table, width) + '\n' : ""));
   }
+  // The caller prints the window's own notes. These are what the decoder found.
+  const std::vector<std::string>& known = excerpt.losses.notes;
+  for (const std::string& note : profile.losses().notes) {
+    if (std::find(known.begin(), known.end(), note) == known.end()) sayOnce(printable(note));
+  }
+}
+
+}  // namespace
+
+std::string failureNote(const MemorySnapshot& snapshot) {
+  return snapshot.failure ? "out of memory: " + describeFailure(snapshot, *snapshot.failure) : "";
+}
+
+std::string saveFailureSnapshot(const MemorySnapshot& snapshot, int64_t number,
+                                const Settings& settings) {
+  if (snapshot.failure) say(failureNote(snapshot));
+  std::string stem = makePathStem({"oom", number}, settings.options, settings.rank.index);
+  SavedPaths paths;
+  writeMemoryFiles(stem, snapshot, snapshot.losses, settings.options, paths);
+  for (const std::string& path : paths) say("saved " + printable(path));
+  return stem;
+}
+
+DumpPlan planDumps(const Settings& settings) {
+  DumpPlan plan{folderStem(settings.options), {}};
+  describeProcess(plan.process, settings.options, settings);
+  return plan;
+}
+
+SavedPaths saveWindow(Window& window, const Options& options, const Settings& settings) {
+  const std::string stem = makePathStem(window.identity(), options, settings.rank.index);
+  const std::optional<SlowStep>& slowStep = window.identity().slowStep;
+  const std::vector<std::string>& news = window.collected().news;
+  LogExcerpt excerpt = window.excerpt();
+  describeProcess(excerpt.info, options, settings);
+  excerpt.losses.notes.insert(excerpt.losses.notes.end(), news.begin(), news.end());
+  if (slowStep) excerpt.losses.notes.push_back(describeSlowStep(*slowStep, window.ownStepKind()));
+
+  SavedPaths paths;
+  if (options.writeTrace || options.writeSummary || options.writeFolded) {
+    writeDecodedFiles(stem, excerpt, slowStep, options, paths);
+  }
+  if (options.writeRaw) {
+    paths.push_back(writeFile(stem + std::string(dump::kEnding),
+                              [&](const ByteWriter& output) { writeRawFile(excerpt, output); }));
+  }
+
   for (const std::string& note : window.collected().losses.notes) sayOnce(printable(note));
-  if (!options.quiet && !wait.empty()) say(wait);
+  for (const std::string& note : news) {
+    if (!options.quiet) sayOnce(note);
+  }
   for (const std::string& path : paths) {
     if (!options.quiet) say("saved " + printable(path));
   }

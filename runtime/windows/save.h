@@ -12,9 +12,12 @@ SavedPaths saveWindow(Window& window, const Options& options, const Settings& se
 
 DumpPlan planDumps(const Settings& settings);
 
+/// As in "out of memory: host could not give 10.0 MiB ...".
+std::string failureNote(const MemorySnapshot& snapshot);
+
 /// Says which allocation failed, and writes the memory files into a folder of their own.
 /// Returns their path, without the endings.
-std::string saveFailureSnapshot(const MemorySnapshot& snapshot, const Losses& losses,
-                                int64_t number, const Settings& settings);
+std::string saveFailureSnapshot(const MemorySnapshot& snapshot, int64_t number,
+                                const Settings& settings);
 
 }  // namespace autoprof

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "log/excerpt.h"
 #include "support/format.h"
 #include "support/text.h"
 
@@ -10,11 +11,15 @@ namespace autoprof {
 
 Window::Window(std::shared_ptr<const Options> options, LogHold::Form form, const Sources& sources,
                Backend& backend)
-    : options_(std::move(options)), form_(form), backend_(backend) {
-  for (Source* source : sources) {
+    : options_(std::move(options)), form_(form), sources_(sources), backend_(backend) {
+  prepareSources();
+  backend_.onPrepare(*this);
+}
+
+void Window::prepareSources() {
+  for (Source* source : sources_) {
     if (auto recording = source->prepare(*options_)) recordings_.push_back(std::move(recording));
   }
-  backend_.onPrepare(*this);
 }
 
 void Window::demandRanges() {
@@ -34,6 +39,7 @@ void Window::open(Identity identity) {
 
 Window::Window(const Window& rolling, const LogMark& since, Identity identity)
     : options_(rolling.options_),
+      sources_(rolling.sources_),
       backend_(rolling.backend_),
       isCopy_(true),
       identity_(std::move(identity)),
@@ -41,10 +47,8 @@ Window::Window(const Window& rolling, const LogMark& since, Identity identity)
   lastStep_ = identity_.number;
   backend_.onOpen(*this);
   hold_ = std::make_unique<LogHold>(*rolling.hold_, since, kindForDump());
-  for (const auto& recording : rolling.recordings_) {
-    auto copy = recording->copy();
-    if (copy) recordings_.emplace_back(std::move(copy))->forgetBefore(since.time.ticks);
-  }
+  prepareSources();
+  for (const auto& recording : recordings_) recording->open();
 }
 
 std::string_view Window::kindForDump() const {
@@ -53,7 +57,6 @@ std::string_view Window::kindForDump() const {
 
 void Window::moveStart(const LogMark& mark, std::string_view stepKind) {
   hold_->moveStart(mark, stepKind);
-  for (const auto& recording : recordings_) recording->forgetBefore(mark.time.ticks);
 }
 
 void Window::countStep(std::string_view kind) {
@@ -63,9 +66,9 @@ void Window::countStep(std::string_view kind) {
 
 void Window::close(bool cutShort) {
   end_ = readAllClocks();
-  hold_->close();
   cutShort_ = cutShort;
   stop();
+  hold_->close();
   Losses& losses = collected_.losses;
   LossCounts::take().reportSince(hold_->start().losses, losses);
   losses.add(kChunksOverwritten, hold_->overwrittenChunks());
@@ -93,9 +96,17 @@ void Window::stop() {
                 [](auto& recording) { recording->close(); });
 }
 
+bool Window::waitsForDevice() const {
+  return std::any_of(recordings_.begin(), recordings_.end(),
+                     [](const auto& recording) { return recording->waitsForDevice(); });
+}
+
 void Window::collect() {
   const TimeBase timeBase(hold_->start().time, end_);
   for (const auto& recording : recordings_) recording->collect(timeBase, collected_);
+  hold_->seal();
+  // At once, as what the lanes get from now on is about later windows.
+  view_ = hold_->view();
   recordings_.clear();
 }
 
@@ -114,13 +125,19 @@ std::string_view Window::ownStepKind() const {
 }
 
 LogExcerpt Window::excerpt() const {
-  return {hold_->view(),
-          textOfSite,
-          TimeBase(hold_->start().time, end_),
-          options_->activities,
-          options_->shapes,
-          ownStepKind(),
-          identity_.followsSteps ? lastStep_ : INT64_MAX};
+  LogExcerpt excerpt = excerptBetween(hold_->start().time, end_);
+  excerpt.info.title = title();
+  excerpt.info.stepKind = ownStepKind();
+  excerpt.activities = options_->activities;
+  excerpt.wantsShapes = options_->shapes;
+  excerpt.wantsNativeStacks = options_->nativeStacks;
+  if (identity_.followsSteps) excerpt.lastOwnStep = lastStep_;
+  excerpt.losses = collected_.losses;
+  if (!occasion_.empty()) excerpt.losses.notes.push_back(occasion_);
+  excerpt.lanes = view_.lanes;
+  excerpt.recordLanes = view_.recordLanes;
+  excerpt.recordLanes.push_back(collected_.state.view());
+  return excerpt;
 }
 
 }  // namespace autoprof

@@ -10,7 +10,7 @@
 #include "log/chunk_log.h"
 #include "log/loss_counts.h"
 #include "log/switches.h"
-#include "model/replay.h"
+#include "model/log_excerpt.h"
 #include "sources/source.h"
 #include "windows/backend.h"
 #include "write/slow_step.h"
@@ -58,8 +58,12 @@ class Window {
   void abandon();
 
   bool usesSources() const { return !recordings_.empty(); }
+  bool waitsForDevice() const;
   /// Takes what the sources have, and lets them go. May wait for a device.
   void collect();
+
+  /// Says why the window is saved, as a note in its files.
+  void setOccasion(std::string note) { occasion_ = std::move(note); }
 
   const Identity& identity() const { return identity_; }
   /// As in `steps 5-7 of "train"`.
@@ -69,15 +73,18 @@ class Window {
   std::string_view ownStepKind() const;
 
   // For a collected window.
+  /// It lacks what the process knows of itself, and the notes that are only news.
   LogExcerpt excerpt() const;
   Collected& collected() { return collected_; }
 
  private:
   std::string_view kindForDump() const;
+  void prepareSources();
   void stop();
 
   std::shared_ptr<const Options> options_;
   LogHold::Form form_ = LogHold::Form::Fixed;
+  const Sources& sources_;
   Backend& backend_;
   bool isCopy_ = false;
   std::deque<Demand> demands_;
@@ -85,12 +92,14 @@ class Window {
   std::unique_ptr<LogHold> hold_;
   std::shared_ptr<void> kept_;
   Identity identity_;
+  std::string occasion_;
   bool isOpen_ = false;
   bool cutShort_ = false;
   int64_t lastStep_ = 0;
   std::unordered_map<std::string_view, uint64_t> stepCounts_;  ///< by kind
   std::string_view mostFrequentKind_;
   ClockAnchor end_;
+  LogHold::View view_;
   Collected collected_;
 };
 

@@ -99,13 +99,19 @@ WindowManager::BegunStep WindowManager::beginStep(const StepPosition& position) 
     live.policy->onStepBegun(*live.window, position, step);
   }
   const bool isRecorded = backend_.onStep(isInWindow);
+  for (Source* source : sources_) {
+    if (isInWindow) source->beginStep(step);
+  }
   return {step, isRecorded, isRecorded || isInWindow};
 }
 
 void WindowManager::endStep(StepId step) {
+  StepUsage usage;
+  for (Source* source : sources_) source->endStep(step, usage);
   for (const auto& [id, live] : windows_) {
     if (!live.window->isOpen() || hasStoodDown()) continue;
-    if (auto copy = live.policy->onStepEnded(*live.window, step)) save(std::move(copy), nullptr);
+    if (auto copy = live.policy->onStepEnded(*live.window, step, usage))
+      save(std::move(copy), nullptr);
   }
   perform(machine_.endStep(step));
 }

@@ -1,44 +1,46 @@
 """Measures autoprof and its peers in one run. docs/performance.md explains the method."""
 
 import argparse
-import gzip
 import json
 import os
-import platform
 import re
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
+import advice
+import gpu
 import heap
+import release
 import report
+import sampling
 import tune
+from runner import (
+    CORES,
+    Contender,
+    Runner,
+    centre,
+    check_traces,
+    count_instructions,
+    describe_machine,
+    print_table,
+    ratio,
+)
 
 IDLE_CALLS = 30_000_000
 RECORDED_CALLS = 1_000_000
 IDLE_STEPS = 5_000_000
-COUNTED_CALLS = 200_000
 EXPORTED_RANGES = 8_000_000
 PYTORCH_RANGES = 200_000
 PYTORCH_PYTHON = Path(__file__).resolve().parents[2] / ".deps/pytorch/bin/python"
 GOOGLETEST = Path("/usr/src/googletest/googletest")
 COMPILED_FILES = ["src/gtest-port.cc", "samples/sample3_unittest.cc"]
 
-CORES = sorted(os.sched_getaffinity(0))[-2:]
 UFTRACE = ["uftrace", "record", "--no-libcall", "--no-event"]
-
-
-@dataclass
-class Contender:
-    program: str
-    wrapper: list = field(default_factory=list)
-    variables: dict = field(default_factory=dict)
 
 
 LISTENING = "autoprof, listening"
@@ -63,50 +65,8 @@ SHAPES_RECORDER = Contender("calls-shapes", variables={"AUTOPROF_SHAPES": "1"})
 FRESH, REUSED = "autoprof, first window", "autoprof, reused chunks"
 
 
-class Bench:
-    def __init__(self, build, repeats):
-        self.programs = build.resolve() / "tests/bench"
-        self.repeats = repeats
-        self.verdicts = []
-
-    @contextmanager
-    def run(self, contender, *arguments, cores=CORES):
-        """Runs in a scratch folder and a bare environment; yields stdout and the folder."""
-        command = [*contender.wrapper, self.programs / contender.program, *map(str, arguments)]
-        with tempfile.TemporaryDirectory() as folder:
-            result = subprocess.run(
-                command,
-                cwd=folder,
-                env={"PATH": os.environ["PATH"], **contender.variables},
-                preexec_fn=lambda: os.sched_setaffinity(0, cores),
-                capture_output=True,
-                text=True,
-            )
-            if result.returncode != 0:
-                sys.exit(f"{contender.program} exited with {result.returncode}:\n{result.stderr}")
-            yield result.stdout, Path(folder)
-
-    def time(self, contender, threads, calls, rounds=1, check=False):
-        """Each round's nanoseconds a call and page faults."""
-        with self.run(contender, threads, calls, rounds) as (output, folder):
-            if check:
-                check_traces(folder, b'measured"', [threads * calls] * rounds)
-            return [tuple(map(float, line.split())) for line in output.splitlines()]
-
-    def count(self, contender):
-        """What one more call executes: the difference of two runs under callgrind."""
-        wrapper = ["valgrind", "--tool=callgrind", "--callgrind-out-file=counts"]
-        wrapper += ["--toggle-collect=*callRepeatedly*", "--compress-strings=no"]
-        wrapper += ["--collect-bus=yes", "--collect-systime=yes"]
-        totals = []
-        for calls in (COUNTED_CALLS, 2 * COUNTED_CALLS):
-            with self.run(replace(contender, wrapper=wrapper), 1, calls, 1) as (_, folder):
-                totals.append(read_callgrind(folder / "counts"))
-        return {key: (totals[1][key] - totals[0][key]) / COUNTED_CALLS for key in totals[0]}
-
-    def judge(self, what, value, relation, target):
-        met = {"<": value < target, "<=": value <= target, ">=": value >= target}[relation]
-        self.verdicts.append([what, value, f"{relation} {target}", "met" if met else "MISSED"])
+class Bench(Runner):
+    """Each part of the benchmark is a method."""
 
     def idle(self):
         times = defaultdict(list)
@@ -131,7 +91,7 @@ class Bench:
             self.judge(f"idle: time against {peer}", ratio(times["autoprof"], times[peer]), "<=", 1)
 
     def load(self):
-        runtime = self.programs.parents[1] / "lib/libautoprof_rt.so.1"
+        runtime = self.build / "lib/libautoprof_rt.so.1"
         times, growth = [], []
         for _ in range(self.repeats):
             with self.run(LOADER) as (plain, _), self.run(LOADER, runtime) as (loaded, _):
@@ -167,8 +127,11 @@ class Bench:
         if len(CORES) < 2:
             print("Recording on two threads is skipped: there is one core.\n")
 
-        counts = self.count(RECORDER)
-        print(f"A recorded call executes {counts['Ir']:.0f} instructions in all.\n")
+        # callgrind counts the calls of all threads, and naming samples allocates.
+        counts = self.count(replace(RECORDER, variables={"AUTOPROF_ACTIVITIES": "cpu"}))
+        self.judge(
+            "recording: instructions of a call, with its body and loop", counts["Ir"], "<=", 60
+        )
         # Taking the next chunk, once in thousands of ranges, is not the usual path.
         events = {"Ge": "atomic instructions", "malloc": "allocations", "sysCount": "system calls"}
         for key, what in events.items():
@@ -193,11 +156,30 @@ class Bench:
                 for name, nanos in times.items()
             ],
         )
-        self.judge(f"{label}: first window against clock", ratio(times[FRESH], floor), "<=", 1.3)
+        self.judge(f"{label}: first window against clock", ratio(times[FRESH], floor), "<=", 1.2)
         self.judge(f"{label}: reused chunks against clock", ratio(times[REUSED], floor), "<=", 1.2)
         for peer in ("XRay flight recorder", "uftrace"):
             self.judge(
                 f"{label}: times faster than {peer}", ratio(times[peer], times[FRESH]), ">=", 3
+            )
+
+    def attributes(self):
+        contenders = {"none": RECORDER}
+        for what, word in (("argument", b'"batch":'), ("metric", b'"flops":')):
+            contenders[what] = Contender(f"calls-{what}")
+            with self.run(contenders[what], 1, 1000, 1) as (_, folder):
+                check_traces(folder, word, [1000])
+        times = defaultdict(list)
+        for _ in range(self.repeats):
+            for name, contender in contenders.items():
+                times[name].append(self.time(contender, 1, RECORDED_CALLS // 4, rounds=2)[1][0])
+        print_table(
+            ["A range with one attribute, reused chunks", "ns", "spread"],
+            [[name, *centre(nanos)] for name, nanos in times.items()],
+        )
+        for what in ("argument", "metric"):
+            self.judge(
+                f"one {what}: ranges' worth", ratio(times[what], times["none"]) - 1, "<=", 0.5
             )
 
     def flight(self):
@@ -241,7 +223,7 @@ class Bench:
             self.judge(f"{what}: times faster than PyTorch", gain, ">=", target)
 
     def training(self):
-        example = self.programs.parents[1] / "examples/train"
+        example = self.build / "examples/train"
         contenders = {
             "not instrumented": Contender("train-plain"),
             "idle": Contender(example),
@@ -264,12 +246,35 @@ class Bench:
         )
 
     def export(self):
-        runs = []
-        for repeat in range(min(self.repeats, 5)):
-            with self.run(EXPORTER, EXPORTED_RANGES, cores=CORES[:1]) as (output, folder):
-                if repeat == 0:
-                    check_traces(folder, b"layer<", [EXPORTED_RANGES])
-                runs.append(json.loads(output))
+        ways = {"JSON": {}, "raw": {"AUTOPROF_OUTPUTS": "raw"}}
+        if variables := release.preloading(self.build):
+            ways[release.NAME] = variables
+        runs, saving, reading = [], defaultdict(list), defaultdict(list)
+        for repeat in range(min(self.repeats, 7)):
+            for way, variables in ways.items():
+                exporter = replace(EXPORTER, variables=EXPORTER.variables | variables)
+                with self.run(exporter, EXPORTED_RANGES, cores=CORES[:1]) as (output, folder):
+                    saving[way].append(json.loads(output)["export"])
+                    runs += [json.loads(output)] if way == "JSON" else []
+                    if repeat == 0 and way != "raw":
+                        check_traces(folder, b'"name":"layer<', [EXPORTED_RANGES])
+                    if repeat < 3 and way != release.NAME:
+                        reading[way].append(self.time_report(folder))
+        print_table(
+            [f"{EXPORTED_RANGES:,} ranges, on one core", "seconds to save", "spread"],
+            [[way, *centre(seconds)] for way, seconds in saving.items()],
+        )
+        print_table(
+            ["Their report", "seconds", "spread"],
+            [[way, *centre(seconds)] for way, seconds in reading.items()],
+        )
+        if release.NAME in ways:
+            gain = ratio(saving[release.NAME], saving["JSON"])
+            self.judge(f"export: times faster than the {release.NAME}", gain, ">=", 1.5)
+        for what, times in {"saving": saving, "report": reading}.items():
+            self.judge(
+                f"raw: {what}, times faster than JSON", ratio(times["JSON"], times["raw"]), ">=", 5
+            )
         median = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
 
         # Memory is mapped in large pieces, so the measure is good to a fraction of a byte.
@@ -279,13 +284,21 @@ class Bench:
         self.judge("export: MiB beyond the buffers", median["extra"] / 2**20, "<=", 16)
         self.judge("closing a window: ms on the step's thread", 1000 * median["close"], "<", 1)
 
+    def time_report(self, folder):
+        run = report.run_report(self.build / "bin/autoprof", folder)
+        rows = run.traces[0]["ranges"]
+        found = sum(row["count"] for row in rows if "layer<" in row["name"])
+        if found != EXPORTED_RANGES:
+            sys.exit(f"the report has {found} ranges, not {EXPORTED_RANGES}")
+        return run.seconds
+
     def heap(self):
         for live, blocks in {1: "one block", heap.MANY_BLOCKS: "many blocks"}.items():
             for threads, label in enumerate(["one thread", "two threads"][: len(CORES)], 1):
                 self.heap_on(threads, live, f"{label}, {blocks}")
 
     def heap_on(self, threads, live, label):
-        contenders = heap.contenders(self.programs.parents[1] / "lib/libautoprof_heap.so")
+        contenders = heap.contenders(self.build / "lib", release.libraries(self.build))
         times = defaultdict(list)
         for _ in range(min(self.repeats, 7)):
             for name, how in contenders.items():
@@ -302,6 +315,8 @@ class Bench:
             return
         idle = ratio(times[heap.IDLE], times[heap.GLIBC])
         self.judge(f"heap, {label}: idle against glibc", idle, "<=", 1.2)
+        tracked = ratio(times[heap.RANGES], times[heap.GLIBC])
+        self.judge(f"heap, {label}: tracked against glibc", tracked, "<=", 4)
         for stacks, name, target in (("range", heap.RANGES, 4), ("native", heap.NATIVE, 1)):
             gain = ratio(times[heap.HEAPTRACK], times[name])
             self.judge(
@@ -336,13 +351,13 @@ class Bench:
         self.judge("two shapes: time against a plain range", cost, "<=", 2)
 
     def newest_clang(self):
-        cache = (self.programs.parents[1] / "CMakeCache.txt").read_text()
+        cache = (self.build / "CMakeCache.txt").read_text()
         folders = dict(re.findall(r"^AUTOPROF_CLANG_(\d+)_BINDIR:\w+=(.*)", cache, re.M))
         majors = re.search(r"^AUTOPROF_CLANG_MAJORS:\w+=(.*)", cache, re.M)[1].split(";")
         return f"{folders[max(majors, key=int)]}/clang++"
 
     def tune(self):
-        build = self.programs.parents[1]
+        build = self.build
         with tempfile.TemporaryDirectory() as folder:
             programs = tune.build_programs(self.newest_clang(), build, GOOGLETEST, Path(folder))
             for label, flag in tune.OUTPUTS.items():
@@ -363,7 +378,7 @@ class Bench:
         self.judge(f"tune, {label}: % slower while recording, after one round", slowdown, "<=", 2)
 
     def compiling(self):
-        build = self.programs.parents[1]
+        build = self.build
         compiler = [self.newest_clang(), "-O2", "-c", "-o", os.devnull]
         compiler += [f"-I{GOOGLETEST}", f"-I{GOOGLETEST}/include"]
         plugin = f"-fplugin={build}/lib/libautoprof.so"
@@ -380,72 +395,22 @@ class Bench:
                 self.judge(what, 100 * more, "<=", target)
 
     def report(self):
-        report.measure(self, print_table)
+        report.measure(self)
+
+    def advice(self):
+        advice.measure(self)
+
+    def sampling(self):
+        sampling.measure(self)
 
     def gpu(self):
-        scale = Path(__file__).parents[1] / "sim/scale.py"
-        subprocess.run([sys.executable, scale, "--build", self.programs.parents[1]], check=True)
-        print(flush=True)
-
-
-def check_traces(folder, name, expected):
-    """A recorder that dropped ranges would look fast, so the first run's traces are counted."""
-    found = []
-    for path in folder.rglob("*.pt.trace.json.gz"):
-        with gzip.open(path) as trace:
-            count, tail = 0, b""
-            while block := trace.read(1 << 24):
-                count += (tail + block).count(name)
-                tail = (tail + block)[1 - len(name) :]
-        found.append(count)
-    if found != expected:
-        sys.exit(f"the traces hold {found} ranges, not {expected}")
-
-
-def count_instructions(command):
-    counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--trace-children=yes"]
-    counter += [f"--cachegrind-out-file={os.devnull}"]
-    report = subprocess.run([*counter, *command], check=True, capture_output=True, text=True).stderr
-    return sum(int(count.replace(",", "")) for count in re.findall(r"I +refs: +([\d,]+)", report))
-
-
-def read_callgrind(path):
-    text = path.read_text()
-    events = re.search(r"^events: (.*)", text, re.M)[1].split()
-    values = re.search(r"^totals: (.*)", text, re.M)[1].split()
-    totals = dict.fromkeys(events, 0) | dict(zip(events, map(int, values), strict=False))
-    allocators = r"^cfn=(?:[mc]alloc|realloc|aligned_alloc|\w*memalign)\ncalls=(\d+)"
-    return totals | {"malloc": sum(map(int, re.findall(allocators, text, re.M)))}
-
-
-def ratio(times, others):
-    """Each time is divided by its neighbour's of the same repeat, which cancels slow drift."""
-    return statistics.median(one / other for one, other in zip(times, others, strict=True))
-
-
-def centre(times):
-    """The median, and the interquartile range as a share of it."""
-    low, median, high = statistics.quantiles(times, method="inclusive")
-    return median, f"{(high - low) / median:.0%}"
-
-
-def print_table(heads, rows):
-    cells = [heads, *([f"{v:.2f}" if isinstance(v, float) else str(v) for v in r] for r in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for first, *rest in cells:
-        print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
-    print(flush=True)
-
-
-def describe_machine():
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    name = model[1] if model else platform.machine()
-    return f"{name}, cores {CORES}, load average {os.getloadavg()[0]:.1f}"
+        gpu.measure(self)
 
 
 def main():
-    parts = ["idle", "load", "steps", "recording", "flight", "export", "pytorch", "training"]
-    parts += ["gpu", "heap", "patterns", "shapes", "compiling", "report", "tune"]
+    parts = ["idle", "load", "steps", "recording", "attributes", "flight", "export", "pytorch"]
+    parts += ["sampling", "advice"]
+    parts += ["training", "gpu", "heap", "patterns", "shapes", "compiling", "report", "tune"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build tree")
     parser.add_argument("--only", choices=parts, help="measure this part alone")

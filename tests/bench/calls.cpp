@@ -71,6 +71,11 @@ uint64_t measured(uint64_t /*value*/) {
 }
 #else
 INSTRUMENTED [[gnu::noinline]] uint64_t measured(uint64_t value) {
+#if defined(WITH_ARGUMENT)
+  autoprof_arg_int("batch", static_cast<int64_t>(value));
+#elif defined(WITH_METRIC)
+  autoprof_metric("flops", 1e6);
+#endif
   edge(true);
   value = work(value) + 1;
   edge(false);

@@ -3,19 +3,22 @@
 import re
 import sys
 
+import release
+
 UNTRACKED_PAIRS = 10_000_000
 TRACKED_PAIRS = 500_000
 MANY_BLOCKS = 65_536
 
 GLIBC, IDLE, HEAPTRACK = "glibc", "autoprof, idle", "heaptrack"
 RANGES, NATIVE = "autoprof, range stacks", "autoprof, native stacks"
+RELEASED = f"{release.NAME}, range stacks"
 
 
-def contenders(library):
+def contenders(libraries, released_libraries):
     """The wrapper and the variables of each."""
-    idle = {"LD_PRELOAD": str(library)}
+    idle = {"LD_PRELOAD": str(libraries / "libautoprof_heap.so")}
     tracking = idle | {"AUTOPROF_ACTIVITIES": "cpu,heap", "AUTOPROF_STEPS": "0"}
-    return {
+    found = {
         GLIBC: ([], {}),
         IDLE: ([], idle),
         RANGES: ([], tracking),
@@ -23,6 +26,12 @@ def contenders(library):
         # heaptrack gives its counts on stderr.
         HEAPTRACK: (["sh", "-c", 'heaptrack "$@" 2>&1', "sh"], {}),
     }
+    if released_libraries:
+        found[RELEASED] = (
+            [],
+            tracking | {"LD_PRELOAD": str(released_libraries / "libautoprof_heap.so")},
+        )
+    return found
 
 
 def time_pair(bench, name, contender, threads, live):
@@ -30,7 +39,7 @@ def time_pair(bench, name, contender, threads, live):
     pairs = UNTRACKED_PAIRS if name in (GLIBC, IDLE) else TRACKED_PAIRS
     with bench.run(contender, threads, pairs, live) as (output, folder):
         nanos, allocator = re.search(r"^pair: (\S+) ns from (.*)", output, re.M).groups()
-        if ("libautoprof_heap" in allocator) != (name in (IDLE, RANGES, NATIVE)):
+        if ("libautoprof_heap" in allocator) != (name in (IDLE, RANGES, NATIVE, RELEASED)):
             sys.exit(f"{name}: malloc came from {allocator}")
         if name not in (GLIBC, IDLE):
             seen = count_of_heaptrack(output) if name == HEAPTRACK else count_of_ours(name, folder)

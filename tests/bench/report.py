@@ -14,6 +14,8 @@ import time
 from collections import namedtuple
 from pathlib import Path
 
+from runner import print_table
+
 ROOT = Path(__file__).resolve().parents[2]
 REAL_TRACES = ROOT.parent / "shared/traces"
 HTA_PYTHON = ROOT / ".deps/consumers/bin/python"
@@ -102,7 +104,7 @@ def against_hta(bench, command, jobs):
         ]
         times[job.name] = [1000 * statistics.median(one) for one in zip(*runs, strict=True)]
     ours, loading, _ = map(sum, zip(*times.values(), strict=True))
-    bench.judge("report: times faster than HTA's loading, all traces", loading / ours, ">=", 10)
+    bench.judge("report: times faster than HTA's loading, all traces", loading / ours, ">=", 20)
     least = min(whole / ours for ours, _, whole in times.values())
     bench.judge("report: times faster than HTA's process, worst trace", least, ">=", 10)
     return [[name, *row, row[1] / row[0]] for name, row in times.items()]
@@ -140,7 +142,7 @@ def on_many_ranks(bench, command, trace, scratch):
     return [[f"{ranks} x {trace.parent.name}", run.cpu, run.peak] for ranks, run in runs.items()]
 
 
-def measure(bench, print_table):
+def measure(bench):
     command = bench.programs.parents[1] / "bin/autoprof"
     with tempfile.TemporaryDirectory() as folder:
         traces = sorted(REAL_TRACES.glob("*/rank0.pt.trace.json.gz"))

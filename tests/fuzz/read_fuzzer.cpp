@@ -4,10 +4,29 @@
 #include <stdexcept>
 
 #include "checking_sink.h"
+#include "model/memory_decoder.h"
 #include "model/profile.h"
+#include "read/dump_file.h"
 #include "read/read.h"
+#include "write/memory_pickle.h"
+#include "write/memory_summary.h"
+#include "write/trace_writer.h"
 
 using namespace autoprof;
+
+namespace {
+
+/// Only a dump reaches these writers, through `merge` and `report`.
+void writeAllOf(const Dump& dump) {
+  const ByteWriter nowhere = [](std::string_view /*bytes*/) {};
+  TraceWriter trace(nowhere);
+  dump.play(trace);
+  const MemorySnapshot snapshot = decodeMemory(dump.excerpt());
+  writeMemoryPickle(snapshot, nowhere);
+  renderMemorySummary(snapshot, {std::nullopt, 10}, 0);
+}
+
+}  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer calls it.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -16,9 +35,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   SinkGroup sinks;
   sinks.add(checks);
   sinks.add(profile);
-  Input input("input", {reinterpret_cast<const char*>(data), size});
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
   try {
+    Input input("input", bytes);
     readTrace(input, sinks);
+    if (Input again("input", bytes); holdsDump(again)) writeAllOf(*readDump(again));
   } catch (const std::runtime_error&) {
     return 0;
   }

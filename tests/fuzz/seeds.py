@@ -30,6 +30,21 @@ EVENTS = {
         event("X", "cpu_op", "f", 5, 1, continued=True, file="a", line=1),
         event("X", "python_function", "g", 0, 2),
     ],
+    "xla": [
+        {**event("M", "", "process_name", 0), "args": {"name": "/host:CPU"}},
+        {**event("M", "", "process_name", 0), "pid": 2, "args": {"name": "/device:GPU:0"}},
+        {**event("M", "", "thread_name", 0), "pid": 2, "args": {"name": "XLA Ops"}},
+        event("X", "", "train", 1, 9, step_num="1"),
+        event("X", "", "$profiler.py:1 stop_trace", 8, 4),
+        event("X", "", "MemcpyH2D", 2, 1, correlation_id="1", memcpy_details="size:4 async:1"),
+        {**event("X", "", "k", 3, 2, correlation_id="1", kernel_details="grid:1,2,3"), "pid": 2},
+    ],
+    "arrows": [
+        event("b", "Source", "Source", 1),
+        event("e", "Source", "Source", 5),
+        *({**event(phase, "", "arrow", ts), "id": 1} for ts, phase in enumerate("stf", 1)),
+        event("X", "", "Total Source", 0, 4, **{"avg ms": 0}),
+    ],
     "pairs": [
         event("B", "cpu_op", "f", 1, **SHAPES),
         event("B", "kernel", "k", 2),
@@ -59,7 +74,7 @@ def json_seeds():
 
 
 def dump_seeds():
-    """As core/format/dump_format.h and log_entries.h describe it."""
+    """As core/format/dump_format.h and log_entries.h describe it. They have no checksums."""
 
     def record(kind, numbers=(0, 0, 0), text=b"", more=b""):
         return struct.pack("<4I3Q", kind, 0, len(text), len(more), *numbers) + text + more
@@ -83,7 +98,64 @@ def dump_seeds():
         record(12, (0, 1, 0), chunk + entry(1, 2, 20)),
         record(13),
     ]
-    return [b"autoprof dump\n\x1a\n" + struct.pack("<Q", 1) + b"".join(records)]
+    window = [
+        *records[:3],
+        record(14, (63, 9, 0), b"step 3"),
+        record(15, text=b"a note"),
+        record(16, (7, 0, 0), b"main"),
+        record(18, (1, 1, 0)),
+        record(19, (1, 0x1100, 0)),
+        record(20, (0x1000, 0x2000, 0), b"/no/such/library.so", b"id"),
+        records[4],
+        records[8],
+    ]
+    files = [(1, records)]
+    files += [(2, [*window, record(17, (1, 1, 0), lane), record(13)]) for lane in record_lanes()]
+    return [
+        b"autoprof dump\n\x1a\n" + struct.pack("<Q", version) + b"".join(parts)
+        for version, parts in files
+    ]
+
+
+def record_lanes():
+    """As core/format/gpu_records.h and memory_records.h describe them."""
+
+    def record(kind, layout, *values):
+        body = struct.pack("<" + layout, *values)
+        return struct.pack("<II", kind, 1 + len(body) // 8) + body
+
+    def work(kind, start):
+        figures = (1, 1, 5, 0, 0, 1, 7, 0, 8, 1, 1, 32, 1, 1, 16, kind)
+        return record(20, "4Q11I4HB3x", start, start + 50, 64, 0, *figures)
+
+    gpu = [
+        record(16, "2Q2I", 100, 5000, 4, 0),
+        record(16, "2Q2I", 800, 5700, 5, 0),
+        record(17, "2Q4I", 104, 108, 5, 7, 1, 1),
+        record(18, "Q", 500),
+        record(19, "2Q3I2H", 5003, 5009, 5, 7, 1, 0, 0),
+        *(work(kind, 5100 + 100 * kind) for kind in range(4)),
+        record(21, "2I", 5, 0),
+        record(22, "2Q2I", 5200, 5300, 1, 0),
+        record(23, "2I", 1, 0),
+        record(24, "2I", 0, 1),
+        record(25, "q2I", 132, 0, 1),
+        record(26, "8I", 0, 32, 16, 0, 32, 132, 32, 2048),
+        record(1, "Q2I", 500, 3, 1),
+    ]
+    block, values = "4Q3I2B2x", (4096, 64, 3 << 22 | 1, 0, 1, 1, 7, 0, 0)
+    memory = [
+        record(48, block + "4Q2I", *values, 110, 0, 64, 64, 7, 0),
+        record(48, block + "4Q2I", *values, 120, 1, 0, 0, 7, 1),
+        record(49, block + "4Q", *values, 0, 0, 8, 130),
+        record(50, "3Q", 0, 2, 100),
+        record(51, block, *values),
+        record(52, "9Q", 64, 64, 64, 0, 64, 64, 1, 0, 0),
+        record(53, "5Q2I", 0, 64, 64, 2, 0, 1, 0),
+        record(54, "3Q", 3 << 22 | 1, 64, 0),
+        record(55, block + "q", *values, -1),
+    ]
+    return [b"".join(gpu), b"".join(memory)]
 
 
 OPTIONS = [

@@ -12,6 +12,7 @@ import lit.formats
 import lit.Test
 import lit.TestRunner
 
+NO_RACES = Path(__file__).with_name("tsan-suppressions.txt")
 OPTIONS = {
     # The tests crash programs on purpose, and look at how they die.
     "handle_segv": 0,
@@ -40,10 +41,9 @@ class SanitizedTest(lit.formats.ShTest):
         log = Path(test.getExecPath() + ".report")
         for old in log.parent.glob(f"{log.name}.*"):
             old.unlink()
-        options = shlex.quote(
-            " ".join([f'log_path="{log}"', *map("{0[0]}={0[1]}".format, OPTIONS.items())])
-        )
-        exports = [f"export {tool}_OPTIONS={options}" for tool in ("ASAN", "UBSAN", "TSAN")]
+        common = " ".join([f'log_path="{log}"', *map("{0[0]}={0[1]}".format, OPTIONS.items())])
+        options = {"ASAN": common, "UBSAN": common, "TSAN": f'{common} suppressions="{NO_RACES}"'}
+        exports = [f"export {tool}_OPTIONS={shlex.quote(text)}" for tool, text in options.items()]
         result = lit.TestRunner.executeShTest(test, lit_config, True, preamble_commands=exports)
 
         texts = [file.read_text(errors="replace") for file in log.parent.glob(f"{log.name}.*")]

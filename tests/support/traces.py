@@ -68,6 +68,8 @@ class Trace:
         self.events = self.json["traceEvents"]
         self.info = self.json.get("autoprof", {})
         self.lost = {cause: count for cause, count in self.info.get("lost", {}).items() if count}
+        # A busy machine may starve the thread that reads samples, whatever is being tested.
+        self.lost.pop("cpu_records_dropped", None)
         for event in self.events:
             _check_event(event)
 

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <clocale>
 #include <cstdlib>
 #include <filesystem>
 
@@ -74,6 +75,34 @@ TEST(Text, GlobsMatchWholeNames) {
   EXPECT_TRUE(matchesGlob("*a*b?", "xaabab!"));
   EXPECT_TRUE(matchesGlob("operator[]", "operator[]"));
   EXPECT_FALSE(matchesGlob("step", "steps"));
+}
+
+TEST(Text, GlobsHaveRanges) {
+  EXPECT_TRUE(matchesGlob("layer[0-3]", "layer2"));
+  EXPECT_FALSE(matchesGlob("layer[0-3]", "layer4"));
+  EXPECT_TRUE(matchesGlob("[0-9a-f][!a-z]", "cX"));
+  EXPECT_TRUE(matchesGlob("[train] step [0-9]*", "[train] step 12"));
+}
+
+TEST(Text, GlobsWithBracketsAndBackslashesMatchWhatTheFirstReleaseMatched) {
+  EXPECT_TRUE(matchesGlob("iter[*]", "iter[12]"));
+  EXPECT_TRUE(matchesGlob("layers[0-3]*", "layers[0-3].norm"));
+  EXPECT_TRUE(matchesGlob("[[:alpha:]] [", "[[:alpha:]] ["));
+  EXPECT_TRUE(matchesGlob(R"(C:\*\)", R"(C:\data\)"));
+  EXPECT_FALSE(matchesGlob("layer[3]", "layer3"));
+  EXPECT_FALSE(matchesGlob("[train]*", "attention"));
+  EXPECT_FALSE(matchesGlob("[data-load]*", "attention"));
+}
+
+TEST(Text, GlobsIgnoreTheHostsLocale) {
+  const locale_t utf8 = newlocale(LC_ALL_MASK, "C.UTF-8", nullptr);
+  ASSERT_TRUE(utf8);
+  const locale_t previous = uselocale(utf8);
+  EXPECT_TRUE(matchesGlob("caf??", "café"));
+  EXPECT_FALSE(matchesGlob("caf?", "café"));
+  EXPECT_TRUE(matchesGlob("é*", "é\xff"));
+  EXPECT_EQ(uselocale(previous), utf8);
+  freelocale(utf8);
 }
 
 TEST(Json, StringsAreStrictForAnyBytes) {

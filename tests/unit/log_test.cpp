@@ -6,10 +6,11 @@
 
 #include "format/lane_reader.h"
 #include "log/chunk_log.h"
+#include "log/excerpt.h"
 #include "log/ranges.h"
 #include "log/scope.h"
+#include "log/source_lanes.h"
 #include "log/threads.h"
-#include "model/replay.h"
 #include "scripted_trace.h"
 
 namespace autoprof {
@@ -23,23 +24,17 @@ autoprof_site siteOf(const char* name) {
 class Held {
  public:
   std::string close() {
-    const ClockAnchor end = readAllClocks();
-    hold_.close();
-    const LogExcerpt excerpt{hold_.view(), textOfSite, TimeBase(start_, end), {}, false, {}};
-    TraceInfo info;
-    info.start = excerpt.timeBase.start();
-    info.end = excerpt.timeBase.end();
+    LogExcerpt excerpt = excerptBetween(start_, readAllClocks());
+    hold_.seal();
+    excerpt.lanes = hold_.view().lanes;
     Transcript transcript;
-    const GpuRecords noGpu;
-    Timeline timeline(transcript, info, noGpu);
-    replay(excerpt, timeline);
-    timeline.finish({}, nameOfThread);
+    decode(excerpt, transcript);
     return transcript.text;
   }
 
   size_t bytes() const {
     size_t words = 0;
-    for (const LaneView& lane : hold_.view()) {
+    for (const LaneView& lane : hold_.view().lanes) {
       for (const ChunkView& chunk : lane) words += chunk.end - chunk.begin;
     }
     return words * sizeof(Word);
@@ -158,13 +153,13 @@ TEST_P(Log, GapTooLongForAnOffsetKeepsItsTime) {
   onThread([&] {
     LogHold hold;
     call(1);
-    threadState.lane->base -= kLargestOffset;
+    --threadState.lane->epoch;
     const Ticks before = now();
     call(1);
     const Ticks after = now();
-    hold.close();
+    hold.seal();
     Ticks last = 0;
-    for (const LaneView& lane : hold.view()) {
+    for (const LaneView& lane : hold.view().lanes) {
       for (LaneReader reader(lane); reader.advance();) {
         if (reader.threadId() == threadState.lane->threadId) last = reader.time();
       }
@@ -172,6 +167,74 @@ TEST_P(Log, GapTooLongForAnOffsetKeepsItsTime) {
     EXPECT_GE(last, before);
     EXPECT_LE(last, after);
   });
+}
+
+struct NumberedRecord {
+  static constexpr RecordType kType = RecordType::MemoryEvent;
+  Ticks time;
+  uint64_t number;
+};
+
+std::vector<uint64_t> numbersIn(const LogHold& hold, Ticks start, Ticks end) {
+  std::vector<uint64_t> numbers;
+  forEach<NumberedRecord>(hold.view().recordLanes, [&](const NumberedRecord& record) {
+    if (record.time >= start && record.time <= end) numbers.push_back(record.number);
+  });
+  return numbers;
+}
+
+TEST(RecordLane, WindowKeepsWhatComesBetweenItsCloseAndItsSeal) {
+  constexpr uint64_t kCount = 20'000;
+  setLogCapacity(size_t{64} << 20U);
+  RecordLane lane;
+  const Ticks start = now();
+  LogHold hold;
+  hold.close();
+  for (uint64_t i = 0; i < kCount; ++i) lane.append(NumberedRecord{start, i});
+  hold.seal();
+  for (uint64_t i = 0; i < kCount; ++i) lane.append(NumberedRecord{0, 0});
+  EXPECT_EQ(numbersIn(hold, start, start).size(), kCount);
+}
+
+TEST(RecordRing, EachWindowKeepsItsNewestRecordsAndTheLogNeverFills) {
+  constexpr size_t kKept = 5000;
+  setLogCapacity(size_t{4} << 20U);
+  RecordRing ring;
+  ring.setCapacity(kKept * kRecordWords<NumberedRecord>);
+  struct Window {
+    LogHold hold;
+    Ticks start = now();
+    Ticks end = 0;
+    uint64_t first = 0;
+    uint64_t past = 0;
+  };
+  std::array<std::optional<Window>, 3> windows;
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every run is the same
+  uint64_t count = 0;
+  for (int round = 0; round < 300; ++round) {
+    std::optional<Window>& window = windows[random() % windows.size()];
+    if (!window) {
+      window.emplace().first = count;
+    } else if (window->end == 0) {
+      window->end = now();
+      window->past = count;
+      window->hold.close();
+    } else {
+      window->hold.seal();
+      const std::vector<uint64_t> numbers = numbersIn(window->hold, window->start, window->end);
+      ASSERT_GE(numbers.size(), std::min<uint64_t>(window->past - window->first, kKept));
+      for (size_t i = 0; i < numbers.size(); ++i) {
+        ASSERT_EQ(numbers[i], window->past - numbers.size() + i);
+      }
+      window.reset();
+    }
+    for (size_t left = random() % 8000; left > 0; --left) {
+      const Ticks time = now();
+      ring.emplace<NumberedRecord>(time, time, count++);
+    }
+    ASSERT_TRUE(logHasRoom(Priority::Range));
+  }
+  ring.setCapacity(0);
 }
 
 TEST(Describer, ShapesComeBackAsGivenAndOverflowIsTold) {

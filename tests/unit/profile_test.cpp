@@ -4,6 +4,7 @@
 #include <random>
 
 #include "scripted_trace.h"
+#include "write/cpu_summary.h"
 #include "write/folded.h"
 #include "write/summary.h"
 #include "write/text_table.h"
@@ -31,7 +32,7 @@ void playStep(ScriptedTrace& trace) {
 TEST(Summary, HasSelfTotalAndWallTime) {
   ScriptedTrace trace;
   playStep(trace);
-  const std::string summary = renderSummary(trace.profile, {Metric::CpuSelf, 3, 0, false}, 0);
+  const std::string summary = renderSummary(trace.profile, {}, {Metric::CpuSelf, 3, 0, false}, 0);
   EXPECT_EQ(summary.substr(summary.find('\n')), R"(
 
 Step              Time
@@ -53,6 +54,49 @@ TEST(Folded, HasOneLineOfSelfTimeForEachChain) {
   EXPECT_EQ(text,
             "ProfilerStep* 400\nload 250\nProfilerStep*;forward_pass 20\n"
             "ProfilerStep*;forward_pass;gemm 80\n");
+}
+
+TEST(Profile, PieceOfAStepThatNeverBeganIsOnlyARange) {
+  const RangeType type{"eval", Category::Step, {}, 0, {}, 0};
+  const Thread thread;
+  SliceStack stack(1);
+  stack[0].type = &type;
+  stack[0].thread = &thread;
+  stack[0].continued = true;
+  Attributes attributes;
+  attributes.metrics = {{"tokens", 1}};
+  Profile profile({false, true, true});
+  profile.beginTrace({});
+  profile.beginSlice(stack);
+  profile.endSlice(stack, {50, 80, SliceEnd::Cause::Finished, &attributes});
+  profile.endTrace({&thread}, {});
+  EXPECT_TRUE(profile.steps().empty());
+  EXPECT_EQ(profile.ranges().at(0)->cpuTotal, 50);
+}
+
+TEST(BusyClock, AgreesWithCountingEachMoment) {
+  constexpr Nanos kEnd = 300;
+  for (unsigned seed = 0; seed < 50; ++seed) {
+    std::mt19937 random(seed);
+    const auto below = [&](Nanos limit) { return static_cast<Nanos>(random()) % limit; };
+    BusyClock clock;
+    for (Nanos time = kEnd; time >= 0; time -= 10) clock.planReading(time);
+    std::vector<bool> isBusy(kEnd);
+    BusyClock::Reading unplanned;
+    for (Nanos start = below(30); start < kEnd - 40; start += below(30)) {
+      const Nanos end = start + below(30);
+      std::fill(isBusy.begin() + start, isBusy.begin() + end, true);
+      const BusyClock::Reading reading = clock.add(start, end);
+      if (start < kEnd / 2) unplanned = reading;
+    }
+    clock.finish(unplanned);
+    for (const Nanos from : {Nanos{0}, Nanos{100}, unplanned.time}) {
+      for (Nanos to = kEnd; to >= from; to -= 10) {
+        ASSERT_EQ(clock.idleBetween(from, to),
+                  std::count(isBusy.begin() + from, isBusy.begin() + to, false));
+      }
+    }
+  }
 }
 
 TEST(Profile, GpuTimeGoesToTheLaunchingRangeAndStep) {
@@ -77,6 +121,14 @@ TEST(Profile, GpuTimeGoesToTheLaunchingRangeAndStep) {
   EXPECT_EQ(gpu.idle, 150 * kMicro);
   EXPECT_EQ(gpu.compute, 120 * kMicro);
   EXPECT_EQ(gpu.communicationOverlapped, 50 * kMicro);
+}
+
+TEST(KernelNames, CommunicationIsKnownByTheFunctionAndNotByItsArguments) {
+  EXPECT_TRUE(isCommunicationKernel("ncclDevKernel_AllReduce(ncclDevKernelArgs)"));
+  EXPECT_TRUE(isCommunicationKernel("void rccl_main_kernel<1>(int)"));
+  EXPECT_TRUE(isCommunicationKernel("void vllm::cross_device_reduce_1stage<half, 2>(int)"));
+  EXPECT_FALSE(isCommunicationKernel("void scale<ncclFloat>(float*)"));
+  EXPECT_FALSE(isCommunicationKernel("pack(ncclComm*)"));
 }
 
 TEST(Distribution, PercentilesOfManyAreWithinOnePercent) {
@@ -135,6 +187,20 @@ TEST(TextTable, LongNamesLoseTheirMiddleButNoHalfCharacter) {
   table.addRow({"ääääääääöööööööö", "1"});
   table.addRow({"a\x1b", "22"});
   EXPECT_EQ(table.render({9, 0}), "Name        N\näää...ööö   1\na\\x1b      22\n");
+}
+
+TEST(FunctionTitle, LongNameKeepsItsScopeAndItsOperator) {
+  const std::string types = "std::vector<float, std::allocator<float> >, std::function<void (int)>";
+  const auto title = [](const std::string& name) {
+    return functionTitle({name, "", 0, "m"}, false);
+  };
+  EXPECT_EQ(title("f(int)"), "f(int)");
+  EXPECT_EQ(title("m+0x12"), "m, no symbols");
+  EXPECT_EQ(title("unsigned int a::b<" + types + ">(int)"), "a::b<...>");
+  EXPECT_EQ(title("a<" + types + ">::operator()(" + types + ") const"), "a<...>::operator()");
+  EXPECT_EQ(title("(anonymous namespace)::a::operator<(" + types + ")"), "a::operator<");
+  EXPECT_EQ(title("f(" + types + ")::{lambda(int)#1}::operator()(int) const"),
+            "f::{lambda#1}::operator()");
 }
 
 }  // namespace

@@ -39,6 +39,10 @@ class TimedTranscript final : public EventSink {
     add(format("{}{}{}={}", spaceName(event.block.space), event.isFree ? '-' : '+',
                event.block.size, event.allocatedAfter));
   }
+  void flow(const Flow& flow) override {
+    add(format("{}@{}->{}@{}", flow.source.thread->id, flow.source.time - info.start,
+               flow.target.thread->id, flow.target.time - info.start));
+  }
   void endTrace(const std::vector<const Thread*>& all, const Losses& lost) override {
     for (const Thread* thread : all) threads.push_back(thread->name);
     losses = lost;
@@ -191,6 +195,18 @@ TEST(Read, PairsMayBeUnsortedUnnamedOrUnfinished) {
                                                       testing::Pair("unmatched_ends", 1)));
 }
 
+TEST(Read, ArrowsJoinThreadsAndThoseLeftOpenAreNoLoss) {
+  const auto got = read(R"([
+    {"ph":"X","name":"a","tid":1,"ts":0,"dur":0.009}, {"ph":"X","name":"b","tid":2,"ts":0.002,"dur":0.002},
+    {"ph":"X","name":"c","tid":3,"ts":0.006,"dur":0.001},
+    {"ph":"f","id":7,"tid":3,"ts":0.005}, {"ph":"t","id":7,"tid":2,"ts":0.003}, {"ph":"s","id":7,"tid":1,"ts":0.001},
+    {"ph":"s","id":8,"tid":1,"ts":0.001}, {"ph":"f","bp":"e","id":8,"tid":99,"ts":0.003},
+    {"ph":"s","cat":"ac2g","id":9,"tid":1,"ts":0.001}, {"ph":"f","bp":"e","cat":"ac2g","id":9,"tid":2,"ts":0.003}])");
+  EXPECT_EQ(got.text, "a(0 b(2 1@1->2@3 )b@4 c(6 2@3->3@6 )c@7 )a@9");
+  EXPECT_EQ(got.threads.size(), 3U);
+  EXPECT_TRUE(got.losses.counts.empty());
+}
+
 TEST(Read, WhatPyTorchWritesThatIsNotJsonIsMended) {
   const auto got = read(traceOf({span("cpu_op", "tab\t \"quoted\" C:\\Users", "0", "0",
                                       R"("a":N/A,"b":inf,"c":-nan,"d":1e999)")}));
@@ -257,7 +273,12 @@ TEST(Read, OurOwnTraceIsWrittenAgainByteForByte) {
   info.devices = {{1, "H100", {{"numSms", 132}}}};
   std::string first;
   TraceWriter writer([&](std::string_view text) { first += text; });
-  const GpuRecords noGpu;
+  struct NoWork final : GpuWorkList {
+    size_t size() const override { return 0; }
+    int64_t correlationAt(size_t /*index*/) const override { return 0; }
+    Nanos startAt(size_t /*index*/) const override { return 0; }
+    GpuWork at(size_t /*index*/) const override { return {}; }
+  } noGpu;
   Timeline line(writer, info, noGpu);
   Timeline::Row& row = line.row(77);
   const auto open = [&](const RangeType& type, Timeline::Key key, Nanos time,
@@ -274,10 +295,16 @@ TEST(Read, OurOwnTraceIsWrittenAgainByteForByte) {
   line.close(row, 2, info.start + 100);
   line.mark(row, {line.types().intern("mark", Category::Annotation), info.start + 200});
   line.counter("loss", 0.25, info.start + 210);
-  line.memory(
-      {{4096, 512, {}, deviceSpace(1), MemoryBlock::Kind::Segment}, info.start + 220, 0, 512, 77});
-  line.memory(
-      {{4096, 64, {}, deviceSpace(1), MemoryBlock::Kind::Pooled}, info.start + 230, 64, 512, 77});
+  line.memory({{4096, 512, 0, 0, 0, 0, 0, deviceSpace(1), MemoryBlock::Kind::Segment},
+               info.start + 220,
+               0,
+               512,
+               77});
+  line.memory({{4096, 64, 0, 0, 0, 0, 0, deviceSpace(1), MemoryBlock::Kind::Pooled},
+               info.start + 230,
+               64,
+               512,
+               77});
   line.close(row, 3, info.start + 300);
   line.finish({{{"events_dropped", 4}}, {"a note"}}, [](uint32_t) { return "main"; });
 

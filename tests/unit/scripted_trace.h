@@ -1,11 +1,13 @@
 #pragma once
 
-#include <optional>
+#include <algorithm>
+#include <deque>
+#include <set>
 #include <stdexcept>
 #include <string>
 
+#include "model/decoder.h"
 #include "model/profile.h"
-#include "model/timeline.h"
 
 namespace autoprof {
 
@@ -31,48 +33,60 @@ class Transcript final : public EventSink {
   }
 };
 
-/// A timeline over 1 ms, with times in microseconds and ranges known by name.
+/// A log of 1 ms, with times in microseconds and ranges known by name. A tick is a nanosecond.
 class ScriptedTrace {
  public:
   static constexpr Nanos kMicro = 1000;
 
+  ScriptedTrace() { records_.add(GpuBufferRecord{kOrigin}); }
+
   void addCall(std::string_view name, Nanos start, Nanos end, uint32_t correlation,
-               uint32_t thread = 1) {
-    gpu_.calls.push_back({name, {}, start * kMicro, end * kMicro, correlation, thread, false});
+               uint32_t thread = 1, Nanos clockError = 0) {
+    records_.add(ApiCallRecord{at(start) - clockError, at(end) + clockError, correlation, thread,
+                               siteOf(name), 0, 0});
   }
   void addKernel(std::string_view name, Nanos start, Nanos end, uint32_t correlation) {
-    GpuWork& work = gpu_.work.emplace_back();
-    work.name = name;
-    work.start = start * kMicro;
-    work.end = end * kMicro;
-    work.correlation = correlation;
+    GpuWorkRecord work{at(start), at(end), 0, 0,  siteOf(name), 0, correlation,         0, 0,
+                       0,         0,       0, {}, {},           0, GpuWorkType::Kernel, {}};
+    records_.add(work);
   }
-  GpuRecords& gpu() { return gpu_; }
+  /// Says which was the last launch before the window.
+  void addClockPair(uint32_t lastCorrelation) {
+    records_.add(ClockPairRecord{kOrigin, kOrigin, lastCorrelation, 0});
+  }
 
   void open(std::string_view name, Nanos time, Category category = Category::Range,
             uint32_t thread = 1) {
-    Timeline& line = timeline();
-    line.open(line.row(thread), {&line.types().intern(name, category), keyOf(name), 0, {}},
-              time * kMicro);
+    const uint32_t key = siteOf(name);
+    if (category == Category::Step) {
+      write(thread, time, {Tag::ScopedStep, 0, 0, key, name});
+      steps_.insert(key);
+    } else {
+      const Domain domain = category == Category::Annotation ? siteOf("") : kOwnDomain;
+      write(thread, time, {Tag::Push, domain, key, 0, name});
+    }
   }
   void close(std::string_view name, Nanos time, uint32_t thread = 1) {
-    timeline().close(timeline().row(thread), keyOf(name), time * kMicro);
-  }
-  /// Returns the transcript.
-  const std::string& finish() {
-    timeline().finish({}, [](uint32_t) { return "thread"; });
-    return transcript_.text;
+    const uint32_t key = siteOf(name);
+    write(thread, time, {steps_.count(key) ? Tag::StepEnd : Tag::Pop, 0, key, key});
   }
 
-  Timeline& timeline() {
-    if (!timeline_) {
-      sinks_.add(transcript_);
-      sinks_.add(profile);
-      TraceInfo info;
-      info.end = 1000 * kMicro;
-      timeline_.emplace(sinks_, info, gpu_);
+  /// Returns the transcript.
+  const std::string& finish() {
+    LogExcerpt excerpt;
+    excerpt.start = {kOrigin, kOrigin, kOrigin};
+    excerpt.end = {static_cast<Ticks>(at(1000)), at(1000), at(1000)};
+    for (const auto& [thread, words] : lanes_) {
+      excerpt.lanes.push_back({{words.data(), words.data() + words.size()}});
     }
-    return *timeline_;
+    excerpt.recordLanes = {records_.view()};
+    excerpt.sites = [&](SiteId id) { return SiteText{names_.at(id), {}, 0}; };
+    excerpt.threadName = [](uint32_t) { return "thread"; };
+    SinkGroup sinks;
+    sinks.add(transcript_);
+    sinks.add(profile);
+    decode(excerpt, sinks);
+    return transcript_.text;
   }
 
   const Profile::Range& range(std::string_view name) const {
@@ -85,12 +99,31 @@ class ScriptedTrace {
   Profile profile{{false, true}};
 
  private:
-  static Timeline::Key keyOf(std::string_view name) { return std::hash<std::string_view>{}(name); }
+  static constexpr Nanos kOrigin = 1'000'000'000;
 
-  GpuRecords gpu_;
+  static Nanos at(Nanos micros) { return kOrigin + micros * kMicro; }
+
+  SiteId siteOf(std::string_view name) {
+    const auto known = std::find(names_.begin() + 1, names_.end(), name);
+    const auto id = static_cast<SiteId>(known - names_.begin());
+    if (known == names_.end()) names_.emplace_back(name);
+    return id;
+  }
+
+  void write(uint32_t thread, Nanos time, const Entry& entry) {
+    std::vector<Word>& words = lanes_[thread];
+    for (const Entry& next :
+         {Entry{Tag::Context, 0, static_cast<Ticks>(at(time)), thread}, entry}) {
+      words.resize(words.size() + wordsOf(next));
+      writeEntry(&words[words.size() - wordsOf(next)], next, 0);
+    }
+  }
+
+  std::deque<std::string> names_{""};
+  std::set<uint32_t> steps_;
+  std::map<uint32_t, std::vector<Word>> lanes_;
+  RecordBuffer records_;
   Transcript transcript_;
-  SinkGroup sinks_;
-  std::optional<Timeline> timeline_;
 };
 
 }  // namespace autoprof

@@ -63,9 +63,7 @@ TEST(Timeline, WorkArrivesInsideTheRangeThatLaunchedIt) {
 
 TEST(Timeline, CallThatSticksOutOfItsRangeByClockErrorStaysInside) {
   ScriptedTrace trace;
-  trace.addCall("launch", 10, 20, 1);
-  trace.gpu().calls[0].start -= 300;
-  trace.gpu().calls[0].end += 300;
+  trace.addCall("launch", 10, 20, 1, /*thread=*/1, /*clockError=*/300);
   trace.open("a", 10);
   trace.close("a", 20);
   EXPECT_EQ(trace.finish(), "a( launch( )launch )a");
@@ -84,6 +82,14 @@ TEST(Timeline, MembershipGoesByTheLaunch) {
   EXPECT_EQ(trace.profile.losses().counts.at("gpu_work_without_launch"), 1U);
 }
 
+TEST(Timeline, ShortCallAtTheStartOfALongOneIsStillNestedInIt) {
+  ScriptedTrace trace;
+  trace.addCall("driver", 10, 11, 2);
+  trace.addCall("runtime", 10, 20, 1);
+  trace.addKernel("k", 30, 40, 2);
+  EXPECT_EQ(trace.finish(), "runtime( gpu:k )runtime");
+}
+
 TEST(Timeline, NestedCallsGiveTheirWorkToTheOutermost) {
   ScriptedTrace trace;
   trace.addCall("driver", 12, 18, 2);
@@ -92,16 +98,22 @@ TEST(Timeline, NestedCallsGiveTheirWorkToTheOutermost) {
   EXPECT_EQ(trace.finish(), "runtime( gpu:k )runtime");
 }
 
-TEST(GpuJoin, ReusedCorrelationIsToldApartByTime) {
+TEST(Timeline, WorkOfTheWarmUpIsLeftOutThoughItsLaunchIsGone) {
+  ScriptedTrace trace;
+  trace.addClockPair(/*lastCorrelation=*/UINT32_MAX);
+  trace.addKernel("earlier", 5, 10, UINT32_MAX - 1);
+  trace.addKernel("afterTheWrap", 50, 60, 1);
+  EXPECT_EQ(trace.finish(), "gpu:afterTheWrap");
+}
+
+TEST(Timeline, ReusedCorrelationIsToldApartByTime) {
   ScriptedTrace trace;
   trace.addCall("first", 10, 12, 9);
   trace.addCall("second", 100, 102, 9);
   trace.addKernel("two", 110, 120, 9);
   trace.addKernel("one", 8, 30, 9);
-  const GpuJoin join(trace.gpu(), 0, 1000 * kMicro);
-  EXPECT_NE(join.launches.at(0).correlation, join.launches.at(1).correlation);
-  EXPECT_EQ(join.workBeforeLaunch, 1U);
   EXPECT_EQ(trace.finish(), "first( gpu:one )first second( gpu:two )second");
+  EXPECT_EQ(trace.profile.losses().counts.at("gpu_work_before_launch"), 1U);
 }
 
 }  // namespace

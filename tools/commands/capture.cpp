@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <filesystem>
 #include <fstream>
 #include <memory>
 
@@ -154,8 +155,8 @@ int runCapture(const CaptureArguments& arguments) {
   if (first.paths.empty() && isWhole) {
     say("the window went to the outside tool that the process runs under, so there are no files");
   } else if (results.size() > 1 && !first.paths.empty()) {
-    const std::string& path = first.paths.front();
-    say("for all of them: autoprof report " + printable(path.substr(0, path.rfind('/'))));
+    const std::filesystem::path path = first.paths.front();
+    say("for all of them: autoprof report " + printable(path.parent_path().native()));
   }
   return isWhole ? 0 : 1;
 }

@@ -51,12 +51,20 @@ int runDiff(const DiffArguments& arguments) {
     output.write(renderDiff(diff, options.table, {output.terminalWidth(), output.takesColour()}));
   }
   output.finish();
-  // The log of a gate must show why it may have passed.
-  if (!output.isStandard()) std::for_each(diff.notes.begin(), diff.notes.end(), say);
+  // A CI job's log must show what was compared, and why a regression may have passed unseen.
+  if (!output.isStandard()) {
+    say("A: " + describeRecording(diff.before));
+    say("B: " + describeRecording(diff.after));
+    std::for_each(diff.notes.begin(), diff.notes.end(), say);
+  }
   const std::string failures = describeFailures(diff);
-  if (failures.empty()) return 0;
-  say(failures);
-  return kSlower;
+  if (!failures.empty()) {
+    say(failures);
+    return kSlower;
+  }
+  const std::string doubt = describeDoubt(diff);
+  if (!doubt.empty() && output.isStandard()) say(doubt);
+  return 0;
 }
 
 }  // namespace

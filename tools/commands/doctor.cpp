@@ -48,6 +48,7 @@ int examine(const DoctorArguments& arguments) {
                             : Diagnosis{Verdict::Skipped,
                                         hasDriver ? "it needs the runtime" : "it needs a GPU"});
   checkup.show("clock", checkClock(hasRuntime));
+  checkup.show("sampling", checkSampling());
   return checkup.hasFailed() ? 1 : 0;
 }
 

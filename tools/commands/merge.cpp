@@ -8,6 +8,7 @@
 #include "commands/commands.h"
 #include "output.h"
 #include "read/find.h"
+#include "read/nsys_processes.h"
 #include "report/phrases.h"
 #include "support/files.h"
 #include "support/format.h"
@@ -33,7 +34,7 @@ int merge(const std::vector<std::string>& paths, const std::string& target) {
     throw std::runtime_error("merge needs a file to write; add `-o merged.json.gz`");
   const std::vector<std::string> traces = findTraces(paths);
   for (const std::string& trace : traces) {
-    if (fs::is_regular_file(trace)) continue;
+    if (fs::is_regular_file(TracePath(trace).file)) continue;
     throw std::runtime_error(
         format("{} is not a file, and merge reads each trace twice; save it to one first",
                printable(trace)));

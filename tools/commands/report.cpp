@@ -12,11 +12,15 @@
 #include "report/csv_report.h"
 #include "report/formats.h"
 #include "report/json_report.h"
+#include "report/memory_report.h"
 #include "report/text_report.h"
 #include "support/format.h"
 #include "support/log.h"
 #include "support/text.h"
 #include "write/folded.h"
+#include "write/memory_pickle.h"
+#include "write/memory_summary.h"
+#include "write/summary.h"
 
 namespace autoprof {
 namespace {
@@ -26,12 +30,16 @@ struct ReportArguments {
   std::string format;
   std::string output;
   std::string ranks;
-  OptionFlags table{"sort_by", "row_limit", "name_width", "group_by_shape", "folded_metric"};
+  std::string groupBy;
+  OptionFlags table{"sort_by",        "row_limit",  "name_width",
+                    "group_by_shape", "all_ranges", "folded_metric"};
 };
 
 ReportSettings settingsFor(const ReportArguments& arguments, const Options& options) {
   ReportSettings settings;
   settings.groupByShape = options.table.groupByShape;
+  settings.allRanges = options.table.allRanges;
+  settings.groupBy = parseGroupKeys(arguments.groupBy);
   try {
     if (!trim(arguments.ranks).empty()) settings.ranks = parseRanks(arguments.ranks);
   } catch (const BadValue& fault) {
@@ -40,22 +48,62 @@ ReportSettings settingsFor(const ReportArguments& arguments, const Options& opti
   return settings;
 }
 
+std::string renderMemoryReport(const MemorySnapshot& snapshot, const Options& options,
+                               size_t width) {
+  if (!snapshot.hasState) {
+    throw std::runtime_error(
+        "a signal or a trigger saved this dump, so it has the history of memory but no list of "
+        "live blocks; see "
+        "the history with `autoprof report`, or save it for PyTorch's viewer with -o "
+        "memory.pickle");
+  }
+  return renderMemorySummary(snapshot, options.table, width) + renderLosses(snapshot.losses) +
+         renderNotes(snapshot.losses);
+}
+
+void writePickle(const MemorySnapshot& snapshot, const ByteWriter& write) {
+  if (!snapshot.hasState) {
+    say("a signal or a trigger saved this dump, so blocks that are older than its history are "
+        "missing");
+  }
+  for (const std::string& note : snapshot.losses.notes) say(printable(note));
+  writeMemoryPickle(snapshot, write);
+}
+
+void sayIfNoGroups(const Process& process) {
+  for (const Grouping& grouping : process.detail->groupings) {
+    if (const std::string note = describeIfEmpty(grouping); !note.empty()) sayOnce(note);
+  }
+}
+
 int runReport(const ReportArguments& arguments) {
   refuseToReplaceTrace(arguments.output);
   const std::string format =
-      chooseFormat(arguments.format, arguments.output, {"text", "json", "csv", "html", "folded"});
+      chooseFormat(arguments.format, arguments.output,
+                   {"text", "json", "csv", "html", "folded", "memory", "pickle"});
+  if (trim(arguments.format).empty() && endsWith(arguments.output, "memory.txt")) {
+    say("this is the usual report; add --format memory for the tables of live blocks and leaks");
+  }
   const Options options = arguments.table.resolve();
   ReportSettings settings = settingsFor(arguments, options);
+  if (!settings.groupBy.empty() && format != "text" && format != "json" && format != "csv") {
+    throw BadValue(
+        "--group-by makes tables for the formats text, json and csv; choose one of those");
+  }
   Output output(arguments.output);
   const ByteWriter write = output.writer();
 
   if (format == "json") {
     JsonReport json(write, options.table.sortBy);
-    settings.onProcess = [&](const Process& process) { json.add(process); };
+    settings.onProcess = [&](const Process& process) {
+      sayIfNoGroups(process);
+      json.add(process);
+    };
     json.finish(readReport(arguments.paths, settings));
   } else if (format == "csv") {
     std::string heads = csvHeads();
     settings.onProcess = [&](const Process& process) {
+      sayIfNoGroups(process);
       write(std::exchange(heads, {}) + csvRows(process, options.table.sortBy));
     };
     readReport(arguments.paths, settings);
@@ -65,9 +113,16 @@ int runReport(const ReportArguments& arguments) {
     settings.onProcess = [&](const Process& process) {
       if (options.foldedMetric == Metric::GpuSelf && process.gpu.span == 0)
         sayOnce("some stacks are missing, as --folded-metric counts GPU time and a trace has none");
+      const std::string leftOut = describeLeftOut(process.detail->profile, "--all-ranges");
+      if (!leftOut.empty()) sayOnce(leftOut);
       writeFoldedStacks(process.detail->profile, options.foldedMetric, write);
     };
     readReport(arguments.paths, settings);
+  } else if (format == "memory") {
+    write(renderMemoryReport(readMemorySnapshot(arguments.paths), options, output.terminalWidth()));
+  } else if (format == "pickle") {
+    if (output.terminalWidth() > 0) throw BadValue("a pickle is not text; add -o memory.pickle");
+    writePickle(readMemorySnapshot(arguments.paths), write);
   } else {
     write(renderTextReport(readReport(arguments.paths, settings), options.table,
                            {output.terminalWidth(), output.takesColour()}));
@@ -86,14 +141,20 @@ Command reportCommand() {
       {"autoprof report                               # the newest capture",
        "autoprof report --sort-by self_cpu_time_total --row-limit 40 trace.json.gz",
        "autoprof report autoprof-out/1234 --rank 3    # one rank of a job",
+       "autoprof report --group-by name,label         # by operator and by layer",
        "autoprof report -o report.html"},
       {{"paths", "PATH", "Traces, or folders of them. By default, the newest capture.",
         &arguments->paths},
        {"--format", "FORMAT",
-        "text, json, csv, html or folded. By default, as the ending of -o says, or text.",
+        "text, json, csv, html or folded; for one dump, also memory or pickle. By default, as the "
+        "ending of -o says, or text.",
         &arguments->format},
        {"-o,--output", "FILE", "Write to this file rather than to stdout.", &arguments->output},
-       {"--rank", "LIST", "Report on these ranks only, as in 3 or 0,4-7.", &arguments->ranks}},
+       {"--rank", "LIST", "Report on these ranks only, as in 3 or 0,4-7.", &arguments->ranks},
+       {"--group-by", "LIST",
+        "A table for each of these keys: name (without the label), label, label:N (its first N "
+        "parts), module, or the name of an argument.",
+        &arguments->groupBy}},
       [arguments] { return runReport(*arguments); }};
   arguments->table.addTo(command.arguments);
   return command;

@@ -59,7 +59,10 @@ int run(const RunArguments& arguments) {
   }
   Variables variables = optionVariables(layers, options);
   const bool underNsys = arguments.underNsys || !arguments.nsysFlags.empty();
-  if (!underNsys) addInjection(options, variables);
+  if (!underNsys) {
+    addInjection(options, variables);
+    addUninstrumentedProgram(options, program, variables);
+  }
   addRunId(program, variables);
 
   Words command = forwardingVariables(program, variables);

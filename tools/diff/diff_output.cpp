@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <filesystem>
 
-#include "report/json_lists.h"
+#include "report/json_writer.h"
 #include "report/phrases.h"
 #include "report/spread.h"
+#include "support/files.h"
 #include "support/format.h"
 #include "support/text.h"
+#include "write/names.h"
 
 namespace autoprof {
 namespace {
@@ -52,19 +55,30 @@ std::string renderRows(const std::vector<DiffRow>& rows, bool areRanges, bool pe
       "Change %",
       "Noise"};
   if (areRanges) heads.emplace_back("Self change");
+  const bool hasRunning = !rows.empty() && rows.front().running;
+  if (hasRunning) heads.emplace_back("Running change");
   heads.emplace_back("Verdict");
   TextTable table(heads);
   size_t count = 0;
+  std::vector<const DiffRow*> shown;
+  std::vector<std::string> names;
   for (const DiffRow& row : rows) {
     if ((!hasChanged(row) && layout.rowLimit != SIZE_MAX) || ++count > layout.rowLimit) continue;
-    std::vector<std::string> cells{areRanges ? row.name : briefName(row.name, layout.longName()),
+    shown.push_back(&row);
+    names.push_back(row.name);
+  }
+  names = briefNames(names, layout.longName());
+  for (size_t i = 0; i < shown.size(); ++i) {
+    const DiffRow& row = *shown[i];
+    std::vector<std::string> cells{names[i],
                                    callsOf(row),
                                    formatDuration(row.total.before),
                                    formatDuration(row.total.after),
                                    signedDuration(row.total.difference()),
                                    signedPercent(row.total),
-                                   formatDuration(row.total.noise)};
+                                   formatDuration(row.total.noiseOfMedians())};
     if (areRanges) cells.push_back(signedDuration(row.self.difference()));
+    if (hasRunning) cells.push_back(signedDuration(row.running.value_or(Change()).difference()));
     cells.emplace_back(nameOf(row.verdict));
     table.addRow(std::move(cells));
   }
@@ -76,7 +90,7 @@ std::string renderMetrics(const std::vector<MetricChange>& metrics, bool perStep
   TextTable table({perStep ? "Metric, per step" : "Metric", "A", "B", "Change %"});
   size_t count = 0;
   for (const auto& [range, metric, before, after] : metrics) {
-    // Anything less would be shown as no change at all.
+    // A smaller change would be rounded to 0.0%.
     const bool isSame = std::abs(after - before) <= 0.0005 * std::abs(before);
     if ((isSame && layout.rowLimit != SIZE_MAX) || ++count > layout.rowLimit) continue;
     table.addRow(
@@ -86,12 +100,20 @@ std::string renderMetrics(const std::vector<MetricChange>& metrics, bool perStep
   return table.renderSection(layout, count);
 }
 
+std::string whyUnsure(const Comparison& comparison) {
+  const Change& change = comparison.step.judged;
+  if (std::abs(change.difference()) <= change.noiseOfMedians())
+    return comparison.hasTooFewSteps ? "too few steps to tell" : "within the noise";
+  return change.showsInFastSteps() ? "unsure, as GPU records were lost"
+                                   : "unsure, as the fastest steps changed far less";
+}
+
 std::string renderStepTime(const Comparison& comparison, const TextStyle& style) {
   const DiffRow& step = comparison.step;
   std::string verdict = "no change";
-  const bool isVisible = ratio(std::abs(step.total.difference()), step.total.before) >= 0.01;
+  const bool isVisible = ratio(std::abs(step.judged.difference()), step.judged.before) >= 0.01;
   if (isVisible) verdict = "too small to count";
-  if (step.verdict == Verdict::Unsure) verdict = "within the noise";
+  if (step.verdict == Verdict::Unsure) verdict = whyUnsure(comparison);
   if (step.verdict == Verdict::Slower) verdict = style.paint(Colour::Red, "slower");
   if (step.verdict == Verdict::Faster) verdict = style.paint(Colour::Green, "faster");
   const std::string subject =
@@ -99,13 +121,25 @@ std::string renderStepTime(const Comparison& comparison, const TextStyle& style)
           ? "Whole trace"
           : format("Median step (of {} and {})", comparison.stepsBefore, comparison.stepsAfter);
   std::string text =
-      format("{}: {} -> {} ({}, noise {}): {}\n", subject, formatDuration(step.total.before),
+      format("{}: {} -> {} ({}, noise {})", subject, formatDuration(step.total.before),
              formatDuration(step.total.after), signedPercent(step.total),
-             formatPercent(step.total.noise, step.total.before), verdict);
-  if (hasChanged(step) &&
-      ratio(std::abs(step.self.difference()), std::abs(step.total.difference())) > 0.25)
+             formatPercent(step.total.noiseOfMedians(), step.total.before));
+  const bool leavesOutLoad =
+      step.judged.before != step.total.before || step.judged.after != step.total.after;
+  if (leavesOutLoad) {
+    text += format("\nWithout waits for a core: {} (noise {})", signedPercent(step.judged),
+                   formatPercent(step.judged.noiseOfMedians(), step.judged.before));
+  }
+  text += format(": {}\n", verdict);
+  if (hasChanged(step) && !leavesOutLoad &&
+      ratio(std::abs(step.self.difference()), std::abs(step.total.difference())) > 0.25) {
     text += format("Of that, {} is outside the step's ranges.\n",
                    signedDuration(step.self.difference()));
+  }
+  if (step.running) {
+    text += format("Running on its thread: {} -> {} ({})\n", formatDuration(step.running->before),
+                   formatDuration(step.running->after), signedPercent(*step.running));
+  }
   return text;
 }
 
@@ -134,27 +168,64 @@ std::string renderComparison(const Comparison& comparison, const TextTable::Layo
   return text;
 }
 
-void writeRow(JsonOutput& out, const DiffRow& row) {
+void writeRow(JsonWriter& json, const DiffRow& row) {
   const Change& total = row.total;
-  out.write(R"({"name": )", Quoted{row.name}, R"(, "verdict": )", Quoted{nameOf(row.verdict)},
-            R"(, "fails": )", jsonBool(row.fails), R"(, "a_us": )", Micros{total.before},
-            R"(, "b_us": )", Micros{total.after}, R"(, "change_us": )", Micros{total.difference()},
-            R"(, "change_pct": )");
-  if (total.before > 0) {
-    out.write(roundedPercent(ratio(total.difference(), total.before)));
-  } else {
-    out.write("null");
+  json.member("name", row.name);
+  json.member("verdict", nameOf(row.verdict));
+  json.member("fails", row.fails);
+  json.microseconds("a_us", total.before);
+  json.microseconds("b_us", total.after);
+  json.microseconds("change_us", total.difference());
+  json.memberOrNull("change_pct", total.before > 0,
+                    roundedPercent(ratio(total.difference(), total.before)));
+  json.microseconds("noise_us", total.noiseOfMedians());
+  json.microseconds("self_change_us", row.self.difference());
+  if (row.running) {
+    json.microseconds("a_running_us", row.running->before);
+    json.microseconds("b_running_us", row.running->after);
   }
-  out.write(R"(, "noise_us": )", Micros{total.noise}, R"(, "self_change_us": )",
-            Micros{row.self.difference()}, R"(, "a_count": )", row.callsBefore, R"(, "b_count": )",
-            row.callsAfter, "}");
+  json.member("a_count", row.callsBefore);
+  json.member("b_count", row.callsAfter);
+}
+
+void writeComparison(JsonWriter& json, const Comparison& comparison) {
+  const auto writeEach = [&](const DiffRow& row) { writeRow(json, row); };
+  json.member("worker", comparison.worker);
+  json.member("step_kind", comparison.stepKind);
+  json.member("a_steps", comparison.stepsBefore);
+  json.member("b_steps", comparison.stepsAfter);
+  json.memberOrNull("steps_needed", comparison.stepsNeeded > 0, comparison.stepsNeeded);
+  json.object("step", [&] { writeRow(json, comparison.step); });
+  json.objects("ranges", comparison.ranges, writeEach);
+  json.objects("kernels", comparison.kernels, writeEach);
+  json.objects("metrics", comparison.metrics, [&](const MetricChange& change) {
+    json.member("range", change.range);
+    json.member("name", change.metric);
+    json.member("a", change.before);
+    json.member("b", change.after);
+  });
 }
 
 }  // namespace
 
+std::string describeRecording(const Recording& side) {
+  std::error_code absent;
+  if (!std::filesystem::is_directory(absolutePath(side.path), absent)) return printable(side.path);
+  // The traces are all from one run, so they lie in one folder or in its windows' folders.
+  std::filesystem::path folder = std::filesystem::path(side.files.front()).parent_path();
+  const auto isElsewhere = [&](const std::filesystem::path& file) {
+    return file.parent_path() != folder;
+  };
+  if (std::any_of(side.files.begin(), side.files.end(), isElsewhere)) folder = folder.parent_path();
+  const std::string traces = counted(side.files.size(), "trace");
+  if (std::filesystem::equivalent(folder, side.path, absent))
+    return format("{} ({})", printable(side.path), traces);
+  return format("{} ({} in {})", printable(side.path), traces, printable(folder.native()));
+}
+
 std::string renderDiff(const Diff& diff, const TableOptions& options, const TextStyle& style) {
   std::string text =
-      format("A: {}\nB: {}\n", printable(diff.pathBefore), printable(diff.pathAfter));
+      format("A: {}\nB: {}\n", describeRecording(diff.before), describeRecording(diff.after));
   for (const Comparison& comparison : diff.comparisons)
     text += renderComparison(comparison, style.layoutFor(options), style);
   for (const std::string& note : diff.notes) text += "\nNote: " + note;
@@ -162,26 +233,26 @@ std::string renderDiff(const Diff& diff, const TableOptions& options, const Text
 }
 
 void writeDiffJson(const Diff& diff, const ByteWriter& output) {
-  JsonOutput out(output);
-  const auto writeEach = [&](const DiffRow& row) { writeRow(out, row); };
-  out.write(R"({"version": 1, "a": )", Quoted{diff.pathBefore}, R"(, "b": )",
-            Quoted{diff.pathAfter}, R"(, "fails": )", jsonBool(!diff.failures().empty()));
-  writeLines(out, "comparisons", diff.comparisons, [&](const Comparison& comparison) {
-    out.write(R"({"worker": )", Quoted{comparison.worker}, R"(, "step_kind": )",
-              Quoted{comparison.stepKind}, R"(, "a_steps": )", comparison.stepsBefore,
-              R"(, "b_steps": )", comparison.stepsAfter, ",\n", R"(  "step": )");
-    writeRow(out, comparison.step);
-    writeLines(out, "ranges", comparison.ranges, writeEach);
-    writeLines(out, "kernels", comparison.kernels, writeEach);
-    writeLines(out, "metrics", comparison.metrics, [&](const MetricChange& change) {
-      out.write(R"({"range": )", Quoted{change.range}, R"(, "name": )", Quoted{change.metric},
-                R"(, "a": )", change.before, R"(, "b": )", change.after, "}");
-    });
-    out.write("}");
-  });
-  writeLines(out, "notes", diff.notes, [&](const std::string& note) { out.write(Quoted{note}); });
-  out.write("}\n");
-  out.flush();
+  JsonWriter json(output);
+  json.member("version", 1);
+  json.member("a", diff.before.path);
+  json.member("b", diff.after.path);
+  json.array("a_files", diff.before.files);
+  json.array("b_files", diff.after.files);
+  json.member("fails", !diff.failures().empty());
+  json.objects("comparisons", diff.comparisons,
+               [&](const Comparison& comparison) { writeComparison(json, comparison); });
+  json.array("notes", diff.notes);
+  json.finish();
+}
+
+std::string describeDoubt(const Diff& diff) {
+  if (!diff.failOver) return {};
+  for (const Comparison& comparison : diff.comparisons) {
+    if (!comparison.doubt.empty())
+      return "nothing fails, but that proves little. " + comparison.doubt;
+  }
+  return {};
 }
 
 std::string describeFailures(const Diff& diff) {
@@ -190,7 +261,7 @@ std::string describeFailures(const Diff& diff) {
   if (rows.empty()) return {};
   std::string text = format("slower by more than {:g}%: ", 100 * diff.failOver.value_or(0));
   for (size_t i = 0; i < std::min(rows.size(), kMostNamed); ++i) {
-    const Change& change = rows[i]->total;
+    const Change& change = rows[i]->judged;
     text += format("{}{} {}", i > 0 ? ", " : "", quoteName(rows[i]->name),
                    change.before > 0 ? signedPercent(change) : signedDuration(change.difference()));
   }

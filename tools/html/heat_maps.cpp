@@ -5,10 +5,11 @@
 #include <numeric>
 #include <set>
 
-#include "report/names.h"
+#include "model/purpose.h"
 #include "report/phrases.h"
 #include "report/series.h"
 #include "support/format.h"
+#include "write/step_tables.h"
 
 namespace autoprof {
 namespace {
@@ -37,7 +38,7 @@ bool isStraggler(const Job& job, int rank) {
                      [&](const Straggler& slow) { return slow.rank == rank; });
 }
 
-/// By rank; the stragglers first if there is no room for all.
+/// Returns the processes in order of rank. If not all fit, the stragglers are among those kept.
 std::vector<const Process*> shownRanks(const Job& job, size_t most) {
   std::vector<const Process*> ranks;
   ranks.reserve(job.processes.size());
@@ -62,9 +63,10 @@ void HeatMaps::add(const Process& process) {
   for (const uint32_t index : steps.steps()) {
     const Profile::Step& step = profile.steps()[index];
     if (durations.size() % row.stepsInColumn == 0) {
-      row.columns.emplace_back(names_.keep(step.name), repeats[step.name]++);
+      row.columns.emplace_back(names_.keep(stepTitle(process.info, step.name)),
+                               repeats[step.name]++);
     }
-    durations.push_back(step.duration);
+    durations.push_back(step.pace);
   }
   if (durations.empty()) {
     row.columns.emplace_back("whole trace", 0);
@@ -77,7 +79,7 @@ void HeatMaps::add(const Process& process) {
   std::multimap<Nanos, std::pair<SeriesKey, Times>> largest;
   steps.forEach([&](const Series& series) {
     const std::vector<Nanos>& times = series.isGpuWork ? series.gpuSelf : series.cpuTotal;
-    if (series.isGpuWork && isCollectiveKernel(series.name)) addTo(onGpu, times);
+    if (series.isGpuWork && isCommunicationKernel(series.name)) addTo(onGpu, times);
     if (!series.isGpuWork && purposeOf(series.name, series.category) == Purpose::Collective) {
       addTo(onHost, series.cpuSelf);
     }
@@ -127,27 +129,25 @@ void HeatMaps::write(PageData& page, const Job& job, double share) const {
   if (shown.stepsInColumn > 1) {
     thinned += format("Each column is the slowest of {} steps.", shown.stepsInColumn);
   }
-  page.write(R"(,"heat":{"thinned":)", Quoted{thinned});
-  page.writeList("steps", shown.columns,
-                 [&](const Column& column) { page.write(page.indexOf(column.first)); });
-  page.writeList("ranks", ranks, [&](const Process* rank) { page.write(rank->info.rank); });
-  page.writeList("maps", maps, [&](const auto& map) {
-    page.write(R"({"title":)", Quoted{map.first});
-    page.writeList("rows", ranks, [&](const Process* rank) {
-      const Row& row = rowOf(*rank);
-      const Times times = map.second(row);
-      page.write("[");
-      for (const Column& column : shown.columns) {
-        const auto place = static_cast<size_t>(
-            std::find(row.columns.begin(), row.columns.end(), column) - row.columns.begin());
-        page.write(&column == shown.columns.data() ? "" : ",",
-                   place < times.size() ? static_cast<Nanos>(times[place]) : -1);
-      }
-      page.write("]");
+  const auto writeCells = [&](const Row& row, const Times& times) {
+    for (const Column& column : shown.columns) {
+      const auto place = static_cast<size_t>(
+          std::find(row.columns.begin(), row.columns.end(), column) - row.columns.begin());
+      page.value(place < times.size() ? static_cast<Nanos>(times[place]) : -1);
+    }
+  };
+  page.object("heat", [&] {
+    page.member("thinned", thinned);
+    page.array("steps", shown.columns,
+               [&](const Column& column) { page.value(page.indexOf(column.first)); });
+    page.array("ranks", ranks, [&](const Process* rank) { page.value(rank->info.rank); });
+    page.objects("maps", maps, [&](const auto& map) {
+      page.member("title", map.first);
+      page.array("rows", ranks, [&](const Process* rank) {
+        page.array([&] { writeCells(rowOf(*rank), map.second(rowOf(*rank))); });
+      });
     });
-    page.write("}");
   });
-  page.write("}");
 }
 
 }  // namespace autoprof

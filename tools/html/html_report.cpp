@@ -22,7 +22,8 @@ constexpr std::string_view kPlaceOfData = "\"@data@\"";
 constexpr size_t kLargestPage = 4'900'000;
 constexpr size_t kMostViews = 8;
 
-/// The shown process, other stragglers, and other ranks to compare them with.
+/// Chooses the ranks that get charts: the job's shown process first, then other stragglers, and
+/// then normal ranks to compare them with.
 std::vector<const Process*> ranksToView(const Job& job, size_t most) {
   std::vector<const Process*> ranks{&job.processes[job.shown]};
   const auto add = [&](const Process& process, size_t limit) {
@@ -52,9 +53,9 @@ class HtmlReport {
 
   std::string data(double share) {
     PageData page;
-    page.write(R"({"version":)", Quoted{AUTOPROF_VERSION});
+    page.member("version", AUTOPROF_VERSION);
     size_t index = 0;
-    page.writeList("jobs", views_, [&](const auto& /*views*/) {
+    page.objects("jobs", views_, [&](const auto& /*views*/) {
       writeJob(page, index++, share / static_cast<double>(views_.size()));
     });
     std::vector<std::string> notes;
@@ -67,32 +68,35 @@ class HtmlReport {
                              counted(report_.unread.size(), "file"),
                              report_.unread.front().reason));
     }
-    page.writeTexts("notes", notes);
-    return page.finish();
+    page.shortTexts("notes", notes);
+    return page.takeText();
   }
 
  private:
   void writeJob(PageData& page, size_t index, double share) {
     const Job& job = report_.jobs[index];
     const TraceInfo& info = job.processes[job.shown].info;
-    page.write(R"({"worker":)", page.indexOf(info.worker), R"(,"window":)",
-               page.indexOf(info.options.empty() ? std::string_view() : info.title),
-               R"(,"rankCount":)", job.processes.size(), R"(,"worldSize":)", info.worldSize);
-    page.writeList("findings", job.findings, [&](const Finding& finding) {
-      page.write(R"({"title":)", page.indexOf(finding.title), R"(,"text":)",
-                 page.indexOf(finding.text), R"(,"ranks":)", Quoted{ranksOf(finding, job)}, "}");
+    page.member("worker", page.indexOf(info.worker));
+    page.member("window", page.indexOf(info.options.empty() ? std::string_view() : info.title));
+    page.member("rankCount", job.processes.size());
+    page.member("worldSize", info.worldSize);
+    page.objects("findings", job.findings, [&](const Finding& finding) {
+      page.member("title", page.indexOf(finding.title));
+      page.member("text", page.indexOf(finding.text));
+      page.member("advice", page.indexOf(finding.advice));
+      page.member("gain", finding.gain);
+      page.member("ranks", ranksOf(finding, job));
     });
     std::set<int> stragglers;
     for (const Straggler& slow : job.stragglers) stragglers.insert(slow.rank);
-    page.writeList("stragglers", stragglers, [&](int rank) { page.write(rank); });
+    page.array("stragglers", stragglers);
     heat_.write(page, job, share);
 
     std::deque<RankView>& views = views_[index];
     size_t view = 0;
-    page.writeList("views", views, [&](const RankView& /*view*/) {
+    page.objects("views", views, [&](const RankView& /*view*/) {
       views[view++].write(page, share / static_cast<double>(views.size()));
     });
-    page.write("}");
   }
 
   const Report& report_;
@@ -108,7 +112,7 @@ std::string renderHtmlReport(const std::vector<std::string>& paths, ReportSettin
   const Report report = readReport(paths, settings);
   HtmlReport html(report, heat, settings.groupByShape);
 
-  // The limits on counts suit names of the usual length.
+  // The limits assume names of ordinary length. If the page is too large, halve them and try again.
   std::string data = html.data(1);
   for (int attempt = 1; attempt <= 12 && data.size() + sizeof kPage > kLargestPage; ++attempt) {
     data = html.data(1 / static_cast<double>(1U << attempt));

@@ -1,5 +1,7 @@
 #include "html/page_data.h"
 
+#include "write/names.h"
+
 namespace autoprof {
 
 std::string PageData::shortened(std::string_view text) {
@@ -15,20 +17,33 @@ std::string PageData::shortened(std::string_view text) {
       .append(text.substr(startOfCharacter(text.size() - kEachEnd)));
 }
 
-std::string PageData::finish() {
-  writeList("names", names_, [&](std::string_view name) { write(Quoted{shortened(name)}); });
-  write("}");
-  out_.flush();
-  std::string escaped;
-  escaped.reserve(text_.size());
-  for (const char character : text_) {
+void PageData::append(std::string_view json) {
+  // Without a `<`, no name can end the script element or open a comment in it.
+  for (const char character : json) {
     if (character == '<') {
-      escaped += "\\u003c";
+      text_ += "\\u003c";
     } else {
-      escaped += character;
+      text_ += character;
     }
   }
-  return escaped;
+}
+
+void PageData::writeShortNames() {
+  constexpr size_t kWidestName = 80;
+  const std::vector<std::string> shortNames =
+      shortenApart(briefNames({names_.begin(), names_.end()}, kWidestName), kWidestName);
+  beginArray("shortNames");
+  for (size_t index = 0; index < names_.size(); ++index) {
+    if (shortNames[index] != names_[index]) tuple(index, shortNames[index]);
+  }
+  endArray();
+}
+
+std::string PageData::takeText() {
+  shortTexts("names", names_);
+  writeShortNames();
+  finish();
+  return std::move(text_);
 }
 
 }  // namespace autoprof

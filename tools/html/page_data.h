@@ -3,57 +3,58 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
-#include "report/json_lists.h"
-#include "write/json_output.h"
+#include "report/json_writer.h"
+#include "support/string_pool.h"
 
 namespace autoprof {
 
-class PageData {
+class PageData : public CompactJsonWriter {
  public:
-  PageData() : out_([this](std::string_view bytes) { text_ += bytes; }) {}
+  PageData() : CompactJsonWriter([this](std::string_view bytes) { append(bytes); }) {}
   PageData(const PageData&) = delete;
   PageData& operator=(const PageData&) = delete;
 
-  template <class... Parts>
-  void write(const Parts&... parts) {
-    out_.write(parts...);
-  }
-  /// A further member of an object.
-  template <class Items, class WriteItem>
-  void writeList(std::string_view key, const Items& items, WriteItem writeItem) {
-    out_.write(",\"", key, "\":");
-    autoprof::writeList(out_, "[", items, "]", writeItem);
-  }
-  void writeTexts(std::string_view key, const std::vector<std::string>& texts) {
-    writeList(key, texts, [&](const std::string& text) { write(Quoted{shortened(text)}); });
-  }
-
-  /// Its place in the page's table of names. The text must outlive this object.
+  /// The page stores each name once, in a table, and this returns the name's index there. The text
+  /// must outlive this object.
   size_t indexOf(std::string_view name) {
     const auto [known, isNew] = indices_.try_emplace(name, names_.size());
     if (isNew) names_.push_back(name);
     return known->second;
   }
 
-  /// Closes the outermost object. The text cannot end a script element or open a comment in it.
-  std::string finish();
+  /// A copy of the text that lives as long as this object.
+  std::string_view keep(std::string_view text) { return kept_.keep(text); }
 
-  /// Without its middle if it is long.
-  static std::string shortened(std::string_view text);
+  /// An array of texts, in which each long one loses its middle.
+  template <class Texts>
+  void shortTexts(std::string_view key, const Texts& texts) {
+    array(key, texts, [&](std::string_view text) { value(shortened(text)); });
+  }
+
+  /// Adds the table of names and returns the whole JSON, which is safe inside a script element.
+  std::string takeText();
 
  private:
+  static std::string shortened(std::string_view text);
+  void writeShortNames();
+  void append(std::string_view json);
+
   std::string text_;
-  JsonOutput out_;
+  StringPool kept_;
   std::vector<std::string_view> names_;
   std::unordered_map<std::string_view, size_t> indices_;
 };
 
-/// What a share of the page has room for, of something of which a whole page holds `most`.
+/// For each section that was thinned, a sentence that tells the reader what was left out.
+using Thinned = std::map<std::string_view, std::string>;
+
+/// How many items fit in this share of the page, if `most` fit in all of it.
 inline size_t roomFor(size_t most, double share) {
   return std::max<size_t>(static_cast<size_t>(static_cast<double>(most) * share), 8);
 }

@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <numeric>
 
+#include "html/flame_tree.h"
+#include "html/gpu_view.h"
+#include "html/memory_view.h"
 #include "read/read.h"
-#include "report/call_tree.h"
 #include "report/phrases.h"
 #include "support/format.h"
 #include "support/text.h"
+#include "write/cpu_summary.h"
+#include "write/step_tables.h"
 #include "write/summary.h"
 
 namespace autoprof {
@@ -17,22 +21,31 @@ constexpr size_t kMostBoxes = 150'000;
 constexpr size_t kMostNodes = 10'000;
 constexpr size_t kMostRows = 4000;
 constexpr size_t kMostBars = 400;
+constexpr size_t kMostHotLines = 400;
 constexpr size_t kMostSpaces = 32;
+constexpr size_t kMostRangesOfCause = 3;
+constexpr double kLeastShareOfCause = 0.05;
 
 Nanos weightOf(const Profile::Range* range) {
   return std::max(range->cpuTotal, range->gpuTotal);
 }
 
-/// The sums after some of the steps, evenly spread.
-std::vector<std::pair<size_t, int64_t>> growthCurve(const std::vector<int64_t>& growth) {
-  const size_t stride = growth.size() / kMostBars + 1;
-  std::vector<std::pair<size_t, int64_t>> curve{{0, 0}};
-  int64_t sum = 0;
-  for (size_t steps = 1; steps <= growth.size(); ++steps) {
-    sum += growth[steps - 1];
-    if (steps % stride == 0 || steps == growth.size()) curve.emplace_back(steps, sum);
+/// A percentile of the whole steps by the nearest rank, as in the text report; 0 if there are none.
+Nanos paceAt(size_t percent, const std::vector<Profile::Step>& steps) {
+  std::vector<Nanos> paces;
+  for (const Profile::Step& step : steps) {
+    if (step.isWhole()) paces.push_back(step.pace);
   }
-  return curve;
+  return percentileOf(std::move(paces), percent);
+}
+
+std::vector<std::pair<std::string_view, Nanos>> mainRangesOf(const Budget::Part& part) {
+  std::vector<std::pair<std::string_view, Nanos>> ranges;
+  for (const auto& [name, time] : part.sortedRanges()) {
+    if (ranges.size() == kMostRangesOfCause || ratio(time, part.time) < kLeastShareOfCause) break;
+    if (!name.empty() && !startsWith(name, kOwnStepName)) ranges.emplace_back(name, time);
+  }
+  return ranges;
 }
 
 }  // namespace
@@ -40,8 +53,29 @@ std::vector<std::pair<size_t, int64_t>> growthCurve(const std::vector<int64_t>& 
 RankView::RankView(const Process& process, bool groupByShape, double share)
     : process_(process),
       detail_(detailOf(process, groupByShape)),
-      timeline_(roomFor(kMostBoxes, share)) {
+      timeline_(roomFor(kMostBoxes, share)),
+      sources_(process.info.start) {
   for (const std::string& file : process.files) readTrace(file, timeline_);
+}
+
+size_t RankView::indexOfRange(PageData& page, std::string_view name) {
+  return page.indexOf(names_.keep(stepTitle(process_.info, name)));
+}
+
+void RankView::writeBudget(PageData& page) {
+  const Budget& budget = detail_->budget;
+  page.member("total", budget.total);
+  page.member("steps", budget.steps);
+  page.member("stepsOverlap", budget.stepsOverlap);
+  page.member("hidden", budget.hidden());
+  page.objects("parts", budget.sortedCauses(), [&](Cause cause) {
+    const Budget::Part& part = budget.parts.at(cause);
+    page.member("cause", keyOf(cause));
+    page.member("title", page.indexOf(budget.titleOf(cause)));
+    page.member("time", part.time);
+    page.array("ranges", mainRangesOf(part),
+               [&](const auto& range) { page.tuple(page.indexOf(range.first), range.second); });
+  });
 }
 
 void RankView::writeSteps(PageData& page, size_t most) {
@@ -50,23 +84,29 @@ void RankView::writeSteps(PageData& page, size_t most) {
   std::vector<const Profile::Step*> shown;
   for (size_t i = 0; i < steps.size(); ++i) {
     if (i % group == 0) shown.push_back(&steps[i]);
-    if (steps[i].duration > shown.back()->duration) shown.back() = &steps[i];
+    if (steps[i].pace > shown.back()->pace) shown.back() = &steps[i];
   }
   if (group > 1) {
     thinned_["steps"] =
         format("Of {} steps, each bar is the slowest of {} in a row.", steps.size(), group);
   }
-  page.write(R"(,"stepCount":)", steps.size(), R"(,"medianStep":)", process_.stepTime.median);
-  page.writeList("steps", shown, [&](const Profile::Step* step) {
+  page.member("stepCount", steps.size());
+  page.member("medianStep", paceAt(50, steps));
+  page.member("p99Step", paceAt(99, steps));
+  page.objects("steps", shown, [&](const Profile::Step* step) {
     const Nanos end = std::max(step->start + step->duration, timeline_.endOfWork(step->start));
-    page.write(R"({"name":)", page.indexOf(step->name), R"(,"start":)", sinceStart(step->start),
-               R"(,"end":)", sinceStart(end), R"(,"duration":)", step->duration, R"(,"gpuBusy":)",
-               step->gpuBusy, R"(,"cut":)", jsonBool(step->cut), "}");
+    page.member("name", indexOfRange(page, step->name));
+    page.member("start", sinceStart(step->start));
+    page.member("end", sinceStart(end));
+    page.member("duration", step->duration);
+    page.member("pace", step->pace);
+    page.member("gpuBusy", step->gpuBusyInPace());
+    page.member("cut", step->cut);
   });
 }
 
 void RankView::writeRanges(PageData& page, size_t most) {
-  std::vector<const Profile::Range*> ranges = detail_->profile.ranges();
+  std::vector<const Profile::Range*> ranges = shownRanges(detail_->profile, Metric::CpuSelf);
   if (ranges.size() > most) {
     thinned_["ranges"] = format("The {} of {} with the most time are here; --format csv has all.",
                                 most, ranges.size());
@@ -74,17 +114,22 @@ void RankView::writeRanges(PageData& page, size_t most) {
                      [](const auto* a, const auto* b) { return weightOf(a) > weightOf(b); });
     ranges.resize(most);
   }
-  page.writeList("ranges", ranges, [&](const Profile::Range* range) {
-    page.write(R"({"name":)", page.indexOf(range->name), R"(,"shapes":)",
-               page.indexOf(range->shapes), R"(,"count":)", range->count, R"(,"self":)",
-               range->cpuSelf, R"(,"total":)", range->cpuTotal, R"(,"mean":)",
-               range->durations.mean(), R"(,"p99":)", range->durations.percentile(99),
-               R"(,"gpuSelf":)", range->gpuSelf, R"(,"gpuTotal":)", range->gpuTotal,
-               R"(,"hostBytes":)", range->memory.host, R"(,"gpuBytes":)", range->memory.gpu);
-    page.writeList("metrics", range->metrics, [&](const auto& metric) {
-      page.write("[", page.indexOf(metric.first), ",", metric.second, "]");
-    });
-    page.write("}");
+  page.objects("ranges", ranges, [&](const Profile::Range* range) {
+    page.member("name", indexOfRange(page, range->name));
+    page.member("shapes", page.indexOf(range->shapes));
+    page.member("count", range->count);
+    page.member("self", range->shownSelf().cpu);
+    page.member("total", range->cpuTotal);
+    page.member("mean", range->durations.mean());
+    page.member("p99", range->durations.percentile(99));
+    page.member("ready", range->waits.ready);
+    page.member("blocked", range->waits.blocked);
+    page.member("gpuSelf", range->shownSelf().gpu);
+    page.member("gpuTotal", range->gpuTotal);
+    page.member("hostBytes", range->memory.host);
+    page.member("gpuBytes", range->memory.gpu);
+    page.array("metrics", range->metrics,
+               [&](const auto& metric) { page.tuple(page.indexOf(metric.first), metric.second); });
   });
 }
 
@@ -95,36 +140,73 @@ void RankView::writeKernels(PageData& page, size_t most) {
                                  most, work.size());
     work.resize(most);
   }
-  page.writeList("kernels", work, [&](const Profile::Work* row) {
-    page.write(R"({"name":)", page.indexOf(row->name), R"(,"count":)", row->durations.count(),
-               R"(,"total":)", row->total, R"(,"mean":)", row->durations.mean(), R"(,"p99":)",
-               row->durations.percentile(99), R"(,"bytes":)", row->bytes, "}");
+  page.objects("kernels", work, [&](const Profile::Work* row) {
+    page.member("name", page.indexOf(row->name));
+    page.member("count", row->durations.count());
+    page.member("total", row->total);
+    page.member("mean", row->durations.mean());
+    page.member("p99", row->durations.percentile(99));
+    page.member("bytes", row->bytes);
   });
 }
 
 void RankView::writeCallTree(PageData& page, size_t most) {
-  const std::vector<Profile::Node>& nodes = detail_->profile.callTree();
-  const std::vector<Branch> branches = branchesOf(detail_->profile);
-  const auto shareOf = [&](size_t node) {
-    return std::max(ratio(branches[node].cpuTotal, branches[0].cpuTotal),
-                    ratio(branches[node].gpuTotal, branches[0].gpuTotal));
+  const std::vector<FlameFrame> frames = flameFramesOf(detail_->profile, names_);
+  const auto shareOf = [&](size_t index) {
+    return std::max(ratio(frames[index].cpu, frames[0].cpu),
+                    ratio(frames[index].gpu, frames[0].gpu));
   };
-  std::vector<size_t> shown(nodes.size());
+  std::vector<size_t> shown(frames.size());
   std::iota(shown.begin(), shown.end(), 0);
   if (shown.size() > most) {
     thinned_["flame"] =
         format("The {} widest of {} frames are here; --format folded has all.", most, shown.size());
-    // A caller is no narrower than what it calls, and comes before it.
+    // A caller is at least as wide as its callees and precedes them, so every kept frame keeps its
+    // parent.
     std::stable_sort(shown.begin(), shown.end(),
                      [&](size_t a, size_t b) { return shareOf(a) > shareOf(b); });
     shown.resize(most);
     std::sort(shown.begin(), shown.end());
   }
-  page.writeList("calls", shown, [&](size_t index) {
-    const Profile::Node& node = nodes[index];
-    const auto parent = std::lower_bound(shown.begin(), shown.end(), node.parent) - shown.begin();
-    page.write("[", parent, ",", page.indexOf(node.range ? node.range->name : std::string_view()),
-               ",", node.count, ",", branches[index].cpuTotal, ",", branches[index].gpuTotal, "]");
+  page.array("calls", shown, [&](size_t index) {
+    const FlameFrame& frame = frames[index];
+    const auto parent = std::lower_bound(shown.begin(), shown.end(), frame.parent) - shown.begin();
+    page.tuple(parent, indexOfRange(page, frame.name), frame.count, frame.cpu, frame.gpu);
+  });
+}
+
+void RankView::writeHotLines(PageData& page, size_t most) {
+  std::vector<HotSpot> spots = hotSpotsOf(detail_->profile);
+  Nanos sampled = 0;
+  for (const HotSpot& spot : spots) sampled += spot.time;
+  if (spots.size() > most) {
+    thinned_["hotLines"] =
+        format("The {} hottest of {} are here; --format json has all.", most, spots.size());
+    spots.resize(most);
+  }
+  page.member("sampled", sampled);
+  page.objects("hotLines", spots, [&](const HotSpot& spot) {
+    page.member("range", page.indexOf(names_.keep(rangeTitle(spot))));
+    page.member("function", page.indexOf(names_.keep(functionTitle(*spot.frame, spot.inKernel))));
+    page.member("line", page.indexOf(names_.keep(lineTitle(*spot.frame))));
+    page.member("source", page.indexOf(sources_.at(spot.frame->file, spot.frame->line)));
+    page.member("time", spot.time);
+  });
+}
+
+void RankView::writeThreads(PageData& page, size_t most) {
+  std::vector<const Profile::ThreadTotals*> threads = sortedThreads(detail_->profile);
+  if (threads.size() > most) {
+    thinned_["threads"] =
+        format("The {} busiest of {} are here; --format json has all.", most, threads.size());
+    threads.resize(most);
+  }
+  page.objects("threads", threads, [&](const Profile::ThreadTotals* thread) {
+    page.member("name", page.indexOf(names_.keep(threadTitle(*thread))));
+    page.member("running", thread->states.running);
+    page.member("ready", thread->states.ready);
+    page.member("blocked", thread->states.blocked);
+    page.member("sampled", thread->sampled);
   });
 }
 
@@ -137,43 +219,26 @@ void RankView::writeTimeline(PageData& page, size_t most) {
   }
   if (timeline_.slicesLeftOut() > 0) {
     thinned_["timeline"] +=
-        format("Left out, below depth {} or after {} threads: {}.", TimelineSketch::kDeepestLane,
+        format("Left out, below depth {} or after {} threads: {}.", TimelineSketch::kDeepestLevel,
                TimelineSketch::kMostTracks / 2, counted(timeline_.slicesLeftOut(), "slice"));
   }
-  page.writeList("tracks", timeline_.tracks(), [&](const TimelineSketch::Track* track) {
-    page.write(R"({"name":)", page.indexOf(track->name), R"(,"isGpu":)", jsonBool(track->isGpu));
-    page.writeList("lanes", track->lanes, [&](const TimelineSketch::Lane& lane) {
-      Nanos previous = process_.info.start;
-      page.write("[");
-      for (const TimelineSketch::Box& box : lane) {
-        page.write(&box == lane.data() ? "" : ",", box.start - std::exchange(previous, box.start),
-                   ",", box.end - box.start, ",", page.indexOf(box.name), ",", box.count);
-      }
-      page.write("]");
-    });
-    page.write("}");
-  });
-}
-
-void RankView::writeMemory(PageData& page, size_t mostSpaces) {
-  std::vector<Space> spaces;
-  for (const auto& [space, use] : detail_->memory) spaces.push_back(space);
-  if (spaces.size() > mostSpaces) {
-    thinned_["memory"] = format("The first {} of {} devices are here.", mostSpaces, spaces.size());
-    spaces.resize(mostSpaces);
-  }
-  page.writeList("memory", spaces, [&](Space space) {
-    const SpaceUse& use = detail_->memory.at(space);
-    page.write(R"({"name":)", Quoted{spaceName(space)}, R"(,"atStart":)", use.atStart,
-               R"(,"atEnd":)", use.atEnd, R"(,"peak":)", use.peak, R"(,"peakIn":)",
-               page.indexOf(use.peakIn));
-    page.writeList("curve", use.curve, [&](const SpaceUse::Point& point) {
-      page.write("[", sinceStart(point.time), ",", point.allocated, ",", point.reserved, "]");
-    });
-    page.writeList("growth", growthCurve(use.growth), [&](const auto& point) {
-      page.write("[", point.first, ",", point.second, ",0]");
-    });
-    page.write("}");
+  const auto writeBoxes = [&](const TimelineSketch::Level& level) {
+    Nanos previous = process_.info.start;
+    for (const TimelineSketch::Box& box : level) {
+      page.value(box.start - std::exchange(previous, box.start));
+      page.value(box.end - box.start);
+      page.value(indexOfRange(page, box.name));
+      page.value(box.count);
+    }
+  };
+  page.objects("tracks", timeline_.tracks(), [&](const TimelineSketch::Track* track) {
+    page.member("name", page.indexOf(track->name));
+    page.member("isGpu", track->isGpu);
+    page.beginArray("states");
+    writeBoxes(track->states);
+    page.endArray();
+    page.array("levels", track->levels,
+               [&](const auto& level) { page.array([&] { writeBoxes(level); }); });
   });
 }
 
@@ -181,29 +246,34 @@ void RankView::write(PageData& page, double share) {
   thinned_.clear();
   const TraceInfo& info = process_.info;
   const Profile::GpuTimeline& gpu = process_.gpu;
-  page.write(R"({"rank":)", info.rank, R"(,"host":)", page.indexOf(info.host), R"(,"file":)",
-             page.indexOf(process_.files.front()), R"(,"windows":)", process_.files.size(),
-             R"(,"device":)",
-             page.indexOf(info.devices.empty() ? std::string_view() : info.devices.front().name),
-             R"(,"recorded":)", process_.recorded, R"(,"gpu":{"span":)", gpu.span, R"(,"idle":)",
-             gpu.idle, R"(,"communication":)", gpu.communication, R"(,"overlapped":)",
-             gpu.communicationOverlapped, "}");
+  page.member("rank", info.rank);
+  page.member("host", page.indexOf(info.host));
+  page.member("file", page.indexOf(process_.files.front()));
+  page.member("windows", process_.files.size());
+  page.member("device",
+              page.indexOf(info.devices.empty() ? std::string_view() : info.devices.front().name));
+  page.member("recorded", process_.recorded);
+  page.object("gpu", [&] {
+    page.member("span", gpu.span);
+    page.member("idle", gpu.idle);
+    page.member("communication", gpu.communication);
+    page.member("overlapped", gpu.communicationOverlapped);
+  });
+  page.object("budget", [&] { writeBudget(page); });
   writeSteps(page, std::min(kMostBars, roomFor(8 * kMostBars, share)));
   writeRanges(page, roomFor(kMostRows, share));
   writeKernels(page, roomFor(kMostRows, share));
+  writeGpuView(page, *detail_, roomFor(kMostRows, share), thinned_);
   writeCallTree(page, roomFor(kMostNodes, share));
+  writeHotLines(page, roomFor(kMostHotLines, share));
+  writeThreads(page, roomFor(kMostRows, share));
   writeTimeline(page, roomFor(kMostBoxes, share));
-  writeMemory(page, roomFor(kMostSpaces, share));
+  writeMemoryView(page, detail_->memory, info.start, roomFor(kMostSpaces, share), thinned_);
 
-  const std::string losses = renderLosses(process_.losses) + renderNotes(process_.losses);
-  page.writeList("notes", splitList(losses, '\n'),
-                 [&](std::string_view line) { page.write(Quoted{PageData::shortened(line)}); });
-  page.write(R"(,"thinned":{)");
-  std::string_view separator;
-  for (const auto& [section, sentence] : thinned_) {
-    page.write(std::exchange(separator, ","), Quoted{section}, ":", Quoted{sentence});
-  }
-  page.write("}}");
+  const std::string notes = renderLosses(process_.losses) + renderNotes(process_.losses) +
+                            describeLeftOut(detail_->profile, "--all-ranges");
+  page.shortTexts("notes", splitList(notes, '\n'));
+  page.map("thinned", thinned_);
 }
 
 }  // namespace autoprof

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "html/page_data.h"
+#include "html/source_lines.h"
 #include "html/timeline_sketch.h"
 #include "report/report.h"
 
@@ -17,19 +18,24 @@ class RankView {
   void write(PageData& page, double share);
 
  private:
+  void writeBudget(PageData& page);
   void writeSteps(PageData& page, size_t most);
   void writeRanges(PageData& page, size_t most);
   void writeKernels(PageData& page, size_t most);
   void writeCallTree(PageData& page, size_t most);
+  void writeHotLines(PageData& page, size_t most);
+  void writeThreads(PageData& page, size_t most);
   void writeTimeline(PageData& page, size_t most);
-  void writeMemory(PageData& page, size_t mostSpaces);
+  /// As `PageData::indexOf`, but steps are called by their kind.
+  size_t indexOfRange(PageData& page, std::string_view name);
   Nanos sinceStart(Nanos time) const { return time - process_.info.start; }
 
   const Process& process_;
   std::shared_ptr<const Detail> detail_;
   TimelineSketch timeline_;
-  /// By section, a sentence on what it leaves out.
-  std::map<std::string_view, std::string> thinned_;
+  SourceLines sources_;
+  StringPool names_;
+  Thinned thinned_;
 };
 
 }  // namespace autoprof

@@ -13,7 +13,7 @@ void TimelineSketch::beginTrace(const TraceInfo& /*info*/) {
 
 TimelineSketch::Track* TimelineSketch::trackFor(TrackKey key) {
   if (const auto known = tracks_.find(key); known != tracks_.end()) return &known->second;
-  // A crowd of threads must leave room for the GPUs.
+  // Threads may take only part of the tracks, so that some remain for the GPUs' streams.
   if (tracks_.size() >= (key.first == kHost ? kMostTracks / 2 : kMostTracks)) return nullptr;
   Track& track = tracks_[key];
   track.isGpu = key.first != kHost;
@@ -37,37 +37,41 @@ bool TimelineSketch::joins(Box& last, const Box& next) const {
 }
 
 void TimelineSketch::add(Track* track, size_t depth, const Box& box) {
-  if (!track || depth >= kDeepestLane) {
+  if (!track || depth >= kDeepestLevel) {
     ++slicesLeftOut_;
     return;
   }
-  if (depth >= track->lanes.size()) track->lanes.resize(depth + 1);
-  Lane& lane = track->lanes[depth];
-  if (!lane.empty() && joins(lane.back(), box)) return;
-  lane.push_back(box);
-  if (++boxCount_ > 2 * std::max(mostBoxes_, kMostTracks * kDeepestLane)) thinTo(mostBoxes_);
+  if (depth >= track->levels.size()) track->levels.resize(depth + 1);
+  add(track->levels[depth], box);
+}
+
+void TimelineSketch::add(Level& level, const Box& box) {
+  if (!level.empty() && joins(level.back(), box)) return;
+  level.push_back(box);
+  if (++boxCount_ > 2 * std::max(mostBoxes_, kMostTracks * kDeepestLevel)) thinTo(mostBoxes_);
 }
 
 void TimelineSketch::thinTo(size_t boxes) {
   constexpr Nanos kCoarsest = Nanos{1} << 56U;
-  std::vector<Lane*> lanes;
+  std::vector<Level*> levels;
   for (auto& [key, track] : tracks_) {
-    for (Lane& lane : track.lanes) {
-      if (!lane.empty()) lanes.push_back(&lane);
+    if (!track.states.empty()) levels.push_back(&track.states);
+    for (Level& level : track.levels) {
+      if (!level.empty()) levels.push_back(&level);
       if (!track.isGpu) continue;
-      std::stable_sort(lane.begin(), lane.end(),
+      std::stable_sort(level.begin(), level.end(),
                        [](const Box& a, const Box& b) { return a.start < b.start; });
     }
   }
-  while (boxCount_ > boxes + lanes.size() && resolution_ < kCoarsest) {
+  while (boxCount_ > boxes + levels.size() && resolution_ < kCoarsest) {
     resolution_ += std::max<Nanos>(resolution_ / 2, 16);
-    for (Lane* lane : lanes) {
-      auto last = lane->begin();
-      for (auto next = last + 1; next != lane->end(); ++next) {
+    for (Level* level : levels) {
+      auto last = level->begin();
+      for (auto next = last + 1; next != level->end(); ++next) {
         if (!joins(*last, *next)) *++last = *next;
       }
-      boxCount_ -= static_cast<size_t>(lane->end() - last - 1);
-      lane->erase(last + 1, lane->end());
+      boxCount_ -= static_cast<size_t>(level->end() - last - 1);
+      level->erase(last + 1, level->end());
     }
   }
 }
@@ -102,11 +106,27 @@ void TimelineSketch::gpuWork(const SliceStack& launchStack, const GpuWork& work)
   last = std::max(last, work.end);
 }
 
+void TimelineSketch::threadState(const Thread& thread, const SliceStack& /*stack*/,
+                                 const ThreadInterval& interval) {
+  // States come before any range, and must leave tracks for the threads that have those.
+  const TrackKey key{kHost, thread.id};
+  Track* track = tracks_.count(key) || tracks_.size() < kMostTracks / 4 ? trackFor(key) : nullptr;
+  if (track) {
+    add(track->states, {interval.start, interval.end, nameOf(interval.state)});
+  } else {
+    ++slicesLeftOut_;
+  }
+}
+
 void TimelineSketch::endTrace(const std::vector<const Thread*>& threads, const Losses& /*losses*/) {
+  std::map<std::string_view, int> namesakes;
+  for (const Thread* thread : threads) ++namesakes[thread->name];
   for (const Thread* thread : threads) {
     const auto track = tracks_.find({kHost, thread->id});
     if (track == tracks_.end()) continue;
     track->second.name = thread->name.empty() ? format("thread {}", thread->id) : thread->name;
+    if (!thread->name.empty() && namesakes[thread->name] > 1)
+      track->second.name += format(" ({})", thread->id);
   }
 }
 

@@ -16,7 +16,7 @@ namespace autoprof {
 /// Past the bound, short slices that follow each other closely become one box.
 class TimelineSketch final : public EventSink {
  public:
-  static constexpr size_t kDeepestLane = 48;
+  static constexpr size_t kDeepestLevel = 48;
   static constexpr size_t kMostTracks = 256;
 
   struct Box {
@@ -25,14 +25,15 @@ class TimelineSketch final : public EventSink {
     std::string_view name;  ///< empty if its slices have several
     uint64_t count = 1;
   };
-  using Lane = std::vector<Box>;
+  using Level = std::vector<Box>;
 
-  /// A thread, with a lane for each depth, or a GPU's stream.
+  /// A thread, with a level for each depth, or a GPU's stream.
   struct Track {
     std::string name;
     bool isGpu = false;
     bool hasSteps = false;
-    std::vector<Lane> lanes;
+    std::vector<Level> levels;
+    Level states;  ///< of a thread
   };
 
   explicit TimelineSketch(size_t mostBoxes) : mostBoxes_(mostBoxes) {}
@@ -41,9 +42,11 @@ class TimelineSketch final : public EventSink {
   void beginSlice(const SliceStack& stack) override;
   void endSlice(const SliceStack& stack, const SliceEnd& end) override;
   void gpuWork(const SliceStack& launchStack, const GpuWork& work) override;
+  void threadState(const Thread& thread, const SliceStack& stack,
+                   const ThreadInterval& interval) override;
   void endTrace(const std::vector<const Thread*>& threads, const Losses& losses) override;
 
-  /// Also puts each lane in time order. Each lane keeps at least one box.
+  /// Also puts each level in time order. Each level keeps at least one box.
   void thinTo(size_t boxes);
 
   /// The streams, which deep stacks would push out of sight, the threads that step, and the others.
@@ -62,6 +65,7 @@ class TimelineSketch final : public EventSink {
 
   Track* trackFor(TrackKey key);
   void add(Track* track, size_t depth, const Box& box);
+  void add(Level& level, const Box& box);
   bool joins(Box& last, const Box& next) const;
 
   size_t mostBoxes_;

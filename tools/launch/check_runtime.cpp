@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <ctime>
 
@@ -11,6 +12,7 @@
 #include "support/environment.h"
 #include "support/files.h"
 #include "support/format.h"
+#include "support/perf_event.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -132,6 +134,23 @@ Diagnosis checkClock(bool runtimeWorks) {
   detail += format(", and a range costs {} ns", *cost);
   return *cost > kDearestRange ? Diagnosis{Verdict::Warning, detail, fix}
                                : Diagnosis{Verdict::Ok, detail};
+}
+
+Diagnosis checkSampling() {
+  perf_event_attr event = userCodeEvent(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+  if (!openPerfEvent(event, 0, -1)) {
+    return {Verdict::Warning,
+            "performance events are refused, so samples need activities=auto,sample, and only "
+            "steps get running and ready times",
+            explainPerfRefusal(errno)};
+  }
+  event.exclude_kernel = 0;
+  const bool hasCounters(
+      openPerfEvent(userCodeEvent(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES), 0, -1));
+  return {Verdict::Ok,
+          format("performance events work {}, {}",
+                 openPerfEvent(event, 0, -1) ? "in the kernel too" : "outside the kernel",
+                 hasCounters ? "with hardware counters" : "but there are no hardware counters")};
 }
 
 }  // namespace autoprof

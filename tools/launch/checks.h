@@ -24,6 +24,7 @@ Diagnosis checkPlugin(const std::string& compiler, bool runtimeWorks);
 
 Diagnosis checkRuntime();
 Diagnosis checkClock(bool runtimeWorks);
+Diagnosis checkSampling();
 
 /// Without `required`, a machine that has no GPU is in order.
 Diagnosis checkDriver(bool required);

@@ -5,6 +5,7 @@
 
 #include "launch/installation.h"
 #include "options/bad_value.h"
+#include "support/elf_file.h"
 #include "support/environment.h"
 #include "support/files.h"
 #include "support/format.h"
@@ -100,6 +101,16 @@ bool isOpenMpiLauncher(const std::string& name) {
   return stem == "orterun" || (stem == "mpirun" && isFile(file.parent_path() / "ompi_info"));
 }
 
+/// Whether it only starts the program that is of interest, or interprets it.
+bool isLauncher(const fs::path& program) {
+  return matchesAnyGlob(
+      {"env",        "sh",      "bash",     "dash",    "zsh",     "time",   "timeout",  "nice",
+       "nohup",      "chrt",    "stdbuf",   "setarch", "setpriv", "sudo",   "taskset",  "numactl",
+       "hwloc-bind", "mpirun*", "mpiexec*", "orterun", "srun",    "sbatch", "jsrun",    "aprun",
+       "python*",    "make",    "ctest",    "perf",    "strace",  "gdb",    "valgrind*"},
+      program.filename().native());
+}
+
 }  // namespace
 
 void requireUsablePaths(const OptionLayer& layer) {
@@ -142,10 +153,26 @@ void addInjection(const Options& options, Variables& variables) {
     if (tool.empty() || lowerCase(tool) == "none") variables[variable] = runtime;
   };
   const Activities& activities = options.activities;
-  if (activities.nvtx || !options.nvtxStep.empty()) inject("NVTX_INJECTION64_PATH");
+  if (activities.nvtx || !options.nvtxStep.empty() || !options.stepAt.empty())
+    inject("NVTX_INJECTION64_PATH");
   if (activities.gpu || activities.mem) inject("CUDA_INJECTION64_PATH");
   preloadExitLibrary(exitLibraryBeside(fs::canonical(runtime)), variables);
   if (activities.heap) preloadHeapLibrary(heapLibraryBeside(fs::canonical(runtime)), variables);
+}
+
+void addUninstrumentedProgram(const Options& options, const Words& command, Variables& variables) {
+  // An outer `autoprof run` may have set it.
+  std::string& named = variables["_AUTOPROF_PROGRAM"];
+  const auto isAll = [](const StepSpan& span) { return span.form == StepSpan::Form::All; };
+  if (!options.activities.sample || std::none_of(options.steps.begin(), options.steps.end(), isAll))
+    return;
+  for (const std::string& word : command) {
+    const std::optional<fs::path> program = findProgram(word);
+    if (!program || isLauncher(*program)) continue;
+    // The words after a script are its arguments.
+    if (ElfFile(*program).firstAddress()) named = absolutePath(program->native());
+    return;
+  }
 }
 
 void addRunId(const Words& command, Variables& variables) {

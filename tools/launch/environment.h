@@ -23,6 +23,10 @@ Variables optionVariables(const std::vector<const OptionLayer*>& layers, const O
 /// Leaves another tool's injection alone.
 void addInjection(const Options& options, Variables& variables);
 
+/// For `steps=all`: has the runtime loaded into the command's program even if nothing in that is
+/// instrumented. Launchers and shells in front of it are passed over.
+void addUninstrumentedProgram(const Options& options, const Words& command, Variables& variables);
+
 /// Gives all the command's processes one `run_id`, unless they would agree on a better one.
 void addRunId(const Words& command, Variables& variables);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <future>
 #include <mutex>
 #include <set>
@@ -133,8 +134,8 @@ class Destination {
   const std::string& folder(const Message& names) {
     const std::lock_guard lock(mutex_);
     if (!folder_.empty()) return folder_;
-    const std::string run = dir_ + '/' + fileNamePart(names.text("run"));
-    const std::string first = run + '/' + fileNamePart(names.text("window"));
+    const std::filesystem::path run = dir_ / fileNamePart(names.text("run"));
+    const std::string first = run / fileNamePart(names.text("window"));
     std::string folder = first;
     makeFolders(run);
     for (int use = 2; mkdir(folder.c_str(), 0777) != 0; ++use) {
@@ -152,12 +153,12 @@ class Destination {
     const std::lock_guard lock(mutex_);
     std::string plain = fileNamePart(name);
     if (!names_.insert(plain).second) plain = format("target{}.{}", target, plain);
-    return folder_ + '/' + plain;
+    return std::filesystem::path(folder_) / plain;
   }
 
  private:
   std::mutex mutex_;
-  std::string dir_;
+  std::filesystem::path dir_;
   std::string folder_;
   std::set<std::string> names_;
 };

@@ -8,6 +8,7 @@
 
 #include "merge/survey.h"
 #include "read/find.h"
+#include "read/read.h"
 #include "support/format.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -74,7 +75,8 @@ class ProcessTable {
   std::vector<Row> rows_;
 };
 
-/// Copies the events of one trace.
+/// Copies the events of a JSON trace. The decoder would drop what autoprof does not know of them,
+/// such as the arguments of PyTorch's operators.
 class EventCopier {
  public:
   EventCopier(JsonOutput& out, const Pids& pids, Nanos shift, std::string idSuffix)
@@ -83,7 +85,10 @@ class EventCopier {
   void copy(const Json& event) {
     const bool isLabel = event["ph"].text == "M";
     const auto pid = pids_.find(event["pid"].identifier());
-    if (pid == pids_.end() || (isLabel && startsWith(event["name"].text, "process_"))) return;
+    const std::string_view name = event["name"].text;
+    const bool isOfCpu =
+        name == kCodeStackEvent || name == kSamplesEvent || name == kThreadStatesEvent;
+    if (pid == pids_.end() || (isLabel && (isOfCpu || startsWith(name, "process_")))) return;
 
     const EventTimes times(event["ts"], event["dur"]);
     out_.write(",\n", R"({"pid":)", pid->second);
@@ -111,7 +116,8 @@ class EventCopier {
       std::string_view separator;
       for (const Json& inner : member) {
         text_ += std::exchange(separator, ",");
-        appendMember(inner, inner.key == (member.key == "args" ? "correlation" : "global"));
+        const bool isCorrelation = inner.key == "correlation" || inner.key == "correlation_id";
+        appendMember(inner, member.key == "args" ? isCorrelation : inner.key == "global");
       }
       text_ += '}';
     } else {
@@ -138,6 +144,17 @@ class EventCopier {
   std::string idSuffix_;
   std::string text_;
 };
+
+/// Decodes a trace straight into the merged file.
+void writeDecoded(const Survey& survey, const Pids& pids, Placement placement,
+                  const ByteWriter& output) {
+  placement.processId = pids.at(std::to_string(survey.processId));
+  for (const uint32_t device : survey.devices) {
+    placement.devicePids[device] = pids.at(survey.deviceKey(device));
+  }
+  TraceWriter writer(output, std::move(placement));
+  readTrace(survey.path, writer);
+}
 
 std::vector<Survey> surveyByRank(const std::vector<std::string>& paths) {
   std::vector<Survey> surveys;
@@ -235,10 +252,18 @@ void mergeTraces(const std::vector<std::string>& paths, const ByteWriter& output
   const size_t digits = std::to_string(surveys.size() - 1).size();
   for (size_t index = 0; index < surveys.size(); ++index) {
     const Survey& survey = surveys[index];
+    if (survey.isDecoded) {
+      const int64_t idFactor = std::stoll('1' + std::string(digits, '0'));
+      out.flush();
+      writeDecoded(survey, pids[index], {base, 0, {}, idFactor, static_cast<int64_t>(index), true},
+                   output);
+      continue;
+    }
     EventCopier copier(out, pids[index], survey.header.base - base,
                        format("{:0{}}", index, digits));
-    scanTraceOrDump(
-        survey.path, [&](const Json& event) { copier.copy(event); },
+    Input input(survey.path);
+    scanTrace(
+        input, [&](const Json& event) { copier.copy(event); },
         [](std::string_view, const Json&) {});
   }
   out.write("\n]}\n");

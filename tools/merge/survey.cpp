@@ -1,9 +1,11 @@
 #include "merge/survey.h"
 
 #include <algorithm>
+#include <set>
 
 #include "read/dump_file.h"
-#include "write/gzip.h"
+#include "read/nsys_processes.h"
+#include "read/read.h"
 #include "write/trace_writer.h"
 
 namespace autoprof {
@@ -17,9 +19,42 @@ void addLabel(SurveyedProcess& process, const Json& event) {
   if (what == "process_sort_index") process.sortIndex = arguments["sort_index"].integer();
 }
 
+/// All that the merged trace must know of a decoded trace before its events come.
+struct Outline final : EventSink {
+  void beginTrace(const TraceInfo& given) override {
+    info = given;
+    first = given.start;
+  }
+  void beginSlice(const SliceStack& /*stack*/) override {}
+  void endSlice(const SliceStack& /*stack*/, const SliceEnd& /*end*/) override {}
+  void gpuWork(const SliceStack& /*launchStack*/, const GpuWork& work) override {
+    devices.insert(work.device);
+    first = std::min(first, work.start);
+  }
+  void memory(const Thread& /*thread*/, const SliceStack& /*stack*/,
+              const MemoryEvent& event) override {
+    first = std::min(first, event.time);
+  }
+  void endTrace(const std::vector<const Thread*>& /*threads*/, const Losses& all) override {
+    losses = all;
+  }
+
+  TraceInfo info;
+  Nanos first = 0;
+  std::set<uint32_t> devices;
+  Losses losses;
+};
+
 }  // namespace
 
 Survey::Survey(const std::string& path) : path(path), header(path) {
+  const TracePath trace(path);
+  Input input(trace.file);
+  isDecoded = trace.pid || holdsDump(input) || holdsDatabase(input);
+  isDecoded ? scanDecoded() : scanJson(input);
+}
+
+void Survey::scanJson(Input& input) {
   const auto visitEvent = [&](const Json& event) {
     SurveyedProcess& process = processes[std::string(event["pid"].identifier())];
     if (event["ph"].text == "M") {
@@ -32,7 +67,7 @@ Survey::Survey(const std::string& path) : path(path), header(path) {
       last = std::max(last, *times.start + times.duration.value_or(0));
     }
   };
-  unread = scanTraceOrDump(path, visitEvent, [&](std::string_view key, const Json& value) {
+  unread = scanTrace(input, visitEvent, [&](std::string_view key, const Json& value) {
     header.add(key, value);
     members.append(",").append(jsonString(key)).append(":");
     appendJson(members, value);
@@ -43,18 +78,33 @@ Survey::Survey(const std::string& path) : path(path), header(path) {
   }
 }
 
-Losses scanTraceOrDump(const std::string& path, const EventVisitor& visitEvent,
-                       const MemberVisitor& visitMember) {
-  Input input(path);
-  if (!holdsDump(input)) return scanTrace(input, visitEvent, visitMember);
+void Survey::scanDecoded() {
+  Outline outline;
+  readTrace(path, outline);
+  processId = outline.info.processId;
 
-  std::string compressed;
-  GzipWriter gzip([&](std::string_view bytes) { compressed += bytes; });
-  TraceWriter writer([&](std::string_view text) { gzip.write(text); });
-  readDumpFile(input, writer);
-  gzip.finish();
-  Input converted(path, compressed);
-  return scanTrace(converted, visitEvent, visitMember);
+  // The merged file keeps each trace's header, which is here that of a trace with no events.
+  std::string text;
+  TraceWriter writer([&](std::string_view bytes) { text += bytes; });
+  writer.beginTrace(outline.info);
+  writer.endTrace({}, outline.losses);
+  Input headerOnly(path, text);
+  scanJson(headerOnly);
+
+  processes[std::to_string(outline.info.processId)].hasEvents = true;
+  for (const uint32_t device : outline.devices) {
+    processes[deviceKey(device)] = {deviceLabel(device, outline.info.devices), "", INT32_MAX, true};
+  }
+  devices = std::move(outline.devices);
+  first = outline.first;
+  last = outline.info.end;
+}
+
+std::string Survey::deviceKey(uint32_t device) const {
+  const std::string key = std::to_string(device);
+  // In a container, the process's own id may be as small as a device's.
+  const auto same = processes.find(key);
+  return same != processes.end() && same->second.label == "CPU" ? "GPU " + key : key;
 }
 
 }  // namespace autoprof

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "read/header.h"
@@ -29,10 +30,16 @@ struct Survey {
   /// On the Unix clock. The first is after the last if there are no events.
   Nanos first = INT64_MAX;
   Nanos last = INT64_MIN;
-};
 
-/// As `scanTrace`, for a dump too.
-Losses scanTraceOrDump(const std::string& path, const EventVisitor& visitEvent,
-                       const MemberVisitor& visitMember);
+  bool isDecoded = false;  ///< a dump or an nsys export, whose events cannot be copied as they are
+  int processId = 0;       ///< of a decoded trace
+  std::set<uint32_t> devices;  ///< that have work in a decoded trace
+  /// Its place in `processes`.
+  std::string deviceKey(uint32_t device) const;
+
+ private:
+  void scanJson(Input& input);
+  void scanDecoded();
+};
 
 }  // namespace autoprof

@@ -2,43 +2,44 @@
 
 #include <cstdint>
 #include <string_view>
-#include <unordered_map>
 
-#include "read/json.h"
+#include "read/chrome_event.h"
 #include "read/pairing.h"
 #include "read/rows.h"
 #include "read/stored_trace.h"
+#include "read/xla_events.h"
 
 namespace autoprof {
 
-/// Knows what the events of each dialect mean, and stores them.
+/// Stores the events of a Chrome trace. What is peculiar to a dialect is in its `*_events.h`.
 class Collector {
  public:
-  explicit Collector(StoredTrace& trace) : trace_(trace) {}
+  Collector(StoredTrace& trace, std::vector<std::string> wantedArguments)
+      : trace_(trace), wantedArguments_(std::move(wantedArguments)) {}
 
   /// Throws std::length_error past a limit.
   void add(const Json& json);
   void finish();
 
  private:
-  struct Event;
-
-  uint32_t rowOf(const Event& event);
-  void addSpan(const Event& event, Nanos start, Nanos end);
-  StoredRange& addRange(const Event& event, Category category, std::string_view foreignCategory);
+  uint32_t rowOf(const ChromeEvent& event);
+  void addSpan(const ChromeEvent& event, Nanos start, Nanos end);
+  StoredRange& addRange(const ChromeEvent& event, Category category,
+                        std::string_view foreignCategory);
+  void addOwnArguments(StoredRange& range, const Json& arguments, Category category);
+  void addIfWanted(const StoredRange& range, const Json& argument);
   void addMetrics(const StoredRange& range, const Json& metrics);
-  StoredWork& addWork(const Event& event, GpuWork::Type type);
-  StoredInstant& addInstant(const Event& event, StoredInstant::Kind kind, Nanos time);
-  void addMoment(const Event& event, Nanos time);
-  void addMemory(const Event& event, Nanos time);
-  void addCounters(const Event& event, Nanos time);
+  void addFlowPoint(const ChromeEvent& event);
+  void addMoment(const ChromeEvent& event, Nanos time);
+  void addCounters(const ChromeEvent& event, Nanos time);
   void cutUnendedPairs();
 
   StoredTrace& trace_;
+  std::vector<std::string> wantedArguments_;
   Rows rows_;
   Pairing pairing_;
-  std::deque<TracingOverhead> overheads_;
-  std::unordered_map<size_t, uint32_t> workDetailsByHash_;
+  XlaEvents xla_{trace_};
+  std::string restoredName_;
 };
 
 }  // namespace autoprof

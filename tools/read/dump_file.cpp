@@ -3,8 +3,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "model/dump.h"
 #include "support/format.h"
+#include "support/log.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -14,20 +14,20 @@ bool holdsDump(Input& input) {
   return looksLikeDump(input.peek(kHeadSize));
 }
 
-void readDumpFile(Input& input, EventSink& sink) {
-  constexpr size_t kBlockSize = 8192;
-  std::string bytes;
-  while (!input.hasEnded()) {
-    const size_t size = bytes.size();
-    bytes.resize(size + kBlockSize);
-    bytes.resize(size + input.read(bytes.data() + size, kBlockSize));
-  }
-  input.clearProgress();
+std::unique_ptr<Dump> readDump(Input& input) {
   try {
-    readDump(bytes, sink);
+    auto dump =
+        std::make_unique<Dump>([&](char* buffer, size_t room) { return input.read(buffer, room); });
+    input.clearProgress();
+    return dump;
   } catch (const std::runtime_error& fault) {
     throw std::runtime_error(format("cannot read {}: {}", printable(input.path()), fault.what()));
   }
+}
+
+void warnOfDamage(const Dump& dump, const std::string& path) {
+  if (dump.damage().empty()) return;
+  sayOnce(format("warning: {} {}, and was read as far as it goes", printable(path), dump.damage()));
 }
 
 }  // namespace autoprof

@@ -1,13 +1,17 @@
 #pragma once
 
-#include "model/events.h"
+#include <memory>
+
+#include "model/dump.h"
 #include "read/input.h"
 
 namespace autoprof {
 
 bool holdsDump(Input& input);
 
-/// As `readDump`, with the file's name in its errors.
-void readDumpFile(Input& input, EventSink& sink);
+/// Its errors have the file's name.
+std::unique_ptr<Dump> readDump(Input& input);
+
+void warnOfDamage(const Dump& dump, const std::string& path);
 
 }  // namespace autoprof

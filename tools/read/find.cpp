@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <functional>
 #include <set>
 #include <stdexcept>
 
@@ -10,10 +11,13 @@
 #include "options/resolve.h"
 #include "read/dump_file.h"
 #include "read/input.h"
+#include "read/nsys_processes.h"
+#include "read/other_formats.h"
 #include "support/files.h"
 #include "support/format.h"
 #include "support/log.h"
 #include "support/text.h"
+#include "support/text_file.h"
 
 namespace autoprof {
 namespace fs = std::filesystem;
@@ -64,9 +68,9 @@ bool looksLikeTrace(const std::string& path) {
   constexpr size_t kHeadSize = size_t{1} << 20U;
   if (endsWith(plainName(path), ".pt.trace.json") || isMergedTrace(path)) return true;
   Input input(path);
-  if (holdsDump(input)) return true;
-  const std::string_view head = input.peek(kHeadSize);
-  const size_t first = head.find_first_not_of(std::string(kSpaces) + "\xEF\xBB\xBF");
+  if (holdsDump(input) || holdsDatabase(input)) return true;
+  const std::string_view head = withoutByteOrderMark(input.peek(kHeadSize));
+  const size_t first = head.find_first_not_of(kSpaces);
   return first != std::string::npos && (head[first] == '{' || head[first] == '[') &&
          (hasKey(head, R"("traceEvents")") || hasKey(head, R"("ph")"));
 }
@@ -78,7 +82,8 @@ enum class FileKind : uint8_t { Trace, Other, Unrelated };
 FileKind kindOf(const std::string& path) {
   const std::string name = plainName(path);
   std::error_code absent;
-  const bool isNamedSo = endsWith(name, ".json") || endsWith(name, dump::kEnding);
+  const bool isNamedSo =
+      endsWith(name, ".json") || endsWith(name, dump::kEnding) || endsWith(name, ".sqlite");
   if (!isNamedSo || !fs::is_regular_file(path, absent)) return FileKind::Unrelated;
   try {
     if (isMergedTrace(path)) return FileKind::Unrelated;
@@ -101,13 +106,46 @@ void nameOthersBeside(const Paths& traces) {
   }
 }
 
+/// `outputs=trace,raw` saves one window twice.
+bool hasTraceBeside(std::string path) {
+  if (endsWith(path, ".gz")) path.resize(path.size() - 3);
+  if (!endsWith(path, dump::kEnding)) return false;
+  const std::string trace = path.substr(0, path.size() - dump::kEnding.size()) + ".pt.trace.json";
+  std::error_code absent;
+  return fs::exists(trace + ".gz", absent) || fs::exists(trace, absent);
+}
+
 Paths tracesIn(const std::string& folder) {
   Paths traces;
   for (const std::string& entry : entriesOf(folder)) {
     const bool isCopy = !traces.empty() && entry == traces.back() + ".gz";
-    if (!isCopy && kindOf(entry) == FileKind::Trace) traces.push_back(entry);
+    if (!isCopy && !hasTraceBeside(entry) && kindOf(entry) == FileKind::Trace)
+      traces.push_back(entry);
+  }
+  // JAX writes this as a copy of the trace beside it.
+  const auto isOfJax = [](const std::string& trace) {
+    return endsWith(plainName(trace), ".trace.json");
+  };
+  if (std::any_of(traces.begin(), traces.end(), isOfJax)) {
+    const auto isCopy = [](const std::string& trace) {
+      return plainName(trace) == "perfetto_trace.json";
+    };
+    traces.erase(std::remove_if(traces.begin(), traces.end(), isCopy), traces.end());
   }
   return traces;
+}
+
+/// JAX saves each recording in `plugins/profile/DATE` below the folder that it is given.
+std::string newestJaxRecording(const std::string& folder) {
+  const std::string parent = fs::path(folder) / "plugins/profile";
+  Paths recordings = isFolder(parent) ? entriesOf(parent) : Paths();
+  recordings.erase(std::remove_if(recordings.begin(), recordings.end(), std::not_fn(isFolder)),
+                   recordings.end());
+  if (recordings.empty()) return folder;
+  if (recordings.size() > 1)
+    say(format("reading {}, the newest of {} runs", printable(recordings.back()),
+               recordings.size()));
+  return recordings.back();
 }
 
 Paths tracesOfWindows(const std::string& run) {
@@ -151,20 +189,53 @@ std::string outputFolder() {
 
 /// Whether it is one of the other files of a trace among the paths, as `window/*` gives them.
 bool accompaniesTrace(std::string_view path, const Paths& paths) {
+  // nsys and JAX write their own formats beside those that are read.
+  for (const auto& [own, read] :
+       {std::pair(".nsys-rep", ".sqlite"), {".xplane.pb", ".trace.json.gz"}}) {
+    if (!endsWith(path, own)) continue;
+    const std::string trace = std::string(path.substr(0, path.size() - std::strlen(own))) + read;
+    return std::count(paths.begin(), paths.end(), trace) > 0;
+  }
   for (const std::string_view ending :
-       {".summary.txt", ".folded", ".memory.pickle", ".memory.txt"}) {
+       {".summary.txt", ".folded", ".memory.pickle", ".memory.txt", ".dump"}) {
     if (!endsWith(path, ending)) continue;
-    const std::string trace = std::string(path.substr(0, path.size() - ending.size())) + ".pt.";
-    return std::any_of(paths.begin(), paths.end(),
-                       [&](const std::string& other) { return startsWith(other, trace); });
+    const std::string stem(path.substr(0, path.size() - ending.size()));
+    return std::any_of(paths.begin(), paths.end(), [&](const std::string& other) {
+      return startsWith(other, stem + ".pt.") || (other != path && other == stem + ".dump");
+    });
   }
   return false;
+}
+
+/// Names a file that must be converted first, or a snapshot of memory, which a failed allocation
+/// saves even where no window has saved a trace.
+std::string adviceFor(const std::string& folder) {
+  constexpr int kDeepestWindow = 2;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (entry.depth() == kDeepestWindow) entry.disable_recursion_pending();
+    if (endsWith(entry->path().native(), ".memory.txt")) {
+      return "its snapshot of memory is the text file " + printable(entry->path().native());
+    }
+    const std::string& file = entry->path().native();
+    for (const std::string_view ending :
+         {".nsys-rep", ".qdrep", ".xplane.pb", ".pftrace", "_results.json"}) {
+      std::error_code absent;
+      if (!endsWith(file, ending) || !entry->is_regular_file(absent)) continue;
+      const std::string what = otherFormat(Input(file).peek(kFormatHeadSize), file);
+      if (!what.empty()) return printable(file) + ' ' + what;
+    }
+    if (endsWith(file, "_results.db"))
+      return format("{} is a database of rocprofv3; {}", printable(file), kRocprofWayOut);
+  }
+  return std::string(kHowToRecord);
 }
 
 Paths tracesOf(const std::string& path) {
   if (path == "-") return {"/dev/stdin"};
   std::error_code error;
-  if (!fs::exists(fs::status(path, error))) {
+  if (!fs::exists(fs::status(TracePath(path).file, error))) {
     throw std::runtime_error(format(
         "cannot read {}: {}; give a trace or a folder of them, or no path for the newest capture",
         quote(path), error.message()));
@@ -172,15 +243,25 @@ Paths tracesOf(const std::string& path) {
   if (!isFolder(path)) return {path};
   const std::string below = fs::path(path) / requireOption("dir").defaultText;
   Paths traces = tracesIn(path);
+  const std::string recording = traces.empty() ? newestJaxRecording(path) : path;
+  if (recording != path) return tracesOf(recording);
   if (traces.empty() && isFolder(below)) traces = tracesOfNewestRun(below);
   if (traces.empty()) traces = tracesOfWindows(path);
   if (traces.empty()) traces = tracesOfNewestRun(path);
   if (traces.empty()) {
     throw std::runtime_error(
-        format("the folder {} holds no trace (*.json, *.json.gz or *.dump); {}", printable(path),
-               kHowToRecord));
+        format("the folder {} holds no trace (*.json, *.json.gz, *.dump or *.sqlite); {}",
+               printable(path), adviceFor(path)));
   }
   nameOthersBeside(traces);
+  return traces;
+}
+
+Paths byProcess(const Paths& files) {
+  Paths traces;
+  for (const std::string& file : files) {
+    for (std::string& trace : splitByProcess(file)) traces.push_back(std::move(trace));
+  }
   return traces;
 }
 
@@ -207,7 +288,7 @@ std::vector<std::string> findTraces(const std::vector<std::string>& paths) {
     }
     Paths traces = tracesOfNewestRun(folder);
     nameOthersBeside(traces);
-    return traces.empty() ? tracesOf(folder) : traces;
+    return byProcess(traces.empty() ? tracesOf(folder) : traces);
   }
   Paths traces;
   std::set<fs::path> seen;
@@ -218,7 +299,7 @@ std::vector<std::string> findTraces(const std::vector<std::string>& paths) {
       if (seen.insert(fs::canonical(trace, isPipe)).second || isPipe) traces.push_back(trace);
     }
   }
-  return traces;
+  return byProcess(traces);
 }
 
 }  // namespace autoprof

@@ -17,6 +17,7 @@ void refuseToReplaceTrace(const std::string& outputPath);
 ///
 /// A folder gives the traces in it, or else those of all its windows, by step and then by rank. Of
 /// several runs the newest is taken, with a line on stderr. No path means the output folder.
+/// An nsys export of several processes gives a TracePath for each.
 /// Throws std::runtime_error, with a message for the user.
 std::vector<std::string> findTraces(const std::vector<std::string>& paths);
 

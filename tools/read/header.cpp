@@ -104,6 +104,9 @@ void TraceHeader::add(std::string_view key, const Json& value) {
     addOurs(*this, value);
   } else if (key == "baseTimeNanoseconds") {
     base = std::clamp<Nanos>(value.integer().value_or(0), 0, kLatest);
+  } else if (key == "beginningOfTime") {
+    base = std::clamp<Nanos>(value.microsAsNanos().value_or(0), 0, kLatest);
+    info.metadata.emplace(key, value.text);
   } else if (key == "distributedInfo") {
     info.rank = countOr(value["rank"], info.rank);
     info.worldSize = countOr(value["world_size"], info.worldSize);

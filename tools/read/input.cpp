@@ -40,6 +40,10 @@ Input::Input(const std::string& path, std::string_view bytes)
   if (startsWith(unread_, kGzipMagic)) member_.emplace();
 }
 
+bool Input::isPlainFile() const {
+  return file_ && !member_ && sizeOf(path_) > 0;
+}
+
 void Input::refill() {
   if (!file_) return;
   const size_t kept = unread_.size();

@@ -27,6 +27,8 @@ class Input {
   std::string_view peek(size_t size);
 
   bool hasEnded() const { return hasEnded_ && peeked_.empty(); }
+  /// Whether the file at the path has these same bytes, and can be opened again.
+  bool isPlainFile() const;
   const std::string& path() const { return path_; }
   /// What was wrong with the compressed data, as in "is cut off"; empty if nothing was.
   std::string_view damage() const { return damage_; }

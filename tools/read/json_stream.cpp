@@ -8,6 +8,7 @@
 #include "read/json_repair.h"
 #include "support/format.h"
 #include "support/text.h"
+#include "support/text_file.h"
 
 // Its loops read up to 15 bytes past the end of the text.
 #ifdef __SSE2__
@@ -24,6 +25,7 @@ constexpr size_t kFirstWindow = 512;
 constexpr size_t kWindow = size_t{256} * 1024;
 // With this share of the window ahead, nearly every value is whole at the first try.
 constexpr size_t kLookAheadShare = 16;
+constexpr size_t kLongestRawName = size_t{64} * 1024;
 
 }  // namespace
 
@@ -91,9 +93,8 @@ class JsonStream::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>
 };
 
 JsonStream::JsonStream(Input& input) : input_(input), parser_(std::make_unique<Parser>()) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   refill();
-  if (startsWith({text_.data(), end_}, kByteOrderMark)) next_ = kByteOrderMark.size();
+  next_ = end_ - withoutByteOrderMark({text_.data(), end_}).size();
 }
 
 JsonStream::~JsonStream() = default;
@@ -160,27 +161,37 @@ const Json* JsonStream::repairedValue() {
     if (parser_->isTooLarge())
       throw refuse(format("has more parts than the limit of {}", kMostNodes));
   };
-  checkNodes();
   size_t length = 0;
+  const auto parses = [&](StrayQuotes quotes) {
+    length = repairJsonValue({text_.data() + next_, end_ - next_}, quotes, repaired_);
+    if (length == 0 || length > kLargestValue) return false;
+    repaired_.append(kPadding, '\0');
+    const bool isJson = parser_->parse(repaired_.data()) > 0;
+    checkNodes();
+    return isJson;
+  };
+  checkNodes();
+  size_t guessed = 0;
   do {
-    length = repairJsonValue({text_.data() + next_, end_ - next_}, StrayQuotes::AreText, repaired_);
-    if ((length > 0 ? length : end_ - next_) > kLargestValue) {
+    bool isJson = parses(StrayQuotes::AreText);
+    guessed = length;
+    isJson = isJson || parses(StrayQuotes::AreTextInName);
+    if (isJson) {
+      next_ += length;
+      return parser_->root();
+    }
+    if ((guessed > 0 ? guessed : end_ - next_) > kLargestValue) {
       throw refuse(format("is larger than the limit of {} MiB", kLargestValue >> 20U));
     }
-  } while (length == 0 && refill());
+    // A name that is cut by the end of the text at hand may look like a whole value.
+  } while ((guessed == 0 || end_ - next_ < kLongestRawName) && refill());
 
-  repaired_.append(kPadding, '\0');
-  const bool isJson = length > 0 && parser_->parse(repaired_.data()) > 0;
-  checkNodes();
-  if (length == 0) length = end_ - next_;
-  if (!isJson) {
-    // The guess about quotes may have run into the values that follow.
-    const size_t strict =
-        repairJsonValue({text_.data() + next_, length}, StrayQuotes::End, repaired_);
-    if (strict > 0) length = strict;
-  }
-  next_ += length;
-  return isJson ? parser_->root() : nullptr;
+  if (guessed == 0) guessed = end_ - next_;
+  // The guess about quotes may have run into the values that follow.
+  const size_t strict =
+      repairJsonValue({text_.data() + next_, guessed}, StrayQuotes::End, repaired_);
+  next_ += strict > 0 ? strict : guessed;
+  return nullptr;
 }
 
 }  // namespace autoprof

@@ -66,6 +66,23 @@ PackedShapes::Id PackedShapes::add(const Json& dimsList, const Json& arguments) 
     appendField(draft_, types.take().text);
     appendDimsAndValue(draft_, dims.take(), values.take().text);
   }
+  return keepDraft();
+}
+
+PackedShapes::Id PackedShapes::add(const Shapes& shapes) {
+  if (shapes.empty()) return kNone;
+  draft_.clear();
+  for (const Parameter& parameter : shapes) {
+    appendField(draft_, parameter.name);
+    appendField(draft_, parameter.type);
+    for (const int64_t dim : parameter.dims) draft_.append(std::to_string(dim)) += ',';
+    draft_ += '\0';
+    appendField(draft_, parameter.value);
+  }
+  return keepDraft();
+}
+
+PackedShapes::Id PackedShapes::keepDraft() {
   recentlyAdded_.resize(kRecent);
   Id& recent = recentlyAdded_[std::hash<std::string>{}(draft_) % kRecent];
   if (packed_[recent] != draft_) {

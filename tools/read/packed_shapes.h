@@ -20,6 +20,7 @@ class PackedShapes {
 
   /// From an event's `args`, and the list of dimensions among them.
   Id add(const Json& dimsList, const Json& arguments);
+  Id add(const Shapes& shapes);
   /// Null for kNone. Its text lives as long as this object.
   std::shared_ptr<const Shapes> unpack(Id id);
 
@@ -27,6 +28,7 @@ class PackedShapes {
   // Most calls repeat a recent one, and an index of all would be larger than the shapes.
   static constexpr size_t kRecent = 4096;
 
+  Id keepDraft();
   std::string_view keep(std::string_view packed);
 
   std::deque<std::string> blocks_;

@@ -8,6 +8,8 @@
 #include <unordered_map>
 
 #include "model/timeline.h"
+#include "read/correlation.h"
+#include "read/step_survey.h"
 #include "support/format.h"
 
 namespace autoprof {
@@ -15,7 +17,7 @@ namespace {
 
 using Key = Timeline::Key;
 
-constexpr size_t kDeepestStack = 1'000'000;
+constexpr size_t kDeepestNesting = 1'000'000;
 // Each crossing splits a range, so N ranges that all cross would make N * N pieces.
 constexpr uint64_t kCrossingsAllowed = 1'000'000;
 constexpr uint64_t kCrossingsPerRange = 4;
@@ -37,36 +39,54 @@ int levelOf(const RangeType& type) {
   return 5;
 }
 
+class StoredWorkList final : public GpuWorkList {
+ public:
+  StoredWorkList(const StoredTrace& trace, Nanos base) : trace_(trace), base_(base) {}
+
+  size_t size() const override { return trace_.work.size(); }
+  int64_t correlationAt(size_t index) const override { return trace_.work[index].correlation; }
+  Nanos startAt(size_t index) const override { return base_ + trace_.work[index].start; }
+  GpuWork at(size_t index) const override {
+    const StoredWork& stored = trace_.work[index];
+    GpuWork work = trace_.workDetails[stored.details];
+    work.start = base_ + stored.start;
+    work.end = base_ + stored.end;
+    work.correlation = stored.correlation;
+    return work;
+  }
+
+ private:
+  const StoredTrace& trace_;
+  Nanos base_;
+};
+
 class Playback {
  public:
   Playback(StoredTrace& trace, const TraceInfo& info, Nanos base, EventSink& sink)
       : trace_(trace),
         base_(base),
-        timeline_(sink, info, trace.gpu, Timeline::Times::Exact),
-        lanes_(trace.threads.size()),
-        isWorkLaunched_(trace.work.size()),
-        crossingsLeft_(kCrossingsAllowed + kCrossingsPerRange * trace.ranges.size()) {}
+        work_(trace, base),
+        timeline_(sink, info, work_, Timeline::Times::Exact),
+        threads_(trace.threads.size()),
+        crossingsLeft_(kCrossingsAllowed + kCrossingsPerRange * trace.ranges.size()) {
+    for (const TracingOverhead& overhead : trace.overheads) {
+      const Nanos start = base + overhead.start;
+      if (start < info.start || start > info.end) continue;
+      sink.overhead({overhead.name, start, base + overhead.end});
+    }
+  }
 
   void run() {
     sort();
     linkPieces();
-    auto instant = trace_.instants.cbegin();
-    const auto passInstantsBefore = [&](Nanos time) {
-      for (; instant != trace_.instants.cend() && instant->time < time; ++instant) {
-        // At equal times, it is inside both the ranges that begin and those that end.
-        closeUpTo(instant->time - 1);
-        pass(*instant);
-      }
-    };
     Key key = 0;
     for (const StoredRange& range : trace_.ranges) {
-      passInstantsBefore(range.start);
+      passMomentsBefore(range.start);
       closeUpTo(range.start);
       open(range, ++key);
     }
-    passInstantsBefore(INT64_MAX);
+    passMomentsBefore(INT64_MAX);
     closeUpTo(INT64_MAX);
-    passWorkWithoutLaunch();
 
     std::unordered_map<uint32_t, std::string> names;
     for (const Thread& thread : trace_.threads) names[thread.id] = thread.name;
@@ -85,15 +105,52 @@ class Playback {
       return std::tie(other.end, order) < std::tie(end, other.order);
     }
   };
-  struct Lane {
+  struct ThreadState {
     Timeline::Row* row = nullptr;
     std::vector<Open> stack;
-    std::vector<size_t> heldWork;  ///< of calls inside `outerCall`
-    Key outerCall = 0;
-    Nanos outerCallEnd = 0;
+    std::vector<uint64_t> flowsToNextRange;
   };
 
+  /// Passes the instants, samples, thread states and arrows.
+  void passMomentsBefore(Nanos end) {
+    for (;;) {
+      const Nanos instant = trace_.instants.empty() ? INT64_MAX : trace_.instants.front().time;
+      const Nanos sample = trace_.samples.empty() ? INT64_MAX : trace_.samples.front().time;
+      const Nanos interval =
+          trace_.intervals.empty() ? INT64_MAX : trace_.intervals.front().interval.start;
+      const Nanos flow = trace_.flowPoints.empty() ? INT64_MAX : trace_.flowPoints.front().time;
+      const Nanos time = std::min({instant, sample, interval, flow});
+      if (time >= end) return;
+      // At equal times, it is inside both the ranges that begin and those that end.
+      closeUpTo(time - 1);
+      if (time == interval) {
+        passFirst(trace_.intervals);
+      } else if (time == sample) {
+        passFirst(trace_.samples);
+      } else if (time == flow) {
+        passFirst(trace_.flowPoints);
+      } else {
+        passFirst(trace_.instants);
+      }
+    }
+  }
+
+  template <class Moment>
+  void passFirst(std::deque<Moment>& moments) {
+    pass(moments.front());
+    moments.pop_front();
+  }
+
   void sort() {
+    std::stable_sort(trace_.samples.begin(), trace_.samples.end(),
+                     [](const auto& a, const auto& b) { return a.time < b.time; });
+    std::stable_sort(
+        trace_.intervals.begin(), trace_.intervals.end(),
+        [](const auto& a, const auto& b) { return a.interval.start < b.interval.start; });
+    std::stable_sort(trace_.flowPoints.begin(), trace_.flowPoints.end(),
+                     [](const auto& a, const auto& b) {
+                       return std::tie(a.time, a.kind) < std::tie(b.time, b.kind);
+                     });
     const RangeTypes& types = trace_.types;
     std::sort(trace_.ranges.begin(), trace_.ranges.end(), [&](const auto& a, const auto& b) {
       if (a.start != b.start) return a.start < b.start;
@@ -103,10 +160,6 @@ class Playback {
     });
     std::sort(trace_.instants.begin(), trace_.instants.end(), [](const auto& a, const auto& b) {
       return std::tie(a.time, a.order) < std::tie(b.time, b.order);
-    });
-    std::sort(trace_.work.begin(), trace_.work.end(), [](const auto& a, const auto& b) {
-      return std::tie(a.correlation, a.start, a.end, a.details) <
-             std::tie(b.correlation, b.start, b.end, b.details);
     });
   }
 
@@ -135,100 +188,77 @@ class Playback {
     }
   }
 
-  Lane& laneOf(uint32_t thread) {
-    Lane& lane = lanes_[thread];
-    if (!lane.row) lane.row = &timeline_.row(trace_.threads[thread].id);
-    return lane;
+  ThreadState& stateOf(uint32_t index) {
+    ThreadState& thread = threads_[index];
+    if (!thread.row) thread.row = &timeline_.row(trace_.threads[index].id);
+    return thread;
   }
 
   void open(const StoredRange& range, Key order) {
-    Lane& lane = laneOf(range.thread);
-    if (lane.stack.size() == kDeepestStack) {
-      throw std::length_error(format("ranges nested deeper than the limit of {}", kDeepestStack));
+    ThreadState& thread = stateOf(range.thread);
+    if (thread.stack.size() == kDeepestNesting) {
+      throw std::length_error(format("ranges nested deeper than the limit of {}", kDeepestNesting));
     }
     const RangeType& type = trace_.types[range.type];
     const Nanos time = base_ + range.start;
     Open opened{range.end, order, order, &range};
-    auto position = lane.stack.end();
+    auto position = thread.stack.end();
     const auto firstPiece = range.flags ? firstPieces_.find(order) : firstPieces_.end();
     if (firstPiece != firstPieces_.end()) {
       opened.key = firstPiece->second;
-      timeline_.resume(*lane.row, opened.key, time);
+      timeline_.resume(*thread.row, opened.key, time);
     } else {
       // PyTorch begins an annotation inside one Python call and ends it inside another. Those calls
       // are then split, rather than the annotation.
       std::vector<Key> endingSooner;
       if (levelOf(type) <= 1) {
-        while (position != lane.stack.begin() && position[-1].end < range.end) {
+        while (position != thread.stack.begin() && position[-1].end < range.end) {
           endingSooner = {(--position)->key};
         }
-        countCrossings(lane.stack.end() - position);
+        countCrossings(thread.stack.end() - position);
       }
       const Timeline::Opening opening{&type, order, range.number,
                                       trace_.shapes.unpack(range.shapes)};
       if (endingSooner.empty()) {
-        timeline_.open(*lane.row, opening, time);
+        timeline_.open(*thread.row, opening, time);
       } else {
-        timeline_.openAround(*lane.row, opening, endingSooner, time);
+        timeline_.openAround(*thread.row, opening, endingSooner, time);
       }
     }
-    lane.stack.insert(position, opened);
+    thread.stack.insert(position, opened);
     closings_.push(opened);
-    if (isApiCall(type.category)) launch(lane, opened);
-  }
-
-  /// As in the runtime, the outermost of nested calls gets the work of all.
-  void launch(Lane& lane, const Open& call) {
-    const int64_t correlation = call.range->number;
-    const bool isInCall = lane.outerCall != 0;
-    if (!isInCall || call.end > lane.outerCallEnd) {
-      lane.outerCall = call.key;
-      lane.outerCallEnd = call.end;
-    }
-    if (correlation == 0) return;
-    size_t index =
-        std::partition_point(trace_.work.begin(), trace_.work.end(),
-                             [&](const auto& work) { return work.correlation < correlation; }) -
-        trace_.work.begin();
-    for (; index < trace_.work.size() && trace_.work[index].correlation == correlation &&
-           !isWorkLaunched_[index];
-         ++index) {
-      isWorkLaunched_[index] = true;
-      if (!isInCall) {
-        timeline_.gpuWork(*lane.row, unpackWork(index));
-      } else {
-        lane.heldWork.push_back(index);
-      }
-    }
+    for (const uint64_t id : thread.flowsToNextRange) timeline_.endFlow(*thread.row, id, time);
+    thread.flowsToNextRange.clear();
   }
 
   void closeUpTo(Nanos time) {
     for (; !closings_.empty() && closings_.top().end <= time; closings_.pop()) {
       const Open& closing = closings_.top();
-      Lane& lane = lanes_[closing.range->thread];
+      ThreadState& thread = threads_[closing.range->thread];
       const auto position =
-          std::find_if(lane.stack.rbegin(), lane.stack.rend(),
+          std::find_if(thread.stack.rbegin(), thread.stack.rend(),
                        [&](const Open& open) { return open.order == closing.order; });
-      countCrossings(position - lane.stack.rbegin());
-      lane.stack.erase(std::next(position).base());
-      if (lane.outerCall == closing.key) {
-        for (const size_t index : lane.heldWork) timeline_.gpuWork(*lane.row, unpackWork(index));
-        lane.heldWork.clear();
-        lane.outerCall = 0;
-      }
+      countCrossings(position - thread.stack.rbegin());
+      thread.stack.erase(std::next(position).base());
       SliceEnd::Cause cause = SliceEnd::Cause::Finished;
       if (closing.range->flags & StoredRange::kCut) cause = SliceEnd::Cause::Cut;
       if (closing.range->flags & StoredRange::kSplit) cause = SliceEnd::Cause::Split;
-      addMetrics(*lane.row, closing);
-      timeline_.close(*lane.row, closing.key, base_ + closing.end, cause);
+      addAttributes(*thread.row, closing);
+      if (trace_.stepsAdoptWork && trace_.types[closing.range->type].category == Category::Step)
+        timeline_.adoptWork(*thread.row, base_ + closing.end);
+      const auto usage = trace_.usages.find(closing.range->order);
+      timeline_.setUsage(usage == trace_.usages.end() ? nullptr : &usage->second);
+      timeline_.close(*thread.row, closing.key, base_ + closing.end, cause);
     }
   }
 
   /// As it closes, a range is the innermost, unless another tool's ranges cross it.
-  void addMetrics(Timeline::Row& row, const Open& closing) {
-    const auto found = trace_.metrics.find(closing.range->order);
-    if (found == trace_.metrics.end()) return;
-    for (const auto& [name, amount] : found->second) timeline_.addMetric(row, name, amount);
+  void addAttributes(Timeline::Row& row, const Open& closing) {
+    const auto found = trace_.attributes.find(closing.range->order);
+    if (found == trace_.attributes.end()) return;
+    for (const auto& [name, value] : found->second.arguments)
+      timeline_.setArgument(row, name, value);
+    for (const auto& [name, amount] : found->second.metrics) timeline_.addMetric(row, name, amount);
   }
 
   void countCrossings(uint64_t count) {
@@ -241,31 +271,40 @@ class Playback {
     crossingsLeft_ -= count;
   }
 
-  GpuWork unpackWork(size_t index) const {
-    const StoredWork& stored = trace_.work[index];
-    GpuWork work = trace_.workDetails[stored.details];
-    work.start = base_ + stored.start;
-    work.end = base_ + stored.end;
-    work.correlation = static_cast<uint32_t>(stored.correlation);
-    return work;
+  void pass(const StoredSample& sample) {
+    const auto stack = trace_.codeStacks.find(sample.stack);
+    if (stack == trace_.codeStacks.end()) {
+      trace_.losses.add("events_unreadable");
+      return;
+    }
+    timeline_.sample(*stateOf(sample.thread).row,
+                     {base_ + sample.time, sample.weight, &stack->second});
   }
 
-  void passWorkWithoutLaunch() {
-    uint64_t count = 0;
-    for (size_t index = 0; index < trace_.work.size(); ++index) {
-      if (isWorkLaunched_[index]) continue;
-      const GpuWork work = unpackWork(index);
-      timeline_.gpuWorkWithoutLaunch(work);
-      count += work.type != GpuWork::Type::Sync;
+  void pass(const StoredInterval& stored) {
+    const auto& [start, end, state] = stored.interval;
+    timeline_.threadState(*stateOf(stored.thread).row, {base_ + start, base_ + end, state});
+  }
+
+  void pass(const StoredFlowPoint& point) {
+    using Kind = StoredFlowPoint::Kind;
+    ThreadState& thread = threads_[point.thread];
+    if (point.kind == Kind::EndAtNext &&
+        (thread.stack.empty() || thread.stack.back().range->start != point.time)) {
+      thread.flowsToNextRange.push_back(point.id);
+      return;
     }
-    // One of our traces has this count already.
-    if (count > 0) trace_.losses.counts["gpu_work_without_launch"] = count;
+    // An arrow to a row without ranges, such as a stream's, must not make a thread of it.
+    if (!thread.row) return;
+    const Nanos time = base_ + point.time;
+    if (point.kind != Kind::Begin) timeline_.endFlow(*thread.row, point.id, time);
+    if (point.kind <= Kind::Step) timeline_.beginFlow(*thread.row, point.id, time);
   }
 
   void pass(const StoredInstant& instant) {
     const Nanos time = base_ + instant.time;
     if (instant.kind == StoredInstant::Kind::Mark) {
-      timeline_.mark(*laneOf(instant.thread).row, {trace_.types[instant.type], time});
+      timeline_.mark(*stateOf(instant.thread).row, {trace_.types[instant.type], time});
     } else if (instant.kind == StoredInstant::Kind::Counter) {
       timeline_.counter(trace_.types[instant.type].name, instant.value, time);
     } else {
@@ -282,7 +321,7 @@ class Playback {
     reserved = change.reserved != StoredInstant::kUnknown ? change.reserved : allocated;
 
     MemoryEvent event;
-    event.threadId = event.block.origin.threadId = trace_.threads[change.thread].id;
+    event.threadId = event.block.threadId = trace_.threads[change.thread].id;
     event.block.address = change.address;
     event.block.size = std::abs(bytes);
     event.block.space = change.space;
@@ -292,23 +331,26 @@ class Playback {
     event.allocatedAfter = allocated;
     event.reservedAfter = reserved;
     event.isFree = bytes < 0;
+    event.hasTotals = change.allocated != StoredInstant::kUnknown;
     return event;
   }
 
   StoredTrace& trace_;
   Nanos base_;
+  StoredWorkList work_;
   Timeline timeline_;
-  std::vector<Lane> lanes_;
+  std::vector<ThreadState> threads_;
   std::priority_queue<Open> closings_;
   std::unordered_map<Key, Key> firstPieces_;
-  std::vector<bool> isWorkLaunched_;
   std::map<Space, std::pair<int64_t, int64_t>> totals_;  ///< allocated and reserved
   uint64_t crossingsLeft_;
 };
 
 }  // namespace
 
-void playBack(StoredTrace& trace, const TraceInfo& info, Nanos base, EventSink& sink) {
+void playBack(StoredTrace& trace, TraceInfo info, Nanos base, EventSink& sink) {
+  separateReusedCorrelations(trace);
+  surveySteps(trace, base, info);
   Playback(trace, info, base, sink).run();
 }
 

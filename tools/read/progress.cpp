@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 #include <mutex>
 
 #include "support/format.h"
@@ -29,7 +30,7 @@ bool isDue() {
 }  // namespace
 
 Progress::Progress(const std::string& path, uint64_t size)
-    : name_(printable(path.substr(path.rfind('/') + 1))), size_(size) {}
+    : name_(printable(std::filesystem::path(path).filename().native())), size_(size) {}
 
 void Progress::reach(uint64_t position) {
   if (!isDue()) return;

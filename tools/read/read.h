@@ -7,11 +7,11 @@
 
 namespace autoprof {
 
-/// Feeds the sink one trace, ours or PyTorch's, or a dump, plain or gzip'd. Threads may read one
-/// file each.
+/// Feeds the sink one Chrome trace, dump or process of an nsys export (see TracePath), plain or
+/// gzip'd. Threads may read one file each.
 ///
 /// Times are on the Unix clock and exactly as in the file, so slices may be empty, and API calls
-/// may nest. `Slice::call` is null. A range's category is `categoryName(type)`.
+/// may nest. A range's category is `categoryName(type)`.
 /// A damaged file is read as far as it goes, with a warning on stderr and a note in the losses.
 /// For one that is no trace, it throws std::runtime_error with a message for the user.
 void readTrace(const std::string& path, EventSink& sink);

@@ -24,15 +24,26 @@ void Rows::addLabel(const Json& event) {
   if (what == "thread_name")
     rows_[indexOf(event["pid"].identifier(), event["tid"].identifier())].name = label;
   if (what == "process_name") processNames_[std::string(event["pid"].identifier())] = label;
+  if (what == "process_labels")
+    processLabels_[std::string(event["pid"].identifier())] = event["args"]["labels"].text;
+}
+
+std::string_view Rows::processNameOf(uint32_t index) const {
+  const auto name = processNames_.find(rows_[index].pid);
+  return name == processNames_.end() ? std::string_view() : name->second;
+}
+
+std::string_view Rows::processLabelOf(uint32_t index) const {
+  const auto label = processLabels_.find(rows_[index].pid);
+  return label == processLabels_.end() ? std::string_view() : label->second;
 }
 
 void Rows::describe(uint32_t mainRow, StoredTrace& trace) const {
   if (rows_.empty()) return;
   const std::string& mainPid = rows_[mainRow].pid;
   trace.processId = static_cast<int>(parseInteger(mainPid).value_or(0));
-  if (const auto name = processNames_.find(mainPid); name != processNames_.end()) {
-    trace.processName = name->second;
-  }
+  // XLA gives every process the name "/host:CPU".
+  if (!startsWith(processNameOf(mainRow), "/host:")) trace.processName = processNameOf(mainRow);
 
   // A thread keeps its tid if that is a number of its own, and those of the main process go first.
   trace.threads.resize(rows_.size());

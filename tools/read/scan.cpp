@@ -3,56 +3,15 @@
 #include <stdexcept>
 
 #include "read/json_stream.h"
+#include "read/other_formats.h"
 #include "support/format.h"
 #include "support/text.h"
 
 namespace autoprof {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr std::string_view kWayOut =
     "give a trace from autoprof or PyTorch (*.pt.trace.json, plain or gzip'd), or its folder";
-
-/// What a file that starts like this is, and what to do; empty if it may be a trace.
-std::string otherFormat(std::string_view head) {
-  constexpr std::string_view kUtf16 = "is in UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`";
-  constexpr std::string_view kSnapshot =
-      "is a Python pickle, such as a memory snapshot; open that at https://pytorch.org/memory_viz, "
-      "and give autoprof the *.pt.trace.json.gz beside it";
-  constexpr std::pair<std::string_view, std::string_view> kFormats[] = {
-      {"NVIDIA Tegra Profiler Report",
-       "is an Nsight Systems report; open it with nsys-ui or `nsys stats`, or run the program "
-       "without nsys to get a trace"},
-      {"NVR\0"sv, "is an Nsight Compute report; open it with ncu-ui"},
-      {"SQLite format 3",
-       "is an SQLite database, such as nsys or rocprof exports; run the program without that tool "
-       "to get a trace"},
-      {R"({"rocprofiler-sdk-tool")",
-       "is a result of rocprofv3, which is no Chrome trace; record with PyTorch's profiler"},
-      {"\x80\x02", kSnapshot},
-      {"\x80\x03", kSnapshot},
-      {"\x80\x04", kSnapshot},
-      {"\x80\x05", kSnapshot},
-      {"\xFF\xFE", kUtf16},
-      {"\xFE\xFF", kUtf16},
-      {kGzipMagic, "is gzip'd twice; unpack it once with gunzip"},
-      {"PK\x03\x04", "is a zip archive; unpack it first"},
-      {"\x28\xB5\x2F\xFD", "is compressed with zstd; unpack it first"},
-      {"\xFD\x37zXZ", "is compressed with xz; unpack it first"},
-      {"BZh", "is compressed with bzip2; unpack it first"},
-      {"version https://git-lfs", "is a Git LFS pointer; get the file with `git lfs pull`"},
-  };
-  for (const auto& [magic, meaning] : kFormats) {
-    if (startsWith(head, magic)) return std::string(meaning);
-  }
-  constexpr size_t kTarMagicAt = 257;
-  if (head.size() > kTarMagicAt && head.substr(kTarMagicAt, 5) == "ustar" &&
-      head.find('\0') < kTarMagicAt) {
-    return "is a tar archive; unpack it first";
-  }
-  return {};
-}
 
 class Scanner {
  public:
@@ -160,8 +119,8 @@ class Scanner {
 }  // namespace
 
 Losses scanTrace(Input& input, const EventVisitor& visitEvent, const MemberVisitor& visitMember) {
-  constexpr size_t kHeadSize = 512;
-  if (const std::string other = otherFormat(input.peek(kHeadSize)); !other.empty()) {
+  if (const std::string other = otherFormat(input.peek(kFormatHeadSize), input.path());
+      !other.empty()) {
     throw std::runtime_error(printable(input.path()) + ' ' + other);
   }
   Losses losses = Scanner(input, visitEvent, visitMember).scan();

@@ -16,6 +16,8 @@ namespace autoprof {
 struct StoredRange {
   /// What a range that the runtime had to split or cut says of itself.
   static constexpr uint8_t kContinued = 1, kSplit = 2, kCut = 4;
+  /// It has turned out to be no range of a thread, and is removed before the playback.
+  static constexpr uint8_t kLeftOut = 8;
 
   Nanos start = 0;
   Nanos end = 0;
@@ -51,21 +53,61 @@ struct StoredInstant {
   Kind kind = Kind::Mark;
 };
 
+struct StoredSample {
+  Nanos time = 0;
+  Nanos weight = 0;
+  int64_t stack = 0;
+  uint32_t thread = 0;
+};
+
+struct StoredInterval {
+  ThreadInterval interval;
+  uint32_t thread = 0;
+};
+
+/// A point that an arrow between threads passes through.
+struct StoredFlowPoint {
+  /// At equal times they are played in this order. `EndAtNext` points at the row's next range.
+  enum class Kind : uint8_t { Begin, Step, End, EndAtNext };
+
+  Nanos time = 0;
+  uint64_t id = 0;
+  uint32_t thread = 0;
+  Kind kind = Kind::Begin;
+};
+
 /// Times lack the trace's base.
 struct StoredTrace {
+  /// The largest size of a copy or an allocation: low enough that sinks may add up many.
+  static constexpr uint64_t kMostBytes = uint64_t{1} << 48U;
+
+  StoredRange& addRange(uint32_t thread);
+  StoredInstant& addInstant(StoredInstant::Kind kind, uint32_t thread, Nanos time);
+  /// Its place in `workDetails`, where it is added, with a copy of its text, if it is new.
+  uint32_t detailsIdOf(const GpuWork& details);
+
   std::deque<StoredRange> ranges;
   std::deque<StoredWork> work;
   std::deque<StoredInstant> instants;
+  std::deque<StoredSample> samples;
+  std::deque<StoredInterval> intervals;
+  std::deque<StoredFlowPoint> flowPoints;
 
-  std::unordered_map<uint32_t, Metrics> metrics;  ///< by a range's order
+  // By a range's order.
+  std::unordered_map<uint32_t, Attributes> attributes;
+  std::unordered_map<uint32_t, StepUsage> usages;
+  std::unordered_map<int64_t, CodeStack> codeStacks;  ///< by id
 
   RangeTypes types;
   PackedShapes shapes;
   std::deque<GpuWork> workDetails;  ///< without times and correlation
-  GpuRecords gpu;                   ///< only its strings and overheads
+  std::unordered_map<size_t, uint32_t> detailsByHash;
+  std::deque<TracingOverhead> overheads;
+  StringPool gpuNames;
   std::vector<Thread> threads;
   int processId = 0;
   std::string processName;
+  bool stepsAdoptWork = false;  ///< it has no launches, so work goes to the step in which it begins
   Losses losses;
 };
 

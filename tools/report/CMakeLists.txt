@@ -1,4 +1,16 @@
 add_library(autoprof_report STATIC
-  call_tree.cpp clues.cpp csv_report.cpp findings.cpp formats.cpp jobs.cpp json_report.cpp
-  memory_use.cpp names.cpp phrases.cpp report.cpp series.cpp stragglers.cpp text_report.cpp)
+  budget_findings.cpp budget_output.cpp findings.cpp phrases.cpp timeline_stats.cpp
+
+  gpu_collectives.cpp gpu_operators.cpp gpu_peaks.cpp gpu_rates.cpp gpu_tensors.cpp
+  memory_holders.cpp
+  gpu_tables.cpp memory_report.cpp memory_tables.cpp memory_use.cpp
+
+  jobs.cpp rank_tables.cpp series.cpp step_findings.cpp stragglers.cpp
+  claims.cpp job_findings.cpp rank_costs.cpp rank_findings.cpp step_blame.cpp step_excerpt.cpp
+  step_patterns.cpp
+  step_self_times.cpp
+
+  groups.cpp
+  call_tree.cpp csv_report.cpp formats.cpp json_report.cpp json_writer.cpp report.cpp text_report.cpp)
+target_include_directories(autoprof_report SYSTEM PUBLIC ${AUTOPROF_RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(autoprof_report PUBLIC autoprof_read)

@@ -6,6 +6,7 @@
 
 #include "report/spread.h"
 #include "support/format.h"
+#include "write/summary.h"
 
 namespace autoprof {
 namespace {
@@ -16,29 +17,48 @@ constexpr double kPassedOn = 0.95;
 
 class CallTree {
  public:
-  CallTree(const Profile& profile, size_t stepCount, Nanos wall)
-      : nodes_(profile.callTree()),
+  CallTree(const Profile& profile, const TreeBases& bases)
+      : profile_(profile),
+        nodes_(profile.callTree()),
         branches_(branchesOf(profile)),
-        stepCount_(stepCount),
-        wall_(wall),
-        hasGpuWork_(branches_[0].gpuTotal > 0) {}
+        stepCount_(bases.steps),
+        wall_(bases.loop),
+        hasGpuWork_(branches_[0].gpuTotal > 0) {
+    // A range such as `main` may lie around the steps, and begin long before the first.
+    for (const uint32_t child : branches_[0].children) {
+      isOfRecording_ |= std::min(branches_[child].cpuTotal, nodes_[child].range->wall) > wall_;
+    }
+    if (isOfRecording_) wall_ = std::max(wall_, bases.recorded);
+  }
 
   std::string render(const TextTable::Layout& layout) {
     if (!choose(layout.rowLimit)) {
       skipsChains_ = true;
       choose(layout.rowLimit);
     }
-    std::vector<std::string> heads{stepCount_ > 0 ? "Call tree, per step" : "Call tree", "Calls",
-                                   "Total", "Total %", "Self"};
+    std::vector<std::string> heads{stepCount_ > 0 ? "Call tree, mean per step" : "Call tree",
+                                   "Calls", "Total", "Total %", "Self"};
     if (hasGpuWork_) heads.insert(heads.end(), {"GPU total", "GPU %"});
     TextTable table(heads);
     const size_t rows = addRows(table, 0, 0);
     // The tree of ranges that call none would only repeat the table of ranges.
     const bool isFlat = branches_[0].children.size() + 1 == nodes_.size();
-    return isFlat || rows < 2 ? "" : table.renderSection(layout, rows);
+    return isFlat || rows < 2 ? "" : table.renderSection(layout, rows) + baseOfShares();
   }
 
  private:
+  /// Empty where shares are of the steps' time, and none passes it.
+  std::string baseOfShares() const {
+    bool passesWhole = false;
+    for (size_t node = 1; node < nodes_.size(); ++node)
+      passesWhole |= isShown_[node] && branches_[node].cpuTotal > wall_;
+    if (!passesWhole && !isOfRecording_) return {};
+    return format("Total % is of {}, {}{}.\n",
+                  isOfRecording_ || stepCount_ == 0 ? "the whole recording" : "the steps' span",
+                  formatDuration(wall_),
+                  passesWhole ? "; threads that run at once add up to more" : "");
+  }
+
   double weightOf(uint32_t node) const {
     return std::max(ratio(branches_[node].cpuTotal, wall_),
                     ratio(branches_[node].gpuTotal, branches_[0].gpuTotal));
@@ -107,7 +127,7 @@ class CallTree {
       const Profile::Range& range = *nodes_[node].range;
       std::string name(2 * depth, ' ');
       if (skipped > 0) name += "... > ";
-      name += range.shapes.empty() ? range.name : range.name + '(' + range.shapes + ')';
+      name += titleOf(profile_, range);
       std::vector<std::string> cells{name, calls(nodes_[node].count), perStep(branch.cpuTotal),
                                      formatPercent(branch.cpuTotal, wall_),
                                      perStep(nodes_[node].cpuSelf)};
@@ -123,10 +143,12 @@ class CallTree {
     return rows;
   }
 
+  const Profile& profile_;
   const std::vector<Profile::Node>& nodes_;
   std::vector<Branch> branches_;
   size_t stepCount_;
   Nanos wall_;
+  bool isOfRecording_ = false;
   bool hasGpuWork_;
   bool skipsChains_ = false;
   std::vector<bool> isShown_;
@@ -150,9 +172,9 @@ std::vector<Branch> branchesOf(const Profile& profile) {
   return branches;
 }
 
-std::string renderCallTree(const Profile& profile, size_t stepCount, Nanos wall,
+std::string renderCallTree(const Profile& profile, const TreeBases& bases,
                            const TextTable::Layout& layout) {
-  return CallTree(profile, stepCount, wall).render(layout);
+  return CallTree(profile, bases).render(layout);
 }
 
 }  // namespace autoprof

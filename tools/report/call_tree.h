@@ -19,9 +19,14 @@ struct Branch {
 /// Beside `profile.callTree()`.
 std::vector<Branch> branchesOf(const Profile& profile);
 
-/// The branches that hold the most time, as a table. Times are per step if there are steps, and
-/// shares are of `wall`.
-std::string renderCallTree(const Profile& profile, size_t stepCount, Nanos wall,
+struct TreeBases {
+  size_t steps = 0;    ///< times are means per step, unless this is 0
+  Nanos loop = 0;      ///< shares are of this
+  Nanos recorded = 0;  ///< or of this, if a range is open for longer than the loop
+};
+
+/// The branches that hold the most time, as a table.
+std::string renderCallTree(const Profile& profile, const TreeBases& bases,
                            const TextTable::Layout& layout);
 
 }  // namespace autoprof

@@ -52,14 +52,21 @@ std::string csvRows(const Process& process, std::optional<Metric> sortBy) {
     rows += format("{},steps,{},,step,1,{},,{},,,,,,,,{},,\n", info.rank, textCell(step.name),
                    micros(step.duration), micros(step.gpuBusy), source);
   }
-  for (const Profile::Range* range : sortedRanges(profile, sortBy.value_or(Metric::CpuTotal))) {
-    rows +=
-        format("{},ranges,{},{},{},{},{},{},{},{},{},{},{},{},,\n", info.rank,
-               textCell(range->name), textCell(range->shapes), textCell(reportedCategory(*range)),
-               range->count, micros(range->cpuTotal), micros(range->cpuSelf),
-               micros(range->gpuTotal), micros(range->gpuSelf), distributionCells(range->durations),
-               profile.hasHostMemory() ? std::to_string(range->memory.host) : "",
-               profile.hasGpuMemory() ? std::to_string(range->memory.gpu) : "", source);
+  const auto addRange = [&](std::string_view table, std::string_view category,
+                            const Profile::Range& range, const Profile::Self& self) {
+    rows += format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},,\n", info.rank, table,
+                   textCell(range.name), textCell(range.shapes), textCell(category), range.count,
+                   micros(range.cpuTotal), micros(self.cpu), micros(range.gpuTotal),
+                   micros(self.gpu), distributionCells(range.durations),
+                   profile.hasHostMemory() ? std::to_string(range.memory.host) : "",
+                   profile.hasGpuMemory() ? std::to_string(range.memory.gpu) : "", source);
+  };
+  const Metric metric = sortBy.value_or(Metric::CpuTotal);
+  for (const Profile::Range* range : sortedRanges(profile, metric))
+    addRange("ranges", reportedCategory(*range), *range, range->ownSelf());
+  for (const Grouping& grouping : process.detail->groupings) {
+    for (const Profile::Range* range : shownRanges(grouping.profile, metric))
+      addRange("groups", grouping.key, *range, range->shownSelf());
   }
   for (const Profile::Work* work : sortedWork(profile, sortBy)) {
     rows += format("{},kernels,{},,{},{},,,{},{},{},,,{},,\n", info.rank, textCell(work->name),

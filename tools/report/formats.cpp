@@ -17,8 +17,8 @@ std::string formatOfEnding(const std::string& path) {
   const std::string ending = name.extension();
   if (ending == ".htm") return "html";
   // With formats that there are not, as text under such a name would be of no use.
-  for (const char* known : {".json", ".csv", ".html", ".folded", ".pdf", ".png", ".svg", ".tsv",
-                            ".xlsx", ".xml", ".yaml", ".yml"}) {
+  for (const char* known : {".json", ".csv", ".html", ".folded", ".pickle", ".pdf", ".png", ".svg",
+                            ".tsv", ".xlsx", ".xml", ".yaml", ".yml"}) {
     if (ending == known) return ending.substr(1);
   }
   return "text";

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "report/rank_costs.h"
 #include "report/report.h"
-#include "report/stragglers.h"
 
 namespace autoprof {
 

@@ -4,179 +4,219 @@
 #include <numeric>
 #include <utility>
 
+#include "report/budget_output.h"
 #include "report/call_tree.h"
-#include "report/json_lists.h"
+#include "report/gpu_tables.h"
+#include "report/memory_tables.h"
+#include "write/cpu_summary.h"
 #include "write/summary.h"
 
 namespace autoprof {
 namespace {
 
-void writeTexts(JsonOutput& out, const std::vector<std::string>& texts) {
-  writeList(out, "[", texts, "]", [&](const std::string& text) { out.write(Quoted{text}); });
+void writeDistribution(JsonWriter& json, const Distribution& durations) {
+  json.microseconds("mean_us", durations.mean());
+  json.microseconds("p50_us", durations.percentile(50));
+  json.microseconds("p99_us", durations.percentile(99));
+  json.microseconds("max_us", durations.max());
 }
 
-void writeDistribution(JsonOutput& out, const Distribution& durations) {
-  out.write(R"(, "mean_us": )", Micros{durations.mean()}, R"(, "p50_us": )",
-            Micros{durations.percentile(50)}, R"(, "p99_us": )", Micros{durations.percentile(99)},
-            R"(, "max_us": )", Micros{durations.max()});
+void writeStates(JsonWriter& json, const std::optional<StateTimes>& states) {
+  if (!states) return;
+  json.microseconds("running_us", states->running);
+  json.microseconds("ready_us", states->ready);
+  json.microseconds("blocked_us", states->blocked);
 }
 
-void writeIdentity(JsonOutput& out, const Process& process) {
+void writeThreads(JsonWriter& json, const Profile& profile) {
+  json.objects("threads", sortedThreads(profile), [&](const Profile::ThreadTotals* thread) {
+    json.member("tid", thread->id);
+    json.member("name", thread->name);
+    if (thread->states.total() > 0) writeStates(json, thread->states);
+    if (!profile.samples().empty()) json.microseconds("sampled_us", thread->sampled);
+  });
+}
+
+void writeHotSpots(JsonWriter& json, const Profile& profile) {
+  json.objects("hot_spots", hotSpotsOf(profile), [&](const HotSpot& spot) {
+    const CodeFrame& frame = *spot.frame;
+    json.memberOrNull("range", spot.range != nullptr, spot.range ? spot.range->name : "");
+    json.member("function", frame.function);
+    json.memberOrNull("file", !frame.file.empty(), frame.file);
+    json.memberOrNull("line", frame.line > 0, frame.line);
+    json.member("module", frame.module);
+    json.microseconds("self_us", spot.time);
+    json.member("in_kernel", spot.inKernel);
+    json.member("beside_step", spot.isBesideStep);
+  });
+}
+
+void writeIdentity(JsonWriter& json, const Process& process) {
   const TraceInfo& info = process.info;
-  out.write(R"({"file": )", Quoted{process.files.front()}, R"(, "rank": )", info.rank,
-            R"(, "world_size": )", info.worldSize, R"(, "host": )", Quoted{info.host},
-            R"(, "worker": )", Quoted{info.worker}, R"(, "pid": )", info.processId,
-            R"(, "step_kind": )", Quoted{info.stepKind}, R"(, "dur_us": )",
-            Micros{process.recorded}, ",\n", R"(  "files": )");
-  writeTexts(out, process.files);
-  writeList(out, ",\n  \"metadata\": {", info.metadata, "}",
-            [&](const auto& entry) { out.write(Quoted{entry.first}, ": ", Quoted{entry.second}); });
+  json.member("file", process.files.front());
+  json.member("rank", info.rank);
+  json.member("world_size", info.worldSize);
+  json.member("host", info.host);
+  json.member("worker", info.worker);
+  json.member("pid", info.processId);
+  json.member("step_kind", info.stepKind);
+  json.microseconds("dur_us", process.recorded);
+  json.array("files", process.files);
+  json.map("metadata", info.metadata);
 }
 
-void writeMetrics(JsonOutput& out, const Metrics& metrics) {
-  if (metrics.empty()) return;
-  writeList(out, R"(, "metrics": {)", metrics, "}",
-            [&](const auto& metric) { out.write(Quoted{metric.first}, ": ", metric.second); });
-}
-
-void writeSteps(JsonOutput& out, const Profile& profile) {
-  writeLines(out, "steps", profile.steps(), [&](const Profile::Step& step) {
-    out.write(R"({"name": )", Quoted{step.name}, R"(, "dur_us": )", Micros{step.duration},
-              R"(, "gpu_busy_us": )", Micros{step.gpuBusy}, R"(, "cut": )", jsonBool(step.cut));
-    writeMetrics(out, step.metrics);
-    out.write("}");
+void writeSteps(JsonWriter& json, const Profile& profile) {
+  json.objects("steps", profile.steps(), [&](const Profile::Step& step) {
+    json.member("name", step.name);
+    json.microseconds("dur_us", step.duration);
+    json.microseconds("gpu_busy_us", step.gpuBusy);
+    if (!profile.work().empty()) json.microseconds("gpu_idle_us", step.gpuIdle);
+    json.microseconds("pace_us", step.pace);
+    json.member("cut", step.cut);
+    if (step.isStub) json.member("stub", true);
+    writeStates(json, step.states);
+    const StepUsage& usage = step.usage;
+    if (usage.pageFaults != StepUsage::kUnknown) json.member("page_faults", usage.pageFaults);
+    if (usage.throttles != StepUsage::kUnknown) json.member("throttles", usage.throttles);
+    if (!step.metrics.empty()) json.map("metrics", step.metrics);
   });
 }
 
-void writeRangeName(JsonOutput& out, const Profile::Range& range) {
-  out.write(R"("name": )", Quoted{range.name});
-  if (!range.shapes.empty()) out.write(R"(, "shapes": )", Quoted{range.shapes});
+void writeRangeName(JsonWriter& json, const Profile::Range& range) {
+  json.member("name", range.name);
+  if (!range.shapes.empty()) json.member("shapes", range.shapes);
 }
 
-void writeRanges(JsonOutput& out, const Profile& profile, Metric sortBy) {
-  writeLines(out, "ranges", sortedRanges(profile, sortBy), [&](const Profile::Range* range) {
-    out.write("{");
-    writeRangeName(out, *range);
-    out.write(R"(, "category": )", Quoted{reportedCategory(*range)}, R"(, "count": )", range->count,
-              R"(, "cpu_total_us": )", Micros{range->cpuTotal}, R"(, "cpu_self_us": )",
-              Micros{range->cpuSelf}, R"(, "gpu_total_us": )", Micros{range->gpuTotal},
-              R"(, "gpu_self_us": )", Micros{range->gpuSelf}, R"(, "wall_us": )",
-              Micros{range->wall});
-    writeDistribution(out, range->durations);
-    if (profile.hasHostMemory()) {
-      out.write(R"(, "cpu_memory_bytes": )", range->memory.host, R"(, "cpu_self_memory_bytes": )",
-                range->selfMemory.host);
-    }
-    if (profile.hasGpuMemory()) {
-      out.write(R"(, "gpu_memory_bytes": )", range->memory.gpu, R"(, "gpu_self_memory_bytes": )",
-                range->selfMemory.gpu);
-    }
-    writeMetrics(out, range->metrics);
-    out.write("}");
+void writeTotals(JsonWriter& json, const Profile& profile, const Profile::Range& range,
+                 const Profile::Self& self) {
+  json.member("count", range.count);
+  json.microseconds("cpu_total_us", range.cpuTotal);
+  json.microseconds("cpu_self_us", self.cpu);
+  json.microseconds("gpu_total_us", range.gpuTotal);
+  json.microseconds("gpu_self_us", self.gpu);
+  if (range.cpuBackward > 0) {
+    json.microseconds("cpu_backward_us", range.cpuBackward);
+    json.microseconds("gpu_backward_us", range.gpuBackward);
+  }
+  json.microseconds("wall_us", range.wall);
+  writeDistribution(json, range.durations);
+  if (profile.hasHostMemory()) {
+    json.member("cpu_memory_bytes", range.memory.host);
+    json.member("cpu_self_memory_bytes", self.memory.host);
+  }
+  if (profile.hasGpuMemory()) {
+    json.member("gpu_memory_bytes", range.memory.gpu);
+    json.member("gpu_self_memory_bytes", self.memory.gpu);
+  }
+  if (!range.metrics.empty()) json.map("metrics", range.metrics);
+}
+
+void writeRanges(JsonWriter& json, const Profile& profile, Metric sortBy) {
+  json.objects("ranges", sortedRanges(profile, sortBy), [&](const Profile::Range* range) {
+    writeRangeName(json, *range);
+    json.member("category", reportedCategory(*range));
+    writeTotals(json, profile, *range, range->ownSelf());
+    writeStates(json, profile.statesOf(*range));
   });
 }
 
-void writeWork(JsonOutput& out, std::string_view key, std::vector<const Profile::Work*> rows,
+void writeGroups(JsonWriter& json, const std::deque<Grouping>& groupings, Metric sortBy) {
+  if (groupings.empty()) return;
+  std::vector<std::pair<const Grouping*, const Profile::Range*>> rows;
+  for (const Grouping& grouping : groupings) {
+    for (const Profile::Range* range : shownRanges(grouping.profile, sortBy))
+      rows.emplace_back(&grouping, range);
+  }
+  json.objects("groups", rows, [&](const auto& row) {
+    json.member("by", row.first->key);
+    json.member("name", row.second->name);
+    writeTotals(json, row.first->profile, *row.second, row.second->shownSelf());
+  });
+}
+
+void writeWork(JsonWriter& json, std::string_view key, std::vector<const Profile::Work*> rows,
                GpuWork::Type type) {
   const auto isOther = [&](const Profile::Work* work) { return work->type != type; };
   rows.erase(std::remove_if(rows.begin(), rows.end(), isOther), rows.end());
-  writeLines(out, key, rows, [&](const Profile::Work* work) {
-    out.write(R"({"name": )", Quoted{work->name}, R"(, "count": )", work->durations.count(),
-              R"(, "total_us": )", Micros{work->total});
-    if (type != GpuWork::Type::Kernel) out.write(R"(, "bytes": )", work->bytes);
-    writeDistribution(out, work->durations);
-    out.write("}");
+  json.objects(key, rows, [&](const Profile::Work* work) {
+    json.member("name", work->name);
+    json.member("count", work->durations.count());
+    json.microseconds("total_us", work->total);
+    if (type != GpuWork::Type::Kernel) json.member("bytes", work->bytes);
+    writeDistribution(json, work->durations);
   });
 }
 
-void writeGpuTimeline(JsonOutput& out, const Profile::GpuTimeline& gpu) {
-  out.write(",\n", R"(  "gpu": {"span_us": )", Micros{gpu.span}, R"(, "idle_us": )",
-            Micros{gpu.idle}, R"(, "compute_us": )", Micros{gpu.compute}, R"(, "non_compute_us": )",
-            Micros{gpu.span - gpu.idle - gpu.compute}, R"(, "comm_us": )",
-            Micros{gpu.communication}, R"(, "comm_overlapped_us": )",
-            Micros{gpu.communicationOverlapped}, R"(, "comm_overlap_pct": )");
-  if (gpu.communication > 0) {
-    out.write(roundedPercent(ratio(gpu.communicationOverlapped, gpu.communication)), "}");
-  } else {
-    out.write("null}");
-  }
+void writeGpuTimeline(JsonWriter& json, const Profile::GpuTimeline& gpu) {
+  json.object("gpu", [&] {
+    json.microseconds("span_us", gpu.span);
+    json.microseconds("idle_us", gpu.idle);
+    json.microseconds("compute_us", gpu.compute);
+    json.microseconds("non_compute_us", gpu.span - gpu.idle - gpu.compute);
+    json.microseconds("comm_us", gpu.communication);
+    json.microseconds("comm_overlapped_us", gpu.communicationOverlapped);
+    json.memberOrNull("comm_overlap_pct", gpu.communication > 0,
+                      roundedPercent(ratio(gpu.communicationOverlapped, gpu.communication)));
+  });
 }
 
-/// A flat list, as parsers limit how deep JSON may nest.
-void writeCallTree(JsonOutput& out, const Profile& profile) {
+/// The tree is written as a flat list, because parsers limit how deep JSON may nest.
+void writeCallTree(JsonWriter& json, const Profile& profile) {
   const std::vector<Profile::Node>& nodes = profile.callTree();
   const std::vector<Branch> branches = branchesOf(profile);
   std::vector<uint32_t> indices(nodes.size() - 1);
   std::iota(indices.begin(), indices.end(), 1);
-  writeLines(out, "call_tree", indices, [&](uint32_t index) {
+  json.objects("call_tree", indices, [&](uint32_t index) {
     const Profile::Node& node = nodes[index];
-    out.write("{");
-    writeRangeName(out, *node.range);
-    out.write(R"(, "parent": )", node.parent == 0 ? "null" : std::to_string(node.parent - 1),
-              R"(, "count": )", node.count, R"(, "cpu_total_us": )",
-              Micros{branches[index].cpuTotal}, R"(, "cpu_self_us": )", Micros{node.cpuSelf},
-              R"(, "gpu_total_us": )", Micros{branches[index].gpuTotal}, "}");
+    writeRangeName(json, *node.range);
+    json.memberOrNull("parent", node.parent > 0, node.parent - 1);
+    json.member("count", node.count);
+    json.microseconds("cpu_total_us", branches[index].cpuTotal);
+    json.microseconds("cpu_self_us", node.cpuSelf);
+    json.microseconds("gpu_total_us", branches[index].gpuTotal);
   });
 }
 
-void writeMemory(JsonOutput& out, const MemoryUse& memory) {
-  writeLines(out, "memory", memory, [&](const auto& entry) {
-    const SpaceUse& use = entry.second;
-    out.write(R"({"space": )", Quoted{spaceName(entry.first)}, R"(, "start_bytes": )", use.atStart,
-              R"(, "peak_bytes": )", use.peak, R"(, "end_bytes": )", use.atEnd,
-              R"(, "peak_reserved_bytes": )", use.peakReserved, R"(, "peak_in": )",
-              Quoted{use.peakIn}, R"(, "allocations": )", use.allocations);
-    writeList(out, R"(, "step_growth_bytes": [)", use.growth, "]}",
-              [&](int64_t bytes) { out.write(bytes); });
-  });
-}
-
-void writeEnd(JsonOutput& out, const Process& process) {
-  writeLines(out, "open_at_end", process.detail->clues.openAtEnd,
-             [&](const Clues::OpenStack& stack) {
-               out.write(R"({"tid": )", stack.threadId, R"(, "thread": )", Quoted{stack.threadName},
-                         R"(, "innermost_us": )", Micros{stack.innermostFor}, R"(, "ranges": )");
-               writeTexts(out, stack.ranges);
-               out.write("}");
-             });
-  writeList(out, ",\n  \"lost\": {", process.losses.counts, "}",
-            [&](const auto& loss) { out.write(Quoted{loss.first}, ": ", loss.second); });
-  out.write(R"(, "notes": )");
-  writeTexts(out, process.losses.notes);
-}
-
-void writeFindings(JsonOutput& out, const std::vector<Finding>& findings) {
-  writeLines(out, "findings", findings, [&](const Finding& finding) {
-    out.write(R"({"kind": )", Quoted{finding.kind}, R"(, "text": )", Quoted{finding.text},
-              R"(, "range": )", Quoted{finding.range}, R"(, "time_pct": )",
-              roundedPercent(finding.share));
-    writeList(out, R"(, "ranks": [)", finding.ranks, "]}", [&](int rank) { out.write(rank); });
+void writeOpenRanges(JsonWriter& json, const TimelineStats& stats) {
+  json.objects("open_at_end", stats.openAtEnd, [&](const TimelineStats::OpenStack& stack) {
+    json.member("tid", stack.threadId);
+    json.member("thread", stack.threadName);
+    json.microseconds("innermost_us", stack.innermostFor);
+    json.array("ranges", stack.ranges);
   });
 }
 
 }  // namespace
 
 JsonReport::JsonReport(ByteWriter output, std::optional<Metric> sortBy)
-    : out_(std::move(output)), sortBy_(sortBy) {
-  out_.write(R"({"version": 1, "traces": [)");
+    : json_(std::move(output)), sortBy_(sortBy) {
+  json_.member("version", 1);
+  json_.beginArray("traces");
 }
 
 void JsonReport::add(const Process& process) {
   const Profile& profile = process.detail->profile;
-  out_.write(std::exchange(hasTraces_, true) ? ",\n " : "\n ");
-  writeIdentity(out_, process);
-  writeFindings(out_, process.findings);
-  writeSteps(out_, profile);
-  writeRanges(out_, profile, sortBy_.value_or(Metric::CpuTotal));
-  const std::vector<const Profile::Work*> work = sortedWork(profile, sortBy_);
-  writeWork(out_, "kernels", work, GpuWork::Type::Kernel);
-  writeWork(out_, "copies", work, GpuWork::Type::Copy);
-  writeWork(out_, "fills", work, GpuWork::Type::Fill);
-  writeGpuTimeline(out_, profile.gpuTimeline());
-  writeCallTree(out_, profile);
-  writeMemory(out_, process.detail->memory);
-  writeEnd(out_, process);
-  out_.write("}");
+  json_.object([&] {
+    writeIdentity(json_, process);
+    writeBudget(json_, process.detail->budget);
+    writeFindings(json_, process.findings);
+    writeSteps(json_, profile);
+    writeRanges(json_, profile, sortBy_.value_or(Metric::CpuTotal));
+    writeGroups(json_, process.detail->groupings, sortBy_.value_or(Metric::CpuTotal));
+    const std::vector<const Profile::Work*> work = sortedWork(profile, sortBy_);
+    writeWork(json_, "kernels", work, GpuWork::Type::Kernel);
+    writeWork(json_, "copies", work, GpuWork::Type::Copy);
+    writeWork(json_, "fills", work, GpuWork::Type::Fill);
+    writeGpuTimeline(json_, profile.gpuTimeline());
+    writeGpuTables(json_, *process.detail);
+    writeCallTree(json_, profile);
+    writeThreads(json_, profile);
+    writeHotSpots(json_, profile);
+    writeMemoryUse(json_, process.detail->memory);
+    writeOpenRanges(json_, process.detail->stats);
+    json_.map("lost", process.losses.counts);
+    json_.array("notes", process.losses.notes);
+  });
 }
 
 void JsonReport::finish(const Report& report) {
@@ -189,23 +229,26 @@ void JsonReport::finish(const Report& report) {
   std::stable_sort(stragglers.begin(), stragglers.end(), [](const auto& a, const auto& b) {
     return a.first->excessOfAllRanges > b.first->excessOfAllRanges;
   });
-  out_.write("]");
-  writeLines(out_, "stragglers", stragglers, [&](const auto& entry) {
+  json_.endArray();
+  json_.objects("stragglers", stragglers, [&](const auto& entry) {
     const Straggler& slow = *entry.first;
     const TraceInfo& info = entry.second->processes.front().info;
-    out_.write(R"({"rank": )", slow.rank, R"(, "range": )", Quoted{slow.range},
-               R"(, "excess_us": )", Micros{slow.excess}, R"(, "usual_us": )", Micros{slow.usual},
-               R"(, "all_ranges_excess_us": )", Micros{slow.excessOfAllRanges}, R"(, "kernel": )",
-               Quoted{slow.kernel}, R"(, "others_wait_in": )", Quoted{slow.othersWaitIn},
-               R"(, "worker": )", Quoted{info.worker}, R"(, "step_kind": )", Quoted{info.stepKind},
-               "}");
+    json_.member("rank", slow.rank);
+    json_.member("range", slow.range);
+    json_.microseconds("excess_us", slow.excess);
+    json_.microseconds("usual_us", slow.usual);
+    json_.microseconds("all_ranges_excess_us", slow.excessOfAllRanges);
+    json_.member("kernel", slow.kernel);
+    json_.member("others_wait_in", slow.othersWaitIn);
+    json_.member("worker", info.worker);
+    json_.member("step_kind", info.stepKind);
   });
-  writeFindings(out_, findings);
-  writeLines(out_, "unread", report.unread, [&](const UnreadFile& unread) {
-    out_.write(R"({"file": )", Quoted{unread.file}, R"(, "reason": )", Quoted{unread.reason}, "}");
+  writeFindings(json_, findings);
+  json_.objects("unread", report.unread, [&](const UnreadFile& unread) {
+    json_.member("file", unread.file);
+    json_.member("reason", unread.reason);
   });
-  out_.write("}\n");
-  out_.flush();
+  json_.finish();
 }
 
 }  // namespace autoprof

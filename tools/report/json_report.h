@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "options/options.h"
+#include "report/json_writer.h"
 #include "report/report.h"
-#include "write/json_output.h"
 
 namespace autoprof {
 
@@ -18,9 +18,8 @@ class JsonReport {
   void finish(const Report& report);
 
  private:
-  JsonOutput out_;
+  JsonWriter json_;
   std::optional<Metric> sortBy_;
-  bool hasTraces_ = false;
 };
 
 }  // namespace autoprof

@@ -29,21 +29,39 @@ void thin(Curve& curve) {
   curve = std::move(thinned);
 }
 
-const RangeType* ownerIn(const SliceStack& stack) {
-  const auto owner = std::find_if(stack.rbegin(), stack.rend(), [](const Slice& slice) {
-    return !isApiCall(slice.type->category);
-  });
-  return owner == stack.rend() ? nullptr : owner->type;
+std::string nameOrEmpty(const RangeType* type) {
+  return type ? std::string(type->name) : "";
+}
+
+std::optional<std::vector<SpaceUse::Holder>> holdersOfPeak(const Holdings& holdings, int64_t peak) {
+  std::vector<SpaceUse::Holder> holders;
+  int64_t older = peak;
+  for (const auto& [allocator, bytes] : holdings.atPeak()) {
+    holders.push_back({nameOrEmpty(allocator.module), nameOrEmpty(allocator.range), bytes});
+    older -= bytes;
+    // Frees are missing then, as those of a thread that was not profiled.
+    if (older < 0) return std::nullopt;
+  }
+  std::stable_sort(holders.begin(), holders.end(),
+                   [](const auto& a, const auto& b) { return a.bytes > b.bytes; });
+  return holders;
 }
 
 }  // namespace
+
+bool lacksMemoryHistory(const Losses& losses) {
+  return losses.countOf("memory_entries_overwritten") + losses.countOf("memory_history_cut") > 0;
+}
 
 void SpaceUse::add(const SpaceUse& later) {
   if (curve.empty()) atStart = later.atStart;
   if (curve.empty() || later.peak > peak) {
     peak = later.peak;
     peakIn = later.peakIn;
+    peakHolders = later.peakHolders;
   }
+  hasTotals &= later.hasTotals;
+  steps += later.steps;
   curve.insert(curve.end(), later.curve.begin(), later.curve.end());
   thin(curve);
   atEnd = later.atEnd;
@@ -55,16 +73,19 @@ void SpaceUse::add(const SpaceUse& later) {
 
 void MemoryUseCollector::beginSlice(const SliceStack& stack) {
   const Slice& slice = stack.back();
+  allocators_.beginSlice(slice);
   if (slice.type->category != Category::Step || slice.type->name != kOwnStepName) return;
   openStep_ = slice.type;
   openStepNumber_ = slice.number;
 }
 
 void MemoryUseCollector::endSlice(const SliceStack& stack, const SliceEnd& end) {
+  allocators_.endSlice(stack.back());
   const RangeType& type = *stack.back().type;
   if (type.category != Category::Step || type.name != kOwnStepName) return;
   openStep_ = nullptr;
   if (end.cause != SliceEnd::Cause::Finished) return;
+  ++endedSteps_;
   for (auto& [space, state] : spaces_) state.atStepEnds.push_back(use_[space].atEnd);
 }
 
@@ -78,36 +99,60 @@ void MemoryUseCollector::memory(const Thread& /*thread*/, const SliceStack& stac
   if (use.curve.empty())
     use.peak = use.atStart = event.allocatedAfter + (event.isFree ? size : -size);
   use.atEnd = event.allocatedAfter;
+  use.hasTotals &= event.hasTotals;
   use.peakReserved = std::max(use.peakReserved, event.reservedAfter);
   use.curve.push_back({event.time, event.allocatedAfter, event.reservedAfter});
   thin(use.curve);
 
+  // An address that is allocated again was freed, even if the trace lacks that.
+  const auto freed = state.live.extract(block.address);
+  if (freed) state.holdings.add(freed.mapped().allocator, -freed.mapped().size);
   if (event.isFree) {
-    if (state.live.erase(block.address) == 0) ++state.olderFrees[size];
+    if (!freed) ++state.olderFrees[size];
     return;
   }
   ++use.allocations;
   // Old PyTorch traces have no addresses.
-  if (block.address != 0) state.live[block.address] = {ownerIn(stack), size};
+  state.hasAddresses &= block.address != 0;
+  const Allocator allocator = allocators_.of(stack);
+  if (block.address != 0) {
+    state.live[block.address] = {allocator, size};
+    state.holdings.add(allocator, size);
+  }
   if (event.allocatedAfter <= use.peak) return;
   use.peak = event.allocatedAfter;
-  state.peakOwner = ownerIn(stack);
+  state.holdings.markPeak();
+  state.peakAllocator = allocator;
   state.peakStep = openStep_;
   state.peakStepNumber = openStepNumber_;
 }
 
+std::string MemoryUseCollector::placeOfPeak(const OfSpace& state) {
+  std::string place =
+      state.peakStep ? format("{}#{}", state.peakStep->name, state.peakStepNumber) : "";
+  for (const RangeType* type : {state.peakAllocator.module, state.peakAllocator.range}) {
+    if (type && type != state.peakStep) place.append(place.empty() ? "" : " > ").append(type->name);
+  }
+  return place;
+}
+
 void MemoryUseCollector::endTrace(const std::vector<const Thread*>& /*threads*/,
-                                  const Losses& /*losses*/) {
+                                  const Losses& losses) {
   for (auto& [space, state] : spaces_) {
     SpaceUse& use = use_[space];
-    if (state.peakStep) use.peakIn = format("{}#{}", state.peakStep->name, state.peakStepNumber);
-    if (state.peakOwner && state.peakOwner != state.peakStep)
-      use.peakIn.append(state.peakStep ? " > " : "").append(state.peakOwner->name);
+    if (!lacksMemoryHistory(losses)) {
+      use.peakIn = placeOfPeak(state);
+      if (use.hasTotals && state.hasAddresses)
+        use.peakHolders = holdersOfPeak(state.holdings, use.peak);
+    }
+    use.steps = endedSteps_;
     for (size_t i = 1; i < state.atStepEnds.size(); ++i)
       use.growth.push_back(state.atStepEnds[i] - state.atStepEnds[i - 1]);
     for (const auto& [address, block] : state.live) {
       const bool replacesOlder = state.olderFrees[block.size]-- > 0;
-      if (block.owner && !replacesOlder) use.kept[std::string(block.owner->name)] += block.size;
+      const auto [module, range] = block.allocator;
+      if ((module || range) && !replacesOlder)
+        use.kept[nameOrEmpty(range ? range : module)] += block.size;
     }
   }
 }

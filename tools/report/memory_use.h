@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "model/events.h"
+#include "report/memory_holders.h"
 
 namespace autoprof {
 
@@ -21,13 +23,26 @@ struct SpaceUse {
     int64_t reserved = 0;
   };
 
+  /// Either name may be empty.
+  struct Holder {
+    std::string module;
+    std::string range;
+    int64_t bytes = 0;
+  };
+
+  /// If not, all levels count from the start of the trace, and only their differences are true.
+  bool hasTotals = true;
   std::vector<Point> curve;
   int64_t atStart = 0;
   int64_t atEnd = 0;
   int64_t peak = 0;
   int64_t peakReserved = 0;
-  std::string peakIn;  ///< the step and the innermost range
+  std::string peakIn;  ///< the step and the innermost range; empty if history is missing
+  /// Of the blocks that were live at the peak, those that were allocated in its window; largest
+  /// first. They are unknown without the blocks' addresses, the totals or the whole history.
+  std::optional<std::vector<Holder>> peakHolders;
   uint64_t allocations = 0;
+  size_t steps = 0;  ///< the windows' own that ended
   /// From the end of each of the windows' own steps to the end of the next.
   std::vector<int64_t> growth;
   /// What was allocated in a window and not freed in it, by the innermost range. A block that takes
@@ -38,6 +53,9 @@ struct SpaceUse {
 };
 
 using MemoryUse = std::map<Space, SpaceUse>;
+
+/// Whether a trace has only the last of its allocations and frees.
+bool lacksMemoryHistory(const Losses& losses);
 
 class MemoryUseCollector final : public EventSink {
  public:
@@ -52,18 +70,24 @@ class MemoryUseCollector final : public EventSink {
 
  private:
   struct Block {
-    const RangeType* owner;
+    Allocator allocator;
     int64_t size;
   };
   struct OfSpace {
     std::unordered_map<uint64_t, Block> live;
     std::unordered_map<int64_t, int64_t> olderFrees;  ///< counts by size
     std::vector<int64_t> atStepEnds;
-    const RangeType* peakOwner = nullptr;
+    Holdings holdings;
+    bool hasAddresses = true;
+    Allocator peakAllocator;
     const RangeType* peakStep = nullptr;
     int64_t peakStepNumber = 0;
   };
 
+  static std::string placeOfPeak(const OfSpace& state);
+
+  AllocatorStacks allocators_;
+  size_t endedSteps_ = 0;
   const RangeType* openStep_ = nullptr;
   int64_t openStepNumber_ = 0;
   MemoryUse& use_;

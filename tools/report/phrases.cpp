@@ -20,10 +20,14 @@ std::string quoteName(std::string_view name) {
   constexpr size_t kLongest = 100;
   const std::string brief = briefName(name, TextTable::kLongName);
   if (brief.size() <= kLongest) return quote(brief);
-  size_t length = 0;
-  while (length < kLongest - 3)
-    length += std::max<size_t>(utf8Length(std::string_view(brief).substr(length)), 1);
-  return quote(brief.substr(0, length) + "...");
+  // A Python frame's name ends with its function.
+  const auto wholeCharacterAt = [&](size_t offset) {
+    while (offset < brief.size() && (static_cast<unsigned char>(brief[offset]) & 0xC0U) == 0x80)
+      ++offset;
+    return offset;
+  };
+  return quote(brief.substr(0, wholeCharacterAt(kLongest / 2 - 3)) + "..." +
+               brief.substr(wholeCharacterAt(brief.size() - kLongest / 2)));
 }
 
 std::string describeRanks(std::vector<int> ranks) {

@@ -8,6 +8,7 @@
 #include <thread>
 #include <tuple>
 
+#include "model/budget_collector.h"
 #include "read/find.h"
 #include "read/header.h"
 #include "read/read.h"
@@ -22,30 +23,48 @@
 namespace autoprof {
 namespace {
 
-// Each takes the memory of one trace.
+// Each reader holds one whole trace in memory, so there are few.
 constexpr unsigned kMostReaders = 4;
-// A process stays open to further windows until this many others have come after it.
+// More windows can be added to a process until this many other processes have been read after it.
 constexpr size_t kMostOpenProcesses = 8;
 
-std::shared_ptr<Detail> readDetail(const std::string& file, bool groupByShape) {
-  auto detail = std::make_shared<Detail>(groupByShape);
-  ClueCollector clues(detail->clues);
+std::shared_ptr<Detail> readDetail(const std::string& file, const RowSettings& rows) {
+  auto detail = std::make_shared<Detail>(rows);
+  GroupReader groups(rows.groupBy, rows.allRanges, detail->groupings);
+  TimelineStatsCollector stats(detail->stats);
   MemoryUseCollector memory(detail->memory);
+  GpuRatesCollector rates(detail->rates);
+  BudgetCollector budget(detail->budget);
   SinkGroup sinks;
-  sinks.add(detail->profile);
-  sinks.add(clues);
+  rates.add(detail->profile);
+  sinks.add(budget);
+  sinks.add(stats);
   sinks.add(memory);
+  sinks.add(rates);
+  groups.addSinksTo(sinks);
   readTrace(file, sinks);
+  groups.finish(file);
   return detail;
 }
 
 void addWindow(Detail& detail, const Detail& later) {
   detail.profile.add(later.profile);
-  detail.clues.add(later.clues);
+  for (size_t i = 0; i < detail.groupings.size(); ++i)
+    detail.groupings[i].profile.add(later.groupings[i].profile);
+  detail.budget.add(later.budget);
+  detail.stats.add(later.stats);
+  detail.rates.add(later.rates);
   for (const auto& [space, use] : later.memory) detail.memory[space].add(use);
 }
 
-/// Brings the windows of each process together, as far as their names tell.
+/// The statistics know a range by its plain name, but are asked for it by the name of its row.
+void addNamesakes(TimelineStats& stats, const Profile& profile) {
+  for (const Profile::Range* range : profile.ranges()) {
+    if (range->name != range->plainName()) stats.ranges[range->name] = stats.of(range->plainName());
+  }
+}
+
+/// Sorts the files so that the windows of each process are adjacent, judging by their names.
 void sortByProcess(std::vector<std::string>& files) {
   std::stable_sort(files.begin(), files.end(), [](const std::string& a, const std::string& b) {
     return rankInPath(a) < rankInPath(b);
@@ -56,7 +75,7 @@ bool isNamedIn(const std::vector<std::string>& paths, const std::string& file) {
   return std::find(paths.begin(), paths.end(), file) != paths.end();
 }
 
-/// Other tools' processes that ran at the same time may be one job whose files do not tell.
+/// Other tools' traces may lack ranks. Processes that ran at the same time may then be one job.
 void sayIfRanksAreUnnamed(const std::vector<Job>& jobs) {
   const TraceInfo& first = jobs.front().processes.front().info;
   const auto mayBeRank = [&](const Job& job) {
@@ -126,26 +145,30 @@ class Assembly {
     }
   };
 
-  static Process summarise(Open& open) {
+  Process summarise(Open& open) const {
     const Profile& profile = open.detail->profile;
     Process process;
     process.files = std::move(open.files);
     process.info = profile.info();
+    process.rows = settings_;
+    for (const uint32_t index : ownSteps(profile)) {
+      if (!profile.steps()[index].isStub) process.steps.push_back(profile.steps()[index]);
+    }
+    addNamesakes(open.detail->stats, profile);
     for (const auto& [start, end] : open.windows) process.recorded += end - start;
     std::vector<Nanos> times;
     Nanos inSteps = 0;
-    for (const uint32_t index : ownSteps(profile)) {
-      const Profile::Step& step = process.steps.emplace_back(profile.steps()[index]);
-      if (!step.cut) times.push_back(step.duration);
+    for (const Profile::Step& step : process.steps) {
+      if (!step.cut) times.push_back(step.pace);
       inSteps += step.duration;
     }
-    const Clues& clues = open.detail->clues;
-    if (2 * (inSteps + clues.betweenSteps) >= clues.loop) process.loopSteps = process.steps.size();
+    const TimelineStats& stats = open.detail->stats;
+    if (2 * (inSteps + stats.betweenSteps) >= stats.loop) process.loopSteps = process.steps.size();
     if (times.empty()) times.push_back(process.recorded);
     process.stepTime = spreadOf(std::move(times));
     process.gpu = profile.gpuTimeline();
-    process.communication =
-        process.gpu.communication > 0 ? process.gpu.communication : clues.collectives;
+    process.communication = process.gpu.communication > 0 ? process.gpu.communication
+                                                          : timeInCollectives(open.detail->budget);
     process.losses = profile.losses();
     process.detail = open.detail;
     process.findings = findingsOf(process);
@@ -181,7 +204,7 @@ Report readReport(const std::vector<std::string>& paths, const ReportSettings& s
   std::deque<std::future<std::shared_ptr<Detail>>> reading;
   for (size_t next = 0, done = 0; done < files.size(); ++done) {
     for (; next < files.size() && reading.size() < readers; ++next)
-      reading.push_back(std::async(policy, readDetail, files[next], settings.groupByShape));
+      reading.push_back(std::async(policy, readDetail, files[next], RowSettings(settings)));
     std::shared_ptr<Detail> detail;
     try {
       detail = reading.front().get();
@@ -206,9 +229,11 @@ Report readReport(const std::vector<std::string>& paths, const ReportSettings& s
 
 std::shared_ptr<const Detail> detailOf(const Process& process, bool groupByShape) {
   if (process.detail) return process.detail;
-  const std::shared_ptr<Detail> detail = readDetail(process.files.front(), groupByShape);
+  RowSettings rows = process.rows;
+  rows.groupByShape = groupByShape;
+  const std::shared_ptr<Detail> detail = readDetail(process.files.front(), rows);
   for (size_t i = 1; i < process.files.size(); ++i)
-    addWindow(*detail, *readDetail(process.files[i], groupByShape));
+    addWindow(*detail, *readDetail(process.files[i], rows));
   return detail;
 }
 

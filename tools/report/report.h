@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <string>
@@ -9,19 +10,34 @@
 #include <utility>
 #include <vector>
 
+#include "model/budget.h"
 #include "model/profile.h"
-#include "report/clues.h"
+#include "report/finding.h"
+#include "report/gpu_rates.h"
+#include "report/groups.h"
 #include "report/memory_use.h"
 #include "report/spread.h"
+#include "report/timeline_stats.h"
 
 namespace autoprof {
 
+/// Which rows the tables have.
+struct RowSettings {
+  bool groupByShape = false;
+  bool allRanges = false;
+  std::vector<std::string> groupBy;  ///< the keys of `--group-by`
+};
+
 /// All that is known of one process, over all its windows.
 struct Detail {
-  explicit Detail(bool groupByShape) : profile({groupByShape, true, true}) {}
+  explicit Detail(const RowSettings& rows)
+      : profile({rows.groupByShape, true, true, rows.allRanges}) {}
 
   Profile profile;
-  Clues clues;
+  std::deque<Grouping> groupings;
+  Budget budget;
+  TimelineStats stats;
+  GpuRates rates;
   MemoryUse memory;
 };
 
@@ -29,15 +45,6 @@ struct Detail {
 inline std::string_view reportedCategory(const Profile::Range& range) {
   return range.category == Category::Step ? std::string_view("step") : range.categoryName;
 }
-
-struct Finding {
-  std::string kind;          ///< in snake case; part of the JSON format
-  std::string title;         ///< as in "Launch-bound"
-  std::string text;          ///< printable sentences, with the figures
-  std::string range;         ///< that it blames; may be empty
-  double share = 0;          ///< of the time, that it accounts for; 0 if it is not about time
-  std::vector<int> ranks{};  ///< on which it holds. The text is of the first.
-};
 
 /// A rank that the others wait for. Times are per step, over what a typical other rank takes.
 struct Straggler {
@@ -60,13 +67,15 @@ struct Imbalance {
   int mostRank = 0;
 };
 
-/// What is kept of every process, which is little, as a job may have thousands.
+/// The digest of one process. It is small, because a job may have thousands of them.
 struct Process {
   std::vector<std::string> files;  ///< one for each window
   TraceInfo info;                  ///< of the first window
   Nanos recorded = 0;
-  std::vector<Profile::Step> steps;  ///< the windows' own, without those of other kinds
-  /// What figures are divided by to be per step: 0 if steps of other kinds take most of the time.
+  RowSettings rows;                  ///< with which it was read
+  std::vector<Profile::Step> steps;  ///< the windows' own, without other kinds and stubs
+  /// Totals are divided by this to give figures per step. It is 0 if steps of other kinds take most
+  /// of the time.
   size_t loopSteps = 0;
   Spread stepTime;  ///< the whole recording counts as a step if there is none
   Profile::GpuTimeline gpu;
@@ -100,8 +109,7 @@ struct Report {
   std::vector<UnreadFile> unread;
 };
 
-struct ReportSettings {
-  bool groupByShape = false;
+struct ReportSettings : RowSettings {
   std::vector<std::pair<int64_t, int64_t>> ranks;  ///< both ends included; empty for all
   /// Sees each process once, with its detail, while the traces are still being read.
   std::function<void(const Process&)> onProcess;

@@ -1,17 +1,22 @@
 #include "report/series.h"
 
 #include <map>
-#include <numeric>
 
 #include "report/spread.h"
-#include "support/text.h"
 
 namespace autoprof {
 namespace {
 
+constexpr std::vector<Nanos> Series::* kListsOfSeries[] = {
+    &Series::cpuSelf,     &Series::cpuTotal,  &Series::gpuSelf,
+    &Series::ready,       &Series::blocked,   &Series::besideSelf,
+    &Series::besideCalls, &Series::readySelf, &Series::glooWait};
+
 Series emptySeries(std::string_view name, size_t size) {
-  const std::vector<Nanos> zeros(size);
-  return {name, false, Category::Range, 0, zeros, zeros, zeros};
+  Series series;
+  series.name = name;
+  for (const auto list : kListsOfSeries) (series.*list).resize(size);
+  return series;
 }
 
 void addShare(Series& series, size_t slot, const Profile::Share& share) {
@@ -19,19 +24,20 @@ void addShare(Series& series, size_t slot, const Profile::Share& share) {
   series.cpuSelf[slot] += share.cpuSelf;
   series.cpuTotal[slot] += share.cpuTotal;
   series.gpuSelf[slot] += share.gpuSelf;
+  series.ready[slot] += share.ready;
+  series.blocked[slot] += share.blocked;
+  series.besideSelf[slot] += share.besideSelf;
+  series.besideCalls[slot] += static_cast<int64_t>(share.besideCount);
+  series.readySelf[slot] += share.readySelf;
 }
 
 }  // namespace
 
 std::vector<uint32_t> ownSteps(const Profile& profile) {
-  const std::string prefix = std::string(kOwnStepName) + '#';
+  const std::string_view kind = profile.info().mainSteps;
   std::vector<uint32_t> own;
   for (uint32_t i = 0; i < profile.steps().size(); ++i) {
-    if (startsWith(profile.steps()[i].name, prefix)) own.push_back(i);
-  }
-  if (own.empty()) {
-    own.resize(profile.steps().size());
-    std::iota(own.begin(), own.end(), 0);
+    if (profile.steps()[i].kind() == kind && !profile.steps()[i].isStub) own.push_back(i);
   }
   return own;
 }
@@ -49,9 +55,22 @@ StepSeries::StepSeries(const Profile& profile, OtherKinds otherKinds)
       if (step == own[i] || otherKinds == OtherKinds::All || all[step].start < end)
         slots_[step] = static_cast<uint32_t>(steps_.size());
       ++step;
-    } while (step < next && !all[step].beginsTrace);
+    } while (step < next && !all[step].beginsTrace && all[step].kind() != all[own[i]].kind());
     steps_.push_back(own[i]);
-    endsWindow_.push_back(step == all.size() || all[step].beginsTrace);
+    endsWindow_.push_back(step < next || step == all.size() || all[step].beginsTrace);
+  }
+}
+
+StepSeries::StepSeries(const Profile& profile, std::vector<uint32_t> steps)
+    : profile_(profile), steps_(std::move(steps)), slots_(profile.steps().size(), kNoSlot) {
+  const auto& all = profile.steps();
+  for (uint32_t slot = 0; slot < steps_.size(); ++slot) {
+    const Profile::Step& own = all[steps_[slot]];
+    size_t step = steps_[slot];
+    do {
+      slots_[step++] = slot;
+    } while (step < all.size() && !all[step].beginsTrace && all[step].kind() != own.kind() &&
+             all[step].start < own.start + own.duration);
   }
 }
 
@@ -60,7 +79,7 @@ void StepSeries::addShares(Series& series, const Profile::StepShares& shares,
   for (const auto& [step, share] : shares) {
     if (slots_[step] != kNoSlot) addShare(series, slots_[step], share);
   }
-  if (gapShares.empty()) return;
+  if (gapShares.empty() || endsWindow_.empty()) return;
 
   Series gaps = emptySeries({}, size());
   for (const auto& [step, share] : gapShares) {
@@ -68,7 +87,7 @@ void StepSeries::addShares(Series& series, const Profile::StepShares& shares,
   }
   // What follows a window's last step is not part of the window, so the usual stands in for it.
   size_t gapCount = 0;
-  for (const auto times : {&Series::cpuSelf, &Series::cpuTotal, &Series::gpuSelf}) {
+  for (const auto times : kListsOfSeries) {
     std::vector<Nanos> known;
     for (size_t slot = 0; slot < size(); ++slot) {
       if (!endsWindow_[slot]) known.push_back((gaps.*times)[slot]);
@@ -87,6 +106,7 @@ void StepSeries::forEach(const std::function<void(const Series&)>& visit) const 
   for (const auto& [name, ranges] : byName) {
     Series series = emptySeries(name, size());
     series.category = ranges.front()->category;
+    series.isShown = ranges.front()->isShown();
     for (const Profile::Range* range : ranges) {
       if (steps_.empty()) {
         addShare(series, 0, {range->count, range->cpuTotal, range->cpuSelf, range->gpuSelf});
@@ -106,6 +126,39 @@ void StepSeries::forEach(const std::function<void(const Series&)>& visit) const 
     }
     visit(series);
   }
+}
+
+void StepSeries::correct(Series& series, const CorrectionsByStep& corrections) const {
+  const auto& all = profile_.steps();
+  for (size_t slot = 0; slot < size(); ++slot) {
+    auto at = corrections.begin();
+    Nanos end = INT64_MAX;
+    if (!steps_.empty()) {
+      const Profile::Step& step = all[steps_[slot]];
+      const bool hasNext = slot + 1 < size() && !endsWindow_.empty() && !endsWindow_[slot];
+      at = corrections.lower_bound(step.start);
+      end = hasNext ? all[steps_[slot + 1]].start : step.start + step.duration;
+    }
+    for (; at != corrections.end() && at->first < end; ++at) {
+      series.cpuSelf[slot] += at->second.cpuOfFrames;
+      series.gpuSelf[slot] += at->second.gpuOfFrames;
+      series.glooWait[slot] += at->second.wait;
+    }
+  }
+}
+
+void StepSeries::forEachFolded(const TimelineStats& stats,
+                               const std::function<void(const Series&)>& visit) const {
+  forEach([&](const Series& series) {
+    const TimelineStats::Range& range = stats.of(series.name);
+    if (series.isGpuWork || (!range.isPythonFrame && range.corrections.empty())) {
+      visit(series);
+    } else if (!range.isPythonFrame) {
+      Series corrected = series;
+      correct(corrected, range.corrections);
+      visit(corrected);
+    }
+  });
 }
 
 }  // namespace autoprof

@@ -23,10 +23,6 @@ inline Spread spreadOf(std::vector<Nanos> times) {
   return {times[last / 4], below + (times[(last + 1) / 2] - below) / 2, times[last - last / 4]};
 }
 
-inline Nanos partOf(Nanos whole, double share) {
-  return static_cast<Nanos>(static_cast<double>(whole) * share);
-}
-
 /// 0 if there is no whole.
 inline double ratio(Nanos part, Nanos whole) {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;

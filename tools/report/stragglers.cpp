@@ -1,12 +1,10 @@
 #include "report/stragglers.h"
+#include "report/thresholds.h"
 
 #include <algorithm>
 #include <cstdlib>
 #include <map>
-#include <optional>
 #include <utility>
-
-#include "report/series.h"
 
 namespace autoprof {
 namespace {
@@ -14,25 +12,11 @@ namespace {
 using Cost = RankCosts::Cost;
 using Kind = RankCosts::Kind;
 
-// Shares of a step.
-constexpr double kNegligible = 0.001;
-constexpr double kSmallestImbalance = 0.01;
-constexpr double kClearExcess = 0.10;
-constexpr double kSmallestExcess = 0.05;
-// Shares of a range's usual time. Kernels are steadier than threads, which share cores and caches.
-constexpr double kSmallestCpuRise = 0.15;
-constexpr double kSmallestGpuRise = 0.05;
-
-/// Being disturbed only ever adds time, so a rank must be slow in nearly its best steps too.
-Spread strictSpreadOf(std::vector<Nanos> times) {
-  Spread spread = spreadOf(times);
-  const auto low = times.begin() + static_cast<ptrdiff_t>((times.size() - 1) / 8);
-  std::nth_element(times.begin(), low, times.end());
-  spread.low = *low;
-  return spread;
+bool reaches(Nanos time, double share, Nanos whole) {
+  return static_cast<double>(time) >= share * static_cast<double>(whole);
 }
 
-/// One figure of all ranks, in order, so that the median of all but one takes no search.
+/// Sorts the ranks by one figure, so that the median of all ranks but one can be looked up at once.
 class Ranking {
  public:
   template <class Figure>
@@ -59,11 +43,11 @@ class Ranking {
 
 /// Whether the two calls differ in length because they began apart, rather than ended apart.
 bool endTogether(const Cost& a, const Cost& b) {
-  return a.count == b.count &&
-         2 * std::abs(a.meanEnd - b.meanEnd) < std::abs(a.meanCall - b.meanCall);
+  return a.count == b.count && !reaches(std::abs(a.meanEnd - b.meanEnd), kLargestEndSkew,
+                                        std::abs(a.meanCall - b.meanCall));
 }
 
-/// What one rank takes more than the others, or less, in some ranges.
+/// How much one rank's time differs from the others' over a set of ranges, and where it does most.
 struct Excess {
   std::string_view worstName;
   Nanos worst = 0;
@@ -71,7 +55,8 @@ struct Excess {
   Nanos sum = 0;
   Nanos beyondNoise = 0;
 
-  /// A range that is too noisy to count against a rank may still be what makes it slow.
+  /// Remembers the range if it is the worst so far, without adding it to the sum. A range that is
+  /// too noisy to prove that a rank is slow may still be the cause.
   void suspect(std::string_view name, Nanos excess, Nanos usual) {
     if (excess > worst) *this = {name, excess, usual, sum, beyondNoise};
   }
@@ -83,9 +68,9 @@ struct Excess {
 
 struct Evidence {
   Excess cpu;
-  /// What may be a wait, and counts only if the rank waits less elsewhere or has longer steps: self
-  /// time in a range whose total is as on other ranks, a range that they call more or less often,
-  /// and one that ends together with theirs by another host's clock.
+  /// This excess may be a wait, so it counts only if the rank waits less elsewhere or has longer
+  /// steps. A range goes here if its total time is the same as on other ranks, if they call it more
+  /// or less often, or if it ends together with theirs according to another host's clock.
   Excess cpuOrWait;
   Excess launched;
   Excess kernels;
@@ -93,77 +78,151 @@ struct Evidence {
   Excess shorterKernels;
 };
 
+/// How one rank compares with another, or with the typical other.
+struct Judgement {
+  Straggler straggler;
+  Nanos delay = 0;  ///< how much later it is done with a step's work
+  bool isClear = false;
+  bool isSeenToDelay = false;
+};
+
 class RankComparison {
  public:
   explicit RankComparison(const std::vector<const RankCosts*>& ranks)
       : ranks_(ranks),
         steps_(ranks.size(), [&](size_t rank) { return ranks[rank]->step; }),
-        communication_(ranks.size(), [&](size_t rank) { return ranks[rank]->gpuCommunication; }),
-        evidence_(ranks.size()) {
-    std::map<std::pair<std::string_view, Kind>, std::vector<std::pair<size_t, const Cost*>>> rows;
+        communication_(ranks.size(), [&](size_t rank) { return ranks[rank]->communication; }),
+        evidence_(ranks.size()),
+        typicalOthers_(ranks.size()) {
     for (size_t rank = 0; rank < ranks.size(); ++rank) {
       for (const Cost& cost : ranks[rank]->costs)
-        rows[{cost.name, cost.kind}].emplace_back(rank, &cost);
+        rows_[{cost.name, cost.kind}].emplace_back(rank, &cost);
     }
-    for (const auto& [key, present] : rows) {
-      const Cost absent{key.first, key.second, present.front().second->purpose, {}};
-      std::vector<const Cost*> row(ranks.size(), &absent);
-      for (const auto& [rank, cost] : present) row[rank] = cost;
-      compare(row);
-    }
+    forEachRow([&](const Row& row) { compare(row); });
   }
 
   std::vector<Imbalance> takeImbalances() { return std::move(imbalances_); }
 
-  std::optional<Straggler> judge(size_t rank) const {
-    const Evidence& evidence = evidence_[rank];
+  /// The rank that is typical of the others in the range where this one is slowest.
+  size_t typicalOther(size_t rank) const { return typicalOthers_[rank].second; }
+
+  Judgement againstTypical(size_t rank) const {
+    return judge(rank, evidence_[rank], steps_.ofOthers(rank), communication_.excessOf(rank));
+  }
+
+  /// Where most ranks are slow the typical one is too, so here all are compared with the idlest.
+  /// That is found by comparing all with the first.
+  std::optional<UnevenWork> unevenWork(Nanos step) const {
+    std::vector<Judgement> found = against(0);
+    const auto hasLessWork = [](const Judgement& a, const Judgement& b) {
+      return a.delay < b.delay;
+    };
+    const auto idlest = static_cast<size_t>(
+        std::min_element(found.begin(), found.end(), hasLessWork) - found.begin());
+    if (idlest != 0) found = against(idlest);
+    const Judgement& busiest = *std::max_element(found.begin(), found.end(), hasLessWork);
+    Nanos mean = 0;
+    for (const Judgement& rank : found) mean += std::max<Nanos>(rank.delay, 0);
+    mean /= static_cast<Nanos>(found.size());
+
+    UnevenWork work{busiest.straggler, ranks_[idlest]->rank, {busiest.straggler.rank}, {},
+                    busiest.delay,     busiest.delay - mean};
+    if (!busiest.isClear || !busiest.isSeenToDelay || ratio(work.gain, step) < kSmallestGainOfSplit)
+      return {};
+    for (const Judgement& rank : found) {
+      if (rank.delay > mean && &rank != &busiest) work.busyRanks.push_back(rank.straggler.rank);
+      if (!reaches(rank.delay, kShareOfIdleRank, mean))
+        work.idleRanks.push_back(rank.straggler.rank);
+    }
+    return work;
+  }
+
+ private:
+  using Row = std::vector<const Cost*>;  ///< by rank
+
+  template <class Visit>
+  void forEachRow(Visit visit) const {
+    for (const auto& [key, present] : rows_) {
+      const Cost absent{key.first, key.second, present.front().second->purpose, {}};
+      Row row(ranks_.size(), &absent);
+      for (const auto& [rank, cost] : present) row[rank] = cost;
+      visit(row);
+    }
+  }
+
+  /// Each delay is net of the other rank's own, so it may be negative.
+  std::vector<Judgement> against(size_t other) const {
+    std::vector<Evidence> more(ranks_.size());
+    std::vector<Evidence> less(ranks_.size());
+    forEachRow([&](const Row& row) {
+      for (size_t rank = 0; rank < row.size(); ++rank) {
+        const auto compare = [&](size_t one, size_t baseline, Evidence& evidence) {
+          weigh(row, one, baseline, row[baseline]->self.high, false, evidence);
+        };
+        compare(rank, other, more[rank]);
+        compare(other, rank, less[rank]);
+      }
+    });
+    std::vector<Judgement> found;
+    for (size_t rank = 0; rank < ranks_.size(); ++rank) {
+      const Nanos communication = ranks_[rank]->communication - ranks_[other]->communication;
+      found.push_back(judge(rank, more[rank], ranks_[other]->step, communication));
+      found.back().delay -= judge(other, less[rank], ranks_[rank]->step, -communication).delay;
+    }
+    return found;
+  }
+
+  /// `step` is the other rank's, and `moreCommunication` is over that rank's.
+  Judgement judge(size_t rank, const Evidence& evidence, Nanos step,
+                  Nanos moreCommunication) const {
     const RankCosts& costs = *ranks_[rank];
-    const Nanos step = steps_.ofOthers(rank);
-    const Nanos longerSteps = std::max<Nanos>(steps_.excessOf(rank), 0);
+    const Nanos longerSteps = std::max<Nanos>(costs.step - step, 0);
 
     Excess cpu = evidence.cpu;
     const Excess& unsure = evidence.cpuOrWait;
-    if (unsure.sum > 0 && 2 * (evidence.shorterWaits.sum + longerSteps - cpu.sum) >= unsure.sum) {
+    if (unsure.sum > 0 &&
+        reaches(evidence.shorterWaits.sum + longerSteps - cpu.sum, kShareThatDelays, unsure.sum)) {
       cpu.suspect(unsure.worstName, unsure.worst, unsure.worstUsual);
       cpu.sum += unsure.sum;
       cpu.beyondNoise += unsure.beyondNoise;
     }
-    // A host that keeps ahead of its GPU holds up nobody.
-    const bool isHidden = costs.usesGpu && 2 * costs.gpuWaitsForHost < cpu.sum;
+    // A slow host delays no other rank as long as its GPU still has work queued.
+    const bool isHidden =
+        costs.usesGpu && !reaches(costs.gpuWaitsForHost, kShareThatIdlesGpu, cpu.sum);
     const bool onCpu = !isHidden && ratio(cpu.sum, step) >= kClearExcess &&
                        ratio(cpu.beyondNoise, step) >= kSmallestExcess;
 
     const Excess& gpu = evidence.kernels;
-    // Ranks may run different kernels for the same work.
+    // Ranks may run different kernels for the same work, so shorter kernels offset longer ones.
     const Nanos netGpu = gpu.sum - evidence.shorterKernels.sum;
-    const bool othersWait = 2 * (longerSteps - communication_.excessOf(rank)) >= netGpu;
+    const bool othersWait = reaches(longerSteps - moreCommunication, kShareThatDelays, netGpu);
     const bool onGpu = ratio(netGpu, step) >= (othersWait ? kSmallestExcess : kClearExcess) &&
-                       2 * gpu.beyondNoise >= netGpu;
-    if (!onCpu && !onGpu) return std::nullopt;
+                       reaches(gpu.beyondNoise, kShareBeyondNoise, netGpu);
 
-    const bool blamesGpu = onGpu && (!onCpu || 2 * netGpu > cpu.sum);
+    const bool blamesGpu = onGpu && (!onCpu || ratio(netGpu, cpu.sum) > kShareToBlameGpu);
     const Excess& launched = evidence.launched.sum > 0 ? evidence.launched : gpu;
     const Excess& blamed = blamesGpu ? launched : cpu;
     const Nanos all = std::max(blamesGpu ? netGpu : cpu.sum, blamed.worst);
     const Excess& waits = evidence.shorterWaits;
-    return Straggler{costs.rank,
-                     std::string(blamed.worstName),
-                     std::string(blamesGpu ? gpu.worstName : ""),
-                     blamed.worst,
-                     blamed.worstUsual,
-                     all,
-                     std::string(4 * waits.worst >= all ? waits.worstName : "")};
+    Nanos hostDelay = costs.usesGpu ? std::min(cpu.sum, costs.gpuWaitsForHost) : cpu.sum;
+    if (isHidden) hostDelay = 0;
+    return {
+        {costs.rank, std::string(blamed.worstName), std::string(blamesGpu ? gpu.worstName : ""),
+         blamed.worst, blamed.worstUsual, all,
+         std::string(reaches(waits.worst, kShareToNameWait, all) ? waits.worstName : "")},
+        std::min(std::max(hostDelay, netGpu), costs.step),
+        onCpu || onGpu,
+        !blamesGpu || othersWait || !reaches(costs.gpuWaitsForHost, kShareOfIdleGpu, costs.step)};
   }
 
- private:
-  void compare(const std::vector<const Cost*>& row) {
+  void compare(const Row& row) {
     const Ranking medians(row.size(), [&](size_t rank) { return row[rank]->self.median; });
     const Ranking highs(row.size(), [&](size_t rank) { return row[rank]->self.high; });
     for (size_t rank = 0; rank < row.size(); ++rank) {
-      const Nanos high = std::max(highs.ofOthers(rank), partOf(ranks_[rank]->step, kNegligible));
       const size_t other = medians.typicalOther(rank);
-      weigh(*row[rank], *row[other], high, ranks_[rank]->host == ranks_[other]->host,
-            evidence_[rank]);
+      weigh(row, rank, other, highs.ofOthers(rank), row.size() > 2, evidence_[rank]);
+      if (row[rank]->kind != Kind::Launched && !waitsForOthers(row[rank]->purpose))
+        typicalOthers_[rank] = std::max(typicalOthers_[rank], {medians.excessOf(rank), other});
     }
 
     const auto timeAt = [&](size_t place) { return row[medians.rankAt(place)]->self.median; };
@@ -176,21 +235,29 @@ class RankComparison {
                            ranks_[medians.rankAt(0)]->rank, ranks_[medians.rankAt(last)]->rank});
   }
 
-  void weigh(const Cost& own, const Cost& other, Nanos othersHigh, bool sharesClock,
+  void weigh(const Row& row, size_t rank, size_t baseline, Nanos othersHigh, bool hasMajority,
              Evidence& evidence) const {
-    const Nanos usual = other.self.median;
-    const Nanos excess = own.self.median - usual;
+    const Cost& own = *row[rank];
+    const Cost& other = *row[baseline];
+    Nanos usual = other.self.median;
+    Nanos excess = own.self.median - usual;
     const bool isCpu = own.kind == Kind::Cpu;
-    const bool movesTotal = 2 * std::abs(own.total - other.total) >= std::abs(excess);
+    const bool movesTotal =
+        reaches(std::abs(own.total - other.total), kShareInTotalTime, std::abs(excess));
     const bool looksLikeWait = isCpu && movesTotal && endTogether(own, other);
-    // Of two ranks, either may be the odd one, so a hint in the name must decide.
-    const bool isWait = waitsForOthers(own.purpose) ||
-                        (own.purpose == Purpose::Wait && ranks_.size() == 2) ||
-                        (looksLikeWait && (sharesClock || excess < 0));
+    // Two ranks have no majority to show which one is normal, so a name such as "sync" decides.
+    const bool isWait =
+        waitsForOthers(own.purpose) || (own.purpose == Purpose::Wait && !hasMajority) ||
+        (looksLikeWait && (excess < 0 || ranks_[rank]->host == ranks_[baseline]->host));
     if (isWait) {
       if (excess < 0) evidence.shorterWaits.add(own.name, -excess, usual);
       return;
     }
+    // A range may both work and call MPI, and so take equally long on all ranks.
+    const Nanos lessWait = other.rankWait - own.rankWait;
+    if (lessWait > 0) evidence.shorterWaits.add(own.name, lessWait, other.rankWait);
+    usual = std::max<Nanos>(usual - other.rankWait, 0);
+    excess += lessWait;
     if (own.kind == Kind::Kernel && -excess > partOf(usual, kSmallestGpuRise))
       evidence.shorterKernels.add(own.name, -excess, usual);
 
@@ -200,8 +267,9 @@ class RankComparison {
     Excess& onGpu = own.kind == Kind::Kernel ? evidence.kernels : evidence.launched;
     Excess& found = isCpu ? onCpu : onGpu;
     found.suspect(own.name, excess, usual);
-    const Nanos certain = std::min(own.self.low - othersHigh, excess);
-    if (2 * certain < excess) return;
+    othersHigh = std::max(othersHigh, partOf(ranks_[rank]->step, RankCosts::kNegligible));
+    const Nanos certain = std::min(own.self.low - othersHigh + lessWait, excess);
+    if (!reaches(certain, kShareBeyondNoise, excess)) return;
     found.sum += excess;
     found.beyondNoise += certain;
   }
@@ -209,72 +277,43 @@ class RankComparison {
   const std::vector<const RankCosts*>& ranks_;
   Ranking steps_;
   Ranking communication_;
+  std::map<std::pair<std::string_view, Kind>, std::vector<std::pair<size_t, const Cost*>>> rows_;
   std::vector<Evidence> evidence_;
+  std::vector<std::pair<Nanos, size_t>> typicalOthers_;  ///< with the excess over each
   std::vector<Imbalance> imbalances_;
 };
 
 }  // namespace
 
-RankCosts measureCosts(const Process& process, StringPool& names) {
-  const Clues& clues = process.detail->clues;
-  const auto steps = static_cast<Nanos>(std::max<size_t>(process.steps.size(), 1));
-  const auto gaps = std::max<Nanos>(steps - static_cast<Nanos>(process.files.size()), 1);
-  RankCosts rank;
-  rank.rank = process.info.rank;
-  rank.host = names.keep(process.info.host);
-  rank.step = process.stepTime.median + clues.betweenSteps / gaps;
-  rank.gpuCommunication = process.gpu.communication / steps;
-  rank.gpuWaitsForHost = (clues.shortGaps + clues.longGaps) / steps;
-  rank.usesGpu = clues.launches > static_cast<uint64_t>(steps);
-
-  std::vector<Cost> negligible;
-  const auto keep = [&](const Cost& cost) {
-    if (cost.self.high > partOf(rank.step, kNegligible)) {
-      rank.costs.push_back(cost);
-    } else if (cost.kind == Kind::Cpu) {
-      negligible.push_back(cost);
-    }
-  };
-  StepSeries(process.detail->profile).forEach([&](const Series& series) {
-    if (series.isGpuWork) {
-      const Purpose purpose = isCollectiveKernel(series.name) ? Purpose::Collective : Purpose::Work;
-      keep({series.name, Kind::Kernel, purpose, spreadOf(series.gpuSelf)});
-      return;
-    }
-    const Purpose purpose = purposeOf(series.name, series.category);
-    if (purpose != Purpose::Collective)
-      keep({series.name, Kind::Launched, Purpose::Work, spreadOf(series.gpuSelf)});
-    const Clues::Range& calls = clues.of(series.name);
-    if (!calls.drives) return;
-    keep({series.name, Kind::Cpu, purpose, strictSpreadOf(series.cpuSelf),
-          spreadOf(series.cpuTotal).median, calls.total / static_cast<Nanos>(calls.count),
-          static_cast<Nanos>(calls.endSum / calls.count), calls.count});
-  });
-  // The straggler passes a wait in no time, and yet its end is needed. Waits are called seldom.
-  constexpr size_t kMostNegligible = 256;
-  std::stable_sort(negligible.begin(), negligible.end(),
-                   [](const Cost& a, const Cost& b) { return a.count < b.count; });
-  negligible.resize(std::min(negligible.size(), kMostNegligible));
-  rank.costs.insert(rank.costs.end(), negligible.begin(), negligible.end());
-  rank.costs.shrink_to_fit();
-  for (Cost& cost : rank.costs) cost.name = names.keep(cost.name);
-  return rank;
-}
-
-void compareRanks(const std::vector<const RankCosts*>& ranks, Job& job) {
-  if (ranks.size() < 2) return;
+RankBalance compareRanks(const std::vector<const RankCosts*>& ranks, Job& job) {
+  RankBalance balance;
+  if (ranks.size() < 2) return balance;
   RankComparison comparison(ranks);
-  std::vector<Straggler>& stragglers = job.stragglers;
+  balance.ranks = ranks.size();
+  Nanos allDelays = 0;
+  Nanos worstExcess = 0;
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
-    if (auto straggler = comparison.judge(rank)) stragglers.push_back(std::move(*straggler));
+    balance.step = std::max(balance.step, ranks[rank]->step);
+    Judgement found = comparison.againstTypical(rank);
+    if (!found.isClear) continue;
+    allDelays += found.delay;
+    balance.gainOfFix = std::max(balance.gainOfFix, found.delay);
+    if (found.straggler.excessOfAllRanges > worstExcess) {
+      worstExcess = found.straggler.excessOfAllRanges;
+      balance.typicalRank = ranks[comparison.typicalOther(rank)]->rank;
+    }
+    job.stragglers.push_back(std::move(found.straggler));
   }
-  std::stable_sort(stragglers.begin(), stragglers.end(), [](const auto& a, const auto& b) {
+  balance.gainOfSharing = balance.gainOfFix - allDelays / static_cast<Nanos>(ranks.size());
+  balance.uneven = comparison.unevenWork(balance.step);
+  std::stable_sort(job.stragglers.begin(), job.stragglers.end(), [](const auto& a, const auto& b) {
     return a.excessOfAllRanges > b.excessOfAllRanges;
   });
   job.imbalances = comparison.takeImbalances();
   std::stable_sort(job.imbalances.begin(), job.imbalances.end(), [](const auto& a, const auto& b) {
     return a.most - a.least > b.most - b.least;
   });
+  return balance;
 }
 
 }  // namespace autoprof

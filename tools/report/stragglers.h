@@ -5,43 +5,36 @@
 // its name, or by ending at the same moment on ranks that entered it at different ones.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
+#include <optional>
 #include <vector>
 
+#include "report/rank_costs.h"
 #include "report/report.h"
-#include "support/string_pool.h"
 
 namespace autoprof {
 
-/// Where one rank's time goes in a step.
-struct RankCosts {
-  enum class Kind : uint8_t { Cpu, Launched, Kernel };
-
-  struct Cost {
-    std::string_view name;
-    Kind kind = Kind::Cpu;
-    Purpose purpose = Purpose::Work;
-    Spread self;
-    Nanos total = 0;
-    Nanos meanCall = 0;
-    Nanos meanEnd = 0;
-    uint64_t count = 0;
-  };
-
-  int rank = 0;
-  std::string_view host;
-  Nanos step = 0;  ///< with the time until the next
-  Nanos gpuCommunication = 0;
-  Nanos gpuWaitsForHost = 0;
-  bool usesGpu = false;
-  std::vector<Cost> costs;  ///< with only some of the negligible
+/// How the work is split between the ranks, where an even split would gain. Times are per step.
+struct UnevenWork {
+  Straggler busiest;  ///< compared with the idlest rank, rather than a typical one
+  int idlestRank = 0;
+  std::vector<int> busyRanks;  ///< with more work than the mean, the busiest first
+  std::vector<int> idleRanks;  ///< with clearly less
+  Nanos spread = 0;            ///< the busiest rank's work, less the idlest's
+  Nanos gain = 0;              ///< the same less the mean
 };
 
-/// The names go into the pool, as all ranks have the same.
-RankCosts measureCosts(const Process& process, StringPool& names);
+/// What `compareRanks` finds besides the job's own lists.
+struct RankBalance {
+  size_t ranks = 0;
+  Nanos step = 0;
+  /// What a step would gain if no rank were a straggler, and if their extra work were shared out.
+  Nanos gainOfFix = 0;
+  Nanos gainOfSharing = 0;
+  int typicalRank = 0;  ///< with which the worst straggler is compared
+  std::optional<UnevenWork> uneven;
+};
 
 /// Fills in the job's stragglers and imbalances.
-void compareRanks(const std::vector<const RankCosts*>& ranks, Job& job);
+RankBalance compareRanks(const std::vector<const RankCosts*>& ranks, Job& job);
 
 }  // namespace autoprof

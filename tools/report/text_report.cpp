@@ -3,24 +3,25 @@
 #include <algorithm>
 #include <map>
 
+#include "report/budget_output.h"
 #include "report/call_tree.h"
+#include "report/gpu_tables.h"
 #include "report/jobs.h"
+#include "report/memory_tables.h"
 #include "report/phrases.h"
+#include "report/rank_tables.h"
 #include "support/format.h"
 #include "support/text.h"
+#include "write/cpu_summary.h"
+#include "write/step_tables.h"
 #include "write/summary.h"
 
 namespace autoprof {
 namespace {
 
-using Cells = std::vector<std::string>;
 using Colour = TextStyle::Colour;
 
-Nanos perStep(Nanos time, const Process& process) {
-  return time / static_cast<Nanos>(std::max<size_t>(process.steps.size(), 1));
-}
-
-/// Other threads are inside some range at the end of any window, which is no news.
+/// Background threads are inside some range at the end of any window, so that is not reported.
 bool endedEarly(const Process& process) {
   const auto tellsOfEnd = [](const std::string& text) {
     const std::string lower = lowerCase(text);
@@ -41,23 +42,38 @@ class JobText {
         options_(options),
         style_(style),
         layout_(style.layoutFor(options)),
-        hasRanks_(job.processes.size() > 1) {}
+        hasRanks_(job.processes.size() > 1) {
+    layout_.allRangesOption = "--all-ranges";
+  }
 
   std::string render() const {
-    std::string text = headline() + findings();
+    std::string text = headline() + renderBudgetAndFindings(job_, style_, layout_);
     if (hasRanks_) {
       text +=
-          stragglers() + imbalances() + ranks() +
+          renderRankTables(job_, layout_) +
           format("\nThe tables below are of rank {}; --rank N shows another.\n", shown_.info.rank);
     }
     return text + openRanges() + renderSteps(profile_, layout_) +
-           renderCallTree(profile_, shown_.loopSteps, shown_.detail->clues.loop, layout_) +
-           renderRanges(profile_, options_.sortBy, layout_) + renderMetrics(profile_, layout_) +
-           renderGpuWork(profile_, options_.sortBy, layout_) + memory() +
+           renderCallTree(profile_, {shown_.loopSteps, shown_.detail->stats.loop, shown_.recorded},
+                          layout_) +
+           ranges() + renderLeftOut(profile_, layout_) +
+           (shown_.detail->rates.traceHasMetrics ? renderMetrics(profile_, layout_) : "") +
+           renderGpuWork(profile_, options_.sortBy, layout_) +
+           renderGpuTables(*shown_.detail, layout_) + renderCpuTables(profile_, layout_) +
+           renderMemoryUse(shown_.detail->memory, shown_.losses, layout_) +
            renderLosses(shown_.losses) + renderNotes(shown_.losses);
   }
 
  private:
+  std::string ranges() const {
+    const std::deque<Grouping>& groupings = shown_.detail->groupings;
+    if (groupings.empty()) return renderRanges(profile_, options_.sortBy, layout_);
+    std::string text;
+    for (const Grouping& grouping : groupings)
+      text += renderGrouping(grouping, profile_, options_.sortBy, layout_);
+    return text;
+  }
+
   std::string window() const {
     const TraceInfo& info = shown_.info;
     const std::string steps =
@@ -88,122 +104,40 @@ class JobText {
   }
 
   std::string stepTimes() const {
-    std::vector<Nanos> times;
+    std::vector<Nanos> paces;
+    std::vector<Nanos> durations;
     for (const Process& process : job_.processes) {
       for (const Profile::Step& step : process.steps) {
-        if (!step.cut) times.push_back(step.duration);
+        if (!step.isWhole()) continue;
+        paces.push_back(step.pace);
+        durations.push_back(step.duration);
       }
     }
-    if (times.size() < 2) return {};
-    const auto [fastest, slowest] = std::minmax_element(times.begin(), times.end());
-    return format("Step time: median {}, from {} to {}\n", formatDuration(spreadOf(times).median),
-                  formatDuration(*fastest), formatDuration(*slowest));
-  }
-
-  std::string findings() const {
-    constexpr size_t kWidestLine = 100;
-    if (job_.findings.empty())
-      return hasRanks_ ? "\nNo findings: no rank is clearly slower than most.\n"
-                       : "\nNo findings.\n";
-    const size_t width =
-        std::min(style_.terminalWidth > 0 ? style_.terminalWidth : SIZE_MAX, kWidestLine);
-    std::string text = '\n' + style_.paint(Colour::Bold, "Findings") + '\n';
-    for (const Finding& finding : job_.findings) {
-      const std::string ranks = ranksOf(finding, job_);
-      std::string line =
-          format("- {}{}{}: {}", finding.title, ranks.empty() ? "" : " on ", ranks, finding.text);
-      // In a file, a finding stays on one line, for grep.
-      if (style_.terminalWidth > 0) line = wrap(line, width, 2);
-      const size_t titleEnd = std::min(2 + finding.title.size(), line.size());
-      text += "- " + style_.paint(Colour::Yellow, line.substr(2, titleEnd - 2)) +
-              line.substr(titleEnd) + '\n';
+    if (paces.size() < 2) return {};
+    const auto [fastest, slowest] = std::minmax_element(paces.begin(), paces.end());
+    const Nanos pace = percentileOf(paces, 50);
+    const Nanos duration = percentileOf(durations, 50);
+    std::string text = format("Step time: median {}, from {} to {}", formatDuration(pace),
+                              formatDuration(*fastest), formatDuration(*slowest));
+    if (paceDiffers(pace, duration)) {
+      text += format(", until the GPU is done; the host's median is {}", formatDuration(duration));
     }
-    return text;
-  }
-
-  std::string stragglers() const {
-    if (job_.stragglers.size() < 2) return {};
-    TextTable table({"Slow range, per step", "Rank", "Time", "Others", "Excess", "In all ranges"});
-    for (size_t i = 0; i < layout_.shownOf(job_.stragglers.size()); ++i) {
-      const Straggler& slow = job_.stragglers[i];
-      table.addRow({slow.range + (slow.kernel.empty() ? "" : " (GPU)"), std::to_string(slow.rank),
-                    formatDuration(slow.usual + slow.excess), formatDuration(slow.usual),
-                    formatDuration(slow.excess), formatDuration(slow.excessOfAllRanges)});
-    }
-    return table.renderSection(layout_, job_.stragglers.size());
-  }
-
-  std::string imbalances() const {
-    TextTable table(
-        {"Uneven self time, per step", "Least", "on rank", "Median", "Most", "on rank"});
-    for (size_t i = 0; i < layout_.shownOf(job_.imbalances.size()); ++i) {
-      const Imbalance& row = job_.imbalances[i];
-      table.addRow({briefName(row.name, layout_.longName()), formatDuration(row.least),
-                    std::to_string(row.leastRank), formatDuration(row.median),
-                    formatDuration(row.most), std::to_string(row.mostRank)});
-    }
-    return table.renderSection(layout_, job_.imbalances.size());
-  }
-
-  /// All, or else the stragglers and then those that wait least.
-  std::vector<const Process*> listedRanks() const {
-    std::vector<const Process*> listed;
-    listed.reserve(job_.processes.size());
-    for (const Process& process : job_.processes) listed.push_back(&process);
-    if (listed.size() <= layout_.rowLimit) return listed;
-    std::map<int, Nanos> excess;
-    for (const Straggler& slow : job_.stragglers) excess[slow.rank] = slow.excessOfAllRanges;
-    const auto slowness = [&](const Process* process) {
-      return std::pair(excess[process->info.rank],
-                       process->stepTime.median - perStep(process->communication, *process));
-    };
-    std::stable_sort(listed.begin(), listed.end(),
-                     [&](const auto* a, const auto* b) { return slowness(a) > slowness(b); });
-    listed.resize(layout_.rowLimit);
-    return listed;
-  }
-
-  std::string ranks() const {
-    const auto any = [&](auto has) {
-      return std::any_of(job_.processes.begin(), job_.processes.end(), has);
-    };
-    const bool communicates = any([](const Process& rank) { return rank.communication > 0; });
-    const bool usesGpu = any([](const Process& rank) { return rank.gpu.span > 0; });
-    const bool spansHosts =
-        any([&](const Process& rank) { return rank.info.host != shown_.info.host; });
-    const std::vector<const Process*> listed = listedRanks();
-    Cells heads{
-        listed.size() < job_.processes.size() ? "Slowest ranks, per step" : "Rank, per step",
-        "Steps", "Median"};
-    if (communicates) heads.emplace_back("Collectives");
-    if (usesGpu) heads.insert(heads.end(), {"GPU compute", "GPU idle"});
-    TextTable table(heads);
-    for (const Process* rank : listed) {
-      Cells cells{std::to_string(rank->info.rank) + (spansHosts ? " on " + rank->info.host : ""),
-                  std::to_string(rank->steps.size()), formatDuration(rank->stepTime.median)};
-      if (communicates) cells.push_back(formatDuration(perStep(rank->communication, *rank)));
-      if (usesGpu) {
-        cells.push_back(formatDuration(perStep(rank->gpu.compute, *rank)));
-        cells.push_back(formatDuration(perStep(rank->gpu.idle, *rank)));
-      }
-      table.addRow(std::move(cells));
-    }
-    return table.renderSection(layout_, job_.processes.size());
+    return text + '\n';
   }
 
   std::string openRanges() const {
-    const auto& stacks = shown_.detail->clues.openAtEnd;
+    const auto& stacks = shown_.detail->stats.openAtEnd;
     if (stacks.empty() || !endedEarly(shown_)) return {};
     std::string text = '\n' + style_.paint(Colour::Bold, "Where each thread was at the end") + '\n';
     for (size_t i = 0; i < layout_.shownOf(stacks.size()); ++i) {
       constexpr size_t kMostRanges = 12;
-      const Clues::OpenStack& stack = stacks[i];
+      const TimelineStats::OpenStack& stack = stacks[i];
       const size_t depth = stack.ranges.size();
-      std::string path = printable(stack.ranges.front());
+      std::string path = printable(stepTitle(shown_.info, stack.ranges.front()));
       const size_t first = depth > kMostRanges ? depth - kMostRanges + 1 : 1;
       if (first > 1) path += format(" > ({} levels)", first - 1);
       for (size_t level = first; level < depth; ++level)
-        path += " > " + printable(stack.ranges[level]);
+        path += " > " + printable(stepTitle(shown_.info, stack.ranges[level]));
       text += format("{} ({}): {}, for {}\n",
                      stack.threadName.empty() ? "thread" : printable(stack.threadName),
                      stack.threadId, path, formatDuration(stack.innermostFor));
@@ -212,21 +146,6 @@ class JobText {
     return hidden == 0
                ? text
                : text + format("... and {} more; {} shows all\n", hidden, layout_.allRowsOption);
-  }
-
-  std::string memory() const {
-    const MemoryUse& spaces = shown_.detail->memory;
-    TextTable table({"Memory", "At start", "Peak", "At end", "Peak reserved", "Allocations"});
-    std::string peaks;
-    for (const auto& [space, use] : spaces) {
-      table.addRow({spaceName(space), formatBytes(use.atStart), formatBytes(use.peak),
-                    formatBytes(use.atEnd),
-                    use.peakReserved > 0 ? formatBytes(use.peakReserved) : "",
-                    std::to_string(use.allocations)});
-      if (!use.peakIn.empty())
-        peaks += format("The peak on {} is in {}.\n", spaceName(space), printable(use.peakIn));
-    }
-    return table.renderSection(layout_, spaces.size()) + peaks;
   }
 
   const Job& job_;

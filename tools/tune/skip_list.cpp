@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
-#include <iterator>
+#include <optional>
 #include <set>
 #include <stdexcept>
 #include <system_error>
@@ -13,6 +13,7 @@
 #include "support/files.h"
 #include "support/format.h"
 #include "support/text.h"
+#include "support/text_file.h"
 #include "tune/function_name.h"
 #include "write/text_table.h"
 
@@ -66,18 +67,23 @@ std::string textAfter(std::string_view list, const SkipPlan& plan) {
                 100 * plan.budget, rules);
 }
 
-std::string readList(const std::string& path) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return {};
-  std::ifstream file(path, std::ios::binary);
-  // Checked first, as the file may be a huge one that was named by mistake.
-  const std::string start = readSmallFile(path);
-  if (start.find('\0') != std::string::npos || startsWith(start, "{")) {
+/// The bytes that add the missing rules to the list at this path, which need not exist yet.
+std::string bytesToAppend(const std::string& path, const SkipPlan& plan) {
+  // The limit is for a huge file that was named by mistake.
+  constexpr size_t kLongestList = size_t{16} << 20U;
+  std::error_code absent;
+  const std::string bytes =
+      std::filesystem::is_regular_file(path, absent) ? readSmallFile(path, kLongestList) : "";
+  const std::optional<std::string> list = decodeTextFile(bytes);
+  if (!list || startsWith(*list, "{")) {
     throw std::runtime_error(format(
-        "cannot add rules to {}: it is not a list in UTF-8; save it as one, or name another file",
-        quote(path)));
+        "cannot add rules to {}: it is not a list of rules; name another file", quote(path)));
   }
-  return {std::istreambuf_iterator<char>(file), {}};
+  if (auto added = encodeForTextFile(textAfter(*list, plan), bytes)) return std::move(*added);
+  throw std::runtime_error(
+      format("cannot add rules to {}: a function's name cannot be written in UTF-16; save the list "
+             "as UTF-8",
+             quote(path)));
 }
 
 }  // namespace
@@ -87,9 +93,9 @@ void writeSkipList(const SkipPlan& plan, const std::string& path) {
     Output(path).write(textAfter({}, plan));
     return;
   }
-  const std::string text = textAfter(readList(path), plan);
+  const std::string bytes = bytesToAppend(path, plan);
   std::ofstream file(path, std::ios::binary | std::ios::app);
-  if (file << text << std::flush) return;
+  if (file << bytes << std::flush) return;
   throw std::runtime_error(format("cannot write {}: {}; name another file with -o", quote(path),
                                   std::generic_category().message(errno)));
 }

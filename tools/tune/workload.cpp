@@ -10,13 +10,14 @@ namespace {
 
 constexpr Nanos kLongestQuickGap = 1000;
 constexpr Nanos kShortestWait = 20'000;
-// For a trace with no empty gap. Even a clock that needs a system call is cheaper.
+// This caps the cost of an event, for a trace in which every gap holds some work. Even a clock that
+// needs a system call is cheaper.
 constexpr double kHighestEventCost = 250;
-// An instrumented function also pays for being kept from inlining, in events: usually, and where
-// the estimate must not be too high.
+// An instrumented function also runs slower because it is not inlined. These multiply an event's
+// cost to allow for that: the first usually, and the second where work must not be overestimated.
 constexpr double kInflation = 1.5;
 constexpr double kWorstInflation = 4;
-// What is left of a call once it is inlined and vectorised.
+// A call is taken to do at least this much work, even once it is inlined and vectorised.
 constexpr double kLeastWorkInGap = 0.02;
 constexpr double kShareOfWrapped = 0.8;
 
@@ -39,16 +40,16 @@ double WorkloadMeter::Gaps::certainWork(double eventCost) const {
   return certain.work(eventCost * kWorstInflation);
 }
 
-WorkloadMeter::Lane& WorkloadMeter::laneOf(const Thread& thread) {
-  while (thread.index >= lanes_.size()) {
-    nodes_.emplace_back().thread = static_cast<uint32_t>(lanes_.size());
-    lanes_.emplace_back().open.push_back(static_cast<uint32_t>(nodes_.size() - 1));
+WorkloadMeter::ThreadState& WorkloadMeter::stateOf(const Thread& thread) {
+  while (thread.index >= threads_.size()) {
+    nodes_.emplace_back().thread = static_cast<uint32_t>(threads_.size());
+    threads_.emplace_back().open.push_back(static_cast<uint32_t>(nodes_.size() - 1));
   }
-  return lanes_[thread.index];
+  return threads_[thread.index];
 }
 
-uint32_t WorkloadMeter::nodeFor(const Lane& lane, const RangeType& type) {
-  const uint32_t caller = lane.open.back();
+uint32_t WorkloadMeter::nodeFor(const ThreadState& state, const RangeType& type) {
+  const uint32_t caller = state.open.back();
   const auto [call, isNew] = nodesByCall_.try_emplace(uint64_t{caller} << 32U | type.index);
   if (!isNew) return call->second;
   for (uint32_t outer = caller; nodes_[outer].type; outer = nodes_[outer].parent) {
@@ -61,40 +62,40 @@ uint32_t WorkloadMeter::nodeFor(const Lane& lane, const RangeType& type) {
   return call->second = static_cast<uint32_t>(nodes_.size() - 1);
 }
 
-void WorkloadMeter::measureGaps(Lane& lane) {
-  for (size_t i = 1; i < lane.recent.size(); ++i) {
-    const Event& from = lane.recent[i - 1];
-    const Event& to = lane.recent[i];
+void WorkloadMeter::measureGaps(ThreadState& state) {
+  for (size_t i = 1; i < state.recent.size(); ++i) {
+    const Event& from = state.recent[i - 1];
+    const Event& to = state.recent[i];
     Gaps& gaps = from.isEnd ? nodes_[from.node].afterEnd : nodes_[from.node].afterBegin;
     const Nanos gap = to.time - from.time;
     ++(gap <= kLongestQuickGap ? gaps.quickCount : gaps.slowCount);
     (gap <= kLongestQuickGap ? gaps.quickTime : gaps.slowTime) += gap;
     if (gap >= kShortestWait) gaps.eventsWaitedFor += to.number - from.number - 1;
   }
-  if (!lane.recent.empty()) lane.recent.erase(lane.recent.begin(), lane.recent.end() - 1);
+  if (!state.recent.empty()) state.recent.erase(state.recent.begin(), state.recent.end() - 1);
 }
 
 void WorkloadMeter::beginSlice(const SliceStack& stack) {
   const Slice& slice = stack.back();
   if (isApiCall(slice.type->category)) return;
-  Lane& lane = laneOf(*slice.thread);
+  ThreadState& state = stateOf(*slice.thread);
   const bool isStep = slice.type->category == Category::Step;
-  if (isStep) nodes_[lane.open.back()].holdsStep = true;
-  const uint32_t node = nodeFor(lane, *slice.type);
-  lane.open.push_back(node);
+  if (isStep) nodes_[state.open.back()].holdsStep = true;
+  const uint32_t node = nodeFor(state, *slice.type);
+  state.open.push_back(node);
   if (slice.continued) return;
   ++nodes_[node].calls;
-  lane.recent.push_back({node, false, slice.start, ++events_});
-  if (!isStep) measureGaps(lane);
+  state.recent.push_back({node, false, slice.start, ++events_});
+  if (!isStep) measureGaps(state);
 }
 
 void WorkloadMeter::endSlice(const SliceStack& stack, const SliceEnd& end) {
   if (isApiCall(stack.back().type->category)) return;
-  Lane& lane = laneOf(*stack.back().thread);
+  ThreadState& state = stateOf(*stack.back().thread);
   if (end.cause != SliceEnd::Cause::Split) {
-    lane.recent.push_back({lane.open.back(), true, end.time, ++events_});
+    state.recent.push_back({state.open.back(), true, end.time, ++events_});
   }
-  lane.open.pop_back();
+  state.open.pop_back();
 }
 
 /// The mean gap at the places that make up the quickest tenth of all gaps. Single gaps will not do,
@@ -148,13 +149,13 @@ void WorkloadMeter::endTrace(const std::vector<const Thread*>& /*threads*/, cons
   if (const auto full = losses.counts.find("buffer_full"); full != losses.counts.end()) {
     workload_.droppedEvents += full->second;
   } else {
-    for (Lane& lane : lanes_) measureGaps(lane);
+    for (ThreadState& state : threads_) measureGaps(state);
   }
   if (nodes_.empty()) return;
   const double eventCost = measureEventCost();
   workload_.costOfRange = std::max(workload_.costOfRange, 2 * eventCost);
 
-  std::vector<double> threadTimes(lanes_.size());
+  std::vector<double> threadTimes(threads_.size());
   for (size_t index = nodes_.size(); index-- > 0;) {
     Node& node = nodes_[index];
     if (!node.type) continue;

@@ -1,4 +1,4 @@
-// What a program would have done without its ranges, judged from a trace that is full of them.
+// Estimates how long a program would have run without recording, from a trace with many ranges.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ struct Workload {
     bool marksSteps = false;  ///< steps would vanish with it
     uint64_t calls = 0;
     double time = 0;      ///< inside it, less what recording took
-    double handedOn = 0;  ///< of that, what is in a single callee that it merely wraps
+    double handedOn = 0;  ///< the part of `time` in a single callee that it merely wraps
     std::unordered_map<size_t, double> cost;  ///< of recording it, by index in `threadTimes`
   };
 
@@ -73,22 +73,23 @@ class WorkloadMeter final : public EventSink {
     Nanos time = 0;
     uint64_t number = 0;  ///< over all threads
   };
-  struct Lane {
+  struct ThreadState {
     std::vector<uint32_t> open;  ///< nodes, from the root
-    /// From the last begin of a range on. What follows that is no work if the buffer was full.
+    /// The events since a range last began. They are held back because, if the buffer filled up,
+    /// the gaps between them hide dropped events and must not count as work.
     std::vector<Event> recent;
   };
 
-  Lane& laneOf(const Thread& thread);
-  uint32_t nodeFor(const Lane& lane, const RangeType& type);
-  void measureGaps(Lane& lane);
+  ThreadState& stateOf(const Thread& thread);
+  uint32_t nodeFor(const ThreadState& state, const RangeType& type);
+  void measureGaps(ThreadState& state);
   double measureEventCost() const;
   void addRanges(double eventCost);
 
   Workload& workload_;
   std::vector<Node> nodes_;
   std::unordered_map<uint64_t, uint32_t> nodesByCall_;
-  std::vector<Lane> lanes_;
+  std::vector<ThreadState> threads_;
   uint64_t events_ = 0;
 };
 

@@ -60,11 +60,12 @@ RemoteCapture::RemoteCapture(Profiler& profiler, const control::Message& request
   options.dir = privateFolder();
   options.quiet = true;
   options_ = std::make_shared<const Options>(std::move(options));
-  deadline_ = Clock::now() + patience_;
   if (!isByTime) steps_ = std::make_shared<RemoteStepsPolicy>(options_, group_, kind, first, count);
 
   LockedWindows windows = profiler_.lockWindows();
   recordFromNow(windows);
+  // Only now, as the sources take some milliseconds to start.
+  deadline_ = Clock::now() + patience_;
   if (isByTime) return;
   ofSteps_ = windows->add(steps_);
   for (const StepKind* known = firstStepKind(); known && first; known = known->next) {

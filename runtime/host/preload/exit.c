@@ -1,13 +1,18 @@
 // libautoprof_exit.so. `autoprof run` preloads it into every process of a job, so it needs nothing
-// but libc, and does nothing unless the runtime comes too.
+// but libc, and does nothing unless the runtime comes too. It loads the runtime itself into the one
+// program that `autoprof run` names, which may have no instrumented code to do that.
 #define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "autoprof/abi.h"
 #include "host/preload/exit_hook.h"
 
 typedef void (*ExitFunction)(int status);
@@ -18,6 +23,22 @@ static _Atomic ExitFunction nextExit;
 // Now, because _exit may not call the loader.
 __attribute__((constructor)) static void findNextExit(void) {
   nextExit = (ExitFunction)dlsym(RTLD_NEXT, "_exit");
+}
+
+__attribute__((constructor)) static void loadRuntimeIfNamed(void) {
+  const char* program = getenv("_AUTOPROF_PROGRAM");
+  const char* runtime = getenv("AUTOPROF_RUNTIME");
+  if (!program || !runtime) return;
+  const int error = errno;
+  struct stat named;
+  struct stat own;
+  const bool isNamed = stat(program, &named) == 0 && stat("/proc/self/exe", &own) == 0 &&
+                       named.st_dev == own.st_dev && named.st_ino == own.st_ino;
+  // A program that links the runtime may have another copy of it.
+  if (isNamed && !dlopen(AUTOPROF_RUNTIME_SONAME, RTLD_LAZY | RTLD_NOLOAD))
+    dlopen(runtime, RTLD_NOW);
+  dlerror();
+  errno = error;
 }
 
 void autoprof_set_exit_hook_v1(ExitFunction hook) {

@@ -72,6 +72,7 @@ AUTOPROF_API int autoprof_is_recording(void) AUTOPROF_OR(return 0)
 
 /* They describe one call. A name that is given again takes the new value. */
 AUTOPROF_API void autoprof_arg_int(const char* name, int64_t value) AUTOPROF_OR(return)
+AUTOPROF_API void autoprof_arg_uint(const char* name, uint64_t value) AUTOPROF_OR(return)
 AUTOPROF_API void autoprof_arg_double(const char* name, double value) AUTOPROF_OR(return)
 AUTOPROF_API void autoprof_arg_text(const char* name, const char* value) AUTOPROF_OR(return)
 /* Adds to a column that tables sum over calls and into the callers. "flops" and "bytes" give rates. */

@@ -71,8 +71,13 @@ class AUTOPROF_SKIP Range : Pinned {
 /// Describes the innermost open range with a number or a text.
 template <class Number, typename std::enable_if<std::is_arithmetic<Number>::value, int>::type = 0>
 AUTOPROF_SKIP inline void arg(Text name, Number value) {
-  std::is_integral<Number>::value ? autoprof_arg_int(name, static_cast<int64_t>(value))
-                                  : autoprof_arg_double(name, static_cast<double>(value));
+  if (std::is_floating_point<Number>::value) {
+    autoprof_arg_double(name, static_cast<double>(value));
+  } else if (std::is_unsigned<Number>::value) {
+    autoprof_arg_uint(name, static_cast<uint64_t>(value));
+  } else {
+    autoprof_arg_int(name, static_cast<int64_t>(value));
+  }
 }
 AUTOPROF_SKIP inline void arg(Text name, Text value) {
   autoprof_arg_text(name, value);

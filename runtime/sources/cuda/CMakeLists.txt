@@ -1,10 +1,9 @@
 if(TARGET autoprof_cupti_headers)
-  add_library(autoprof_cuda OBJECT
-    assemble.cpp buffer_pool.cpp call_table.cpp clock_map.cpp cupti_source.cpp decoder.cpp
-    device_blocks.cpp device_memory.cpp devices.cpp graph_origins.cpp harvest.cpp libraries.cpp
-    native_stacks.cpp profiler_bracket.cpp session.cpp subscriber.cpp tracer.cpp)
-  target_link_libraries(autoprof_cuda PRIVATE autoprof_cupti_headers)
+  autoprof_add_source(cuda
+    activity_log.cpp buffer_pool.cpp call_table.cpp cupti_source.cpp device_blocks.cpp
+    device_memory.cpp devices.cpp graph_origins.cpp launch_log.cpp libraries.cpp
+    profiler_bracket.cpp session.cpp subscriber.cpp tracer.cpp)
+  target_link_libraries(autoprof_source_cuda PRIVATE autoprof_cupti_headers)
 else()
-  add_library(autoprof_cuda OBJECT without_cupti.cpp)
+  autoprof_add_source(cuda without_cupti.cpp)
 endif()
-target_link_libraries(autoprof_cuda PUBLIC autoprof_runtime_base)

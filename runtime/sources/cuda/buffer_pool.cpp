@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "log/chunk_log.h"
+
 namespace autoprof::cuda {
 namespace {
 
@@ -18,6 +20,7 @@ void BufferPool::stock() {
 void BufferPool::trim() {
   const std::lock_guard lock(mutex_);
   spare_.clear();
+  keepLogRoomForRecords(0);
 }
 
 uint8_t* BufferPool::lend() {
@@ -27,6 +30,7 @@ uint8_t* BufferPool::lend() {
   Loan& loan = lent_[buffer];
   loan = {std::move(spare_.back()), loansMade_++};
   spare_.pop_back();
+  keepRoomForLoans();
   return buffer;
 }
 
@@ -39,6 +43,13 @@ void BufferPool::takeBack(const uint8_t* buffer) {
   const std::lock_guard lock(mutex_);
   auto loan = lent_.extract(buffer);
   if (loan && spare_.size() < kMostSpare) spare_.push_back(std::move(loan.mapped().buffer));
+  keepRoomForLoans();
+}
+
+// Ranges could otherwise fill the log before the records of earlier launches come. No record is
+// larger in the log than in CUPTI's buffer.
+void BufferPool::keepRoomForLoans() const {
+  keepLogRoomForRecords(lent_.size() * kBufferBytes);
 }
 
 uint64_t BufferPool::loansMade() const {

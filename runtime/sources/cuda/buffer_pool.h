@@ -36,6 +36,8 @@ class BufferPool {
     uint64_t number = 0;
   };
 
+  void keepRoomForLoans() const;
+
   mutable std::mutex mutex_;
   std::vector<Buffer> spare_;
   std::unordered_map<const uint8_t*, Loan> lent_;

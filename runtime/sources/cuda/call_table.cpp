@@ -1,8 +1,5 @@
 #include "sources/cuda/call_table.h"
 
-#include <algorithm>
-#include <iterator>
-
 #include "support/text.h"
 
 namespace autoprof::cuda {
@@ -87,10 +84,11 @@ const Function& CallTable::find(CUpti_CallbackDomain domain, CUpti_CallbackId id
   return functions_[indexOf(domain, id)];
 }
 
-std::vector<Function> CallTable::withRole(Role role) const {
-  std::vector<Function> found;
-  std::copy_if(functions_.begin(), functions_.end(), std::back_inserter(found),
-               [role](const Function& function) { return function.role == role; });
+std::vector<const Function*> CallTable::withRole(Role role) const {
+  std::vector<const Function*> found;
+  for (const Function& function : functions_) {
+    if (function.role == role) found.push_back(&function);
+  }
   return found;
 }
 

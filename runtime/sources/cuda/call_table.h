@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "log/sites.h"
 #include "sources/cuda/libraries.h"
 #include "support/string_pool.h"
 
@@ -24,6 +25,14 @@ struct Function {
   CUpti_CallbackId id = 0;
   std::string_view name = "unknown CUDA call";
   Role role = Role::Other;
+  mutable SiteId knownSite = 0;
+
+  /// It is made at the first use, as raw files list every site and few functions are ever called.
+  SiteId site() const {
+    SiteId id = __atomic_load_n(&knownSite, __ATOMIC_ACQUIRE);
+    if (id == 0) __atomic_store_n(&knownSite, id = siteNamed(name).id, __ATOMIC_RELEASE);
+    return id;
+  }
 };
 
 /// Ids differ between releases, so it asks the loaded CUPTI and goes by name.
@@ -32,7 +41,7 @@ class CallTable {
   explicit CallTable(const Cupti& cupti);
 
   const Function& find(CUpti_CallbackDomain domain, CUpti_CallbackId id) const;
-  std::vector<Function> withRole(Role role) const;
+  std::vector<const Function*> withRole(Role role) const;
 
  private:
   StringPool names_;

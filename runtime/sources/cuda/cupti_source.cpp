@@ -1,4 +1,6 @@
 // The source's ties to the process: how it learns that CUDA starts, and of exit and fork.
+#include <utility>
+
 #include "log/scope.h"
 #include "log/unwinder.h"
 #include "sources/cuda/cuda.h"
@@ -44,6 +46,10 @@ class CuptiSource final : public Source {
     askDriverToCall();
   }
 
+  void connect(const Options& window) override {
+    if (window.activities.mem && !std::exchange(followsMemory_, true)) tracer().followMemory();
+  }
+
   /// From then on the driver calls when CUDA starts.
   void loadLibraries(const Options& window) override {
     if (!window.activities.gpu && !window.activities.mem) return;
@@ -54,7 +60,7 @@ class CuptiSource final : public Source {
   std::unique_ptr<Recording> prepare(const Options& window) override {
     const bool needsCupti = window.activities.gpu || window.activities.mem;
     if (needsCupti && willNotBeCalled()) tracer().attachInBackground();
-    return window.activities.gpu ? tracer().record(window) : nullptr;
+    return tracer().record(window);
   }
 
   void onStep() override { tracer().pairClocks(); }
@@ -68,27 +74,20 @@ class CuptiSource final : public Source {
   }
 
   std::atomic<bool> hasLooked_{false};
-};
-
-class DeviceMemorySource final : public Source {
- public:
-  DeviceMemorySource() { tracer().followMemory(); }
-
-  std::unique_ptr<Recording> prepare(const Options& window) override {
-    return window.activities.mem ? tracer().checkMemory() : nullptr;
-  }
+  bool followsMemory_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> makeCuptiSource(const Options& process) {
-  return std::make_unique<CuptiSource>(process);
+namespace cuda {
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): the generated list of sources declares it.
+std::unique_ptr<Source> makeSource(const Options& window, SourceHost& /*host*/) {
+  if (!window.activities.gpu && !window.activities.mem) return nullptr;
+  return std::make_unique<CuptiSource>(window);
 }
 
-std::unique_ptr<Source> makeDeviceMemorySource() {
-  return std::make_unique<DeviceMemorySource>();
-}
-
+}  // namespace cuda
 }  // namespace autoprof
 
 // NOLINTNEXTLINE(readability-identifier-naming): the driver looks for this name.

@@ -5,8 +5,8 @@
 #include <map>
 #include <mutex>
 
-#include "log/memory_queue.h"
 #include "sources/cuda/libraries.h"
+#include "sources/memory/queue.h"
 
 namespace autoprof::cuda {
 

@@ -1,6 +1,5 @@
 #include "sources/cuda/devices.h"
 
-#include <algorithm>
 #include <array>
 #include <climits>
 
@@ -48,10 +47,6 @@ DeviceInfo queryDevice(const Driver& driver, int ordinal) {
   return info;
 }
 
-double volume(const std::array<uint32_t, 3>& extent) {
-  return static_cast<double>(extent[0]) * extent[1] * extent[2];
-}
-
 }  // namespace
 
 std::vector<DeviceInfo> queryDevices(const Driver& driver) {
@@ -62,28 +57,27 @@ std::vector<DeviceInfo> queryDevices(const Driver& driver) {
   return devices;
 }
 
-void estimateOccupancy(const cudaOccDeviceProp& limits, KernelLaunch& launch) {
-  const double threads = volume(launch.block);
-  if (threads > limits.maxThreadsPerBlock) return;
+std::optional<OccupancyRecord> calculateOccupancy(const cudaOccDeviceProp& limits,
+                                                  const OccupancyRecord::Resources& resources) {
+  const auto [device, threads, registers, sharedMemory] = resources;
+  if (int64_t{threads} > limits.maxThreadsPerBlock) return std::nullopt;
   cudaOccFuncAttributes function;
   function.maxThreadsPerBlock = INT_MAX;
-  function.numRegs = static_cast<int>(launch.registersPerThread);
+  function.numRegs = static_cast<int>(registers);
   // The kernel ran, so it had opted in to whatever shared memory it used.
   function.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
-  function.maxDynamicSharedSizeBytes = launch.sharedMemory;
+  function.maxDynamicSharedSizeBytes = sharedMemory;
   const cudaOccDeviceState state;
   cudaOccResult fit{};
   if (cudaOccMaxActiveBlocksPerMultiprocessor(&fit, &limits, &function, &state,
                                               static_cast<int>(threads),
-                                              launch.sharedMemory) != CUDA_OCC_SUCCESS) {
-    return;
+                                              sharedMemory) != CUDA_OCC_SUCCESS) {
+    return std::nullopt;
   }
-  const double blocksPerSm = volume(launch.grid) / limits.numSms;
-  const double resident = std::min<double>(blocksPerSm, fit.activeBlocksPerMultiprocessor);
-  launch.blocksPerSm = static_cast<float>(blocksPerSm);
-  launch.warpsPerSm = static_cast<float>(blocksPerSm * threads / limits.warpSize);
-  launch.occupancyPercent =
-      static_cast<float>(100 * resident * threads / limits.maxThreadsPerMultiprocessor);
+  return OccupancyRecord{resources, static_cast<uint32_t>(fit.activeBlocksPerMultiprocessor),
+                         static_cast<uint32_t>(limits.numSms),
+                         static_cast<uint32_t>(limits.warpSize),
+                         static_cast<uint32_t>(limits.maxThreadsPerMultiprocessor)};
 }
 
 }  // namespace autoprof::cuda

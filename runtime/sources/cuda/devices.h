@@ -3,10 +3,11 @@
 
 #include <cuda_occupancy.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "format/gpu_records.h"
+#include "model/gpu.h"
 #include "sources/cuda/libraries.h"
 
 namespace autoprof::cuda {
@@ -19,7 +20,8 @@ struct DeviceInfo {
 /// Indexed by device id; empty if the driver has shut down. Makes no context.
 std::vector<DeviceInfo> queryDevices(const Driver& driver);
 
-/// Fills in the launch's three estimates, unless the device is newer than CUDA's calculator.
-void estimateOccupancy(const cudaOccDeviceProp& limits, KernelLaunch& launch);
+/// Empty if the device is newer than CUDA's calculator.
+std::optional<OccupancyRecord> calculateOccupancy(const cudaOccDeviceProp& limits,
+                                                  const OccupancyRecord::Resources& resources);
 
 }  // namespace autoprof::cuda

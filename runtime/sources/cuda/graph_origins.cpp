@@ -15,7 +15,7 @@ void GraphOrigins::endCapture(CUstream stream) {
 void GraphOrigins::addNode(CUgraph graph, uint64_t node, std::string_view range) {
   if (range.empty()) return;
   const std::lock_guard lock(mutex_);
-  rangesByNode_[node] = names_.keep(range);
+  rangesByNode_[node] = siteNamed(range).id;
   nodesByGraph_[graph].push_back(node);
 }
 
@@ -43,10 +43,10 @@ void GraphOrigins::keepDestroyedGraphs(bool keep) {
   forgetDestroyedNodes();
 }
 
-std::string_view GraphOrigins::rangeOf(uint64_t node) const {
+SiteId GraphOrigins::rangeOf(uint64_t node) const {
   const std::lock_guard lock(mutex_);
   const auto found = rangesByNode_.find(node);
-  return found == rangesByNode_.end() ? std::string_view() : found->second;
+  return found == rangesByNode_.end() ? 0 : found->second;
 }
 
 void GraphOrigins::forgetDestroyedNodes() {

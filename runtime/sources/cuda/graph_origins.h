@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "log/sites.h"
 #include "log/switches.h"
-#include "support/string_pool.h"
 
 namespace autoprof::cuda {
 
@@ -29,16 +29,15 @@ class GraphOrigins {
   /// While tracing, a destroyed graph's records may still be on their way.
   void keepDestroyedGraphs(bool keep);
 
-  /// Empty if unknown. The view stays valid.
-  std::string_view rangeOf(uint64_t node) const;
+  /// 0 if unknown.
+  SiteId rangeOf(uint64_t node) const;
 
  private:
   void forgetDestroyedNodes();
 
   mutable std::mutex mutex_;
   std::unordered_multimap<CUstream, Demand> captures_;
-  StringPool names_;
-  std::unordered_map<uint64_t, std::string_view> rangesByNode_;
+  std::unordered_map<uint64_t, SiteId> rangesByNode_;
   std::unordered_map<CUgraph, std::vector<uint64_t>> nodesByGraph_;
   std::vector<uint64_t> destroyedNodes_;
   bool keepsDestroyed_ = false;

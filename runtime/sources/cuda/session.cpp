@@ -34,14 +34,13 @@ std::atomic<Session*> bufferOwner{nullptr};
 
 }  // namespace
 
-Session::Session(const Driver& driver, const Options& process, Harvests& harvests)
+Session::Session(const Driver& driver, const Options& process, const std::atomic<int>& stackUsers)
     : driver_(driver),
       cupti_(Cupti::load(process.cupti)),
       detaches_(process.cuptiDetach),
-      harvests_(harvests),
       calls_(cupti_),
-      decoder_(cupti_, calls_, graphs_),
-      subscriber_(driver, cupti_, calls_, graphs_, harvests) {
+      activity_(cupti_, calls_, graphs_),
+      subscriber_(driver, cupti_, calls_, graphs_, launches_, stackUsers) {
   bufferOwner = this;
 }
 
@@ -78,6 +77,7 @@ void Session::enableRecords() {
   }
   buffers_.stock();
   graphs_.keepDestroyedGraphs(true);
+  launches_.setOn(true);
   if (!subscriber_.followLaunches(true)) {
     startProblems_.emplace_back(
         "CUPTI does not report launches, so missing GPU work is not counted");
@@ -116,8 +116,8 @@ void Session::enableKinds() {
 
 void Session::filterNoise(CUpti_CallbackDomain domain, Cupti::EnableApi enableApi) const {
   if (!enableApi) return;
-  for (const Function& function : calls_.withRole(Role::Noise)) {
-    if (function.domain == domain) enableApi(function.id, 0);
+  for (const Function* function : calls_.withRole(Role::Noise)) {
+    if (function->domain == domain) enableApi(function->id, 0);
   }
 }
 
@@ -125,10 +125,13 @@ void Session::stop() {
   const std::lock_guard lock(switching_);
   if (!recording_.exchange(false)) return;
   withCupti([&] {
-    subscriber_.followLaunches(false);
+    // In this order, no record comes whose launch was not seen.
     for (const CUpti_ActivityKind kind : enabledKinds_) cupti_.disable(kind);
+    subscriber_.followLaunches(false);
   });
+  const std::lock_guard flushing(flushing_);
   flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  launches_.setOn(false);
   enabledKinds_.clear();
   graphs_.keepDestroyedGraphs(false);
   buffers_.trim();
@@ -149,9 +152,32 @@ std::string Session::followMemory() {
   }
 }
 
-void Session::drain(std::chrono::nanoseconds allowance, bool atExit) {
+void Session::drain(const TimeBase& window, Collected& out) {
   const std::lock_guard lock(draining_);
-  if (const auto note = awaitRecords(allowance)) harvests_.noteWait(*note, atExit);
+  const bool hasWaited = hasWaitedAtExit_ || waitEnd_ > window.endTicks();
+  if (hasWaited) out.news.push_back(waitNote_);
+  if (const auto note = awaitRecords(std::chrono::nanoseconds(window.end() - window.start()))) {
+    waitNote_ = *note;
+    waitEnd_ = now();
+    if (!hasWaited) out.news.push_back(*note);
+  }
+  launches_.addUnfinished(out.state);
+}
+
+bool Session::describe(Ticks since, Collected& out) {
+  const std::vector<DeviceInfo> known = devices();
+  activity_.describeDevices(known, out.state);
+  const bool hasDevice = !known.empty() || activity_.hasSeenWork();
+  const std::lock_guard lock(warning_);
+  for (const Problem& problem : problems_) {
+    if (problem.lastSeen >= since) out.losses.notes.push_back(problem.text);
+  }
+  return hasDevice;
+}
+
+bool Session::takeFinishedRecords() {
+  const std::scoped_lock lock(draining_, flushing_);
+  return recording_ && flush(0);
 }
 
 // Synchronising a device would ruin any stream capture in progress, and never return from a
@@ -170,7 +196,7 @@ std::optional<std::string> Session::awaitRecords(std::chrono::nanoseconds allowa
     return waited = true;
   };
 
-  while (harvests_.hasLaunchInProgress(begun) && pause()) continue;
+  while (launches_.hasLaunchInProgress(begun) && pause()) continue;
   if (!flush(0)) return std::nullopt;
   const uint64_t loans = buffers_.loansMade();
   while (buffers_.awaitsAnyOf(loans) && pause()) flush(0);
@@ -201,16 +227,20 @@ bool Session::flush(uint32_t flags) {
     }
     size_t dropped = 0;
     if (cupti_.getNumDroppedRecords(nullptr, 0, &dropped) == CUPTI_SUCCESS) {
-      harvests_.addLoss("gpu_records_dropped", dropped);
+      activity_.countDropped(dropped);
     }
   });
 }
 
 void Session::end() {
   if (recording_) {
-    drain({}, /*atExit=*/true);
+    const std::lock_guard lock(draining_);
+    if (const auto note = awaitRecords({})) {
+      waitNote_ = *note;
+      hasWaitedAtExit_ = true;
+    }
     pairClocks();
-    hardware();
+    devices();
   }
   // Also waits for a stop that another thread is in the middle of.
   stop();
@@ -228,7 +258,7 @@ void Session::pairClocks() {
   if (!recording_) return;
   withCupti([&] {
     // The tightest of a few tries, as the thread may be interrupted between the two clocks.
-    std::optional<ClockPair> best;
+    std::optional<std::pair<Ticks, Stamp>> best;
     Ticks bestSpread = 0;
     for (int attempt = 0; attempt < 3; ++attempt) {
       uint64_t stamp = 0;
@@ -236,25 +266,29 @@ void Session::pairClocks() {
       if (cupti_.getTimestamp(&stamp) != CUPTI_SUCCESS) return;
       const Ticks spread = now() - before;
       if (best && spread >= bestSpread) continue;
-      best = {before + spread / 2, static_cast<Nanos>(stamp)};
+      best = {before + spread / 2, static_cast<Stamp>(stamp)};
       bestSpread = spread;
     }
-    harvests_.addClockPair(*best);
+    launches_.addClockPair(best->first, best->second);
   });
 }
 
-Hardware Session::hardware() {
+std::vector<DeviceInfo> Session::devices() {
   const std::lock_guard lock(querying_);
   if (devices_.empty()) devices_ = queryDevices(driver_);
-  return {devices_, decoder_.devicesByContext()};
+  return devices_;
 }
 
 void Session::warn(const std::string& problem) {
   sayOnce(problem);
-  harvests_.addNote(problem);
+  const std::lock_guard lock(warning_);
+  const auto known = std::find_if(problems_.begin(), problems_.end(),
+                                  [&](const Problem& other) { return other.text == problem; });
+  (known == problems_.end() ? problems_.emplace_back() : *known) = {problem, now()};
 }
 
-// The cap is applied to decoded records, because refusing a buffer crashes CUPTI before CUDA 12.9.
+// The cap is applied as records are copied to the log, because refusing a buffer crashes CUPTI
+// before CUDA 12.9.
 void Session::lendBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords) {
   Session* self = bufferOwner;
   *buffer = self ? guarded([&] { return self->buffers_.lend(); }) : nullptr;
@@ -271,7 +305,7 @@ void Session::takeBuffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* bu
       self->warn("another profiler in this process is using CUPTI, so GPU records may be missing");
       return;
     }
-    if (validSize > 0) self->harvests_.addBatch(self->decoder_.decode(buffer, validSize));
+    if (validSize > 0) self->activity_.addBuffer(buffer, validSize);
     self->buffers_.takeBack(buffer);
   });
 }

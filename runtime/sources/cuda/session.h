@@ -6,9 +6,10 @@
 #include <optional>
 #include <shared_mutex>
 
-#include "sources/cuda/assemble.h"
+#include "sources/cuda/activity_log.h"
 #include "sources/cuda/buffer_pool.h"
 #include "sources/cuda/subscriber.h"
+#include "sources/source.h"
 
 namespace autoprof::cuda {
 
@@ -16,7 +17,7 @@ namespace autoprof::cuda {
 class Session {
  public:
   /// Loads CUPTI and makes no driver call, so it may run inside cuInit. Throws Unavailable.
-  Session(const Driver& driver, const Options& process, Harvests& harvests);
+  Session(const Driver& driver, const Options& process, const std::atomic<int>& stackUsers);
 
   /// Each may be repeated. Stopping cuts off work in flight, so `drain` first.
   void start();
@@ -25,8 +26,13 @@ class Session {
   /// Reports device memory from now on. May be repeated. Returns why it cannot, or nothing.
   std::string followMemory();
 
-  /// Waits for the records of all work launched so far, for at most ten seconds plus `allowance`.
-  void drain(std::chrono::nanoseconds allowance, bool atExit = false);
+  /// Waits for the records of all work launched so far, for at most ten seconds plus the length of
+  /// the window.
+  void drain(const TimeBase& window, Collected& out);
+  /// Adds the devices, and the problems since the given time. Returns whether there was any device.
+  bool describe(Ticks since, Collected& out);
+  /// Takes the records of the work that is done, without waiting. Returns whether it is recording.
+  bool takeFinishedRecords();
 
   /// Stops for good, because the driver or CUPTI is about to shut down.
   void end();
@@ -34,7 +40,6 @@ class Session {
   void abandon();
 
   void pairClocks();
-  Hardware hardware();
 
  private:
   static void CUPTIAPI lendBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords);
@@ -45,6 +50,7 @@ class Session {
   template <class Calls>
   bool withCupti(Calls calls);
   bool flush(uint32_t flags);
+  std::vector<DeviceInfo> devices();
   /// Returns a note if it had to wait.
   std::optional<std::string> awaitRecords(std::chrono::nanoseconds allowance);
   void giveUpOn(uint64_t loans);
@@ -56,10 +62,10 @@ class Session {
   const Driver& driver_;
   const Cupti cupti_;
   const bool detaches_;
-  Harvests& harvests_;
   const CallTable calls_;
   GraphOrigins graphs_;
-  Decoder decoder_;
+  LaunchLog launches_;
+  ActivityLog activity_;
   BufferPool buffers_;
   Subscriber subscriber_;
 
@@ -69,6 +75,21 @@ class Session {
 
   /// A forced flush returns early while another thread's flush is running.
   std::mutex draining_;
+  /// The latest wait, which was also for the other windows that had closed by its end.
+  std::string waitNote_;
+  Ticks waitEnd_ = 0;
+  /// The wait at exit is also for the windows that close after it.
+  bool hasWaitedAtExit_ = false;
+
+  struct Problem {
+    std::string text;
+    Ticks lastSeen;
+  };
+  std::mutex warning_;
+  std::vector<Problem> problems_;
+
+  /// Keeps `takeFinishedRecords` from the forced flush in `stop`, which must not wait for a drain.
+  std::mutex flushing_;
 
   std::mutex switching_;
   std::vector<CUpti_ActivityKind> enabledKinds_;

@@ -2,6 +2,7 @@
 
 #include "log/recorder.h"
 #include "log/scope.h"
+#include "log/unwinder.h"
 #include "support/format.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -22,6 +23,12 @@ struct LaunchingThread {
   bool madeNode = false;
 };
 thread_local LaunchingThread thisThread;
+
+/// Out of line, as the cache is large for a host's stack.
+[[gnu::noinline]] StackId captureStack() {
+  StackCache cache;
+  return captureNativeStack(cache);
+}
 
 const char* wayOut(CUptiResult refusal) {
   switch (refusal) {
@@ -57,8 +64,14 @@ CUstream streamOf(const CUpti_CallbackData& call) {
 }  // namespace
 
 Subscriber::Subscriber(const Driver& driver, const Cupti& cupti, const CallTable& calls,
-                       GraphOrigins& graphs, Harvests& harvests)
-    : cupti_(cupti), calls_(calls), graphs_(graphs), harvests_(harvests), memory_(driver) {
+                       GraphOrigins& graphs, LaunchLog& launches,
+                       const std::atomic<int>& stackUsers)
+    : cupti_(cupti),
+      calls_(calls),
+      graphs_(graphs),
+      launches_(launches),
+      stackUsers_(stackUsers),
+      memory_(driver) {
   attach();
 }
 
@@ -141,8 +154,9 @@ void Subscriber::followMemory() {
 
 bool Subscriber::follow(Role role, bool on) {
   bool followsAny = false;
-  for (const Function& function : calls_.withRole(role)) {
-    followsAny |= cupti_.enableCallback(on, handle_, function.domain, function.id) == CUPTI_SUCCESS;
+  for (const Function* function : calls_.withRole(role)) {
+    followsAny |=
+        cupti_.enableCallback(on, handle_, function->domain, function->id) == CUPTI_SUCCESS;
   }
   return followsAny;
 }
@@ -195,11 +209,11 @@ void Subscriber::onLaunch(const Function& function, const CUpti_CallbackData& ca
   if (call.callbackSite == CUPTI_API_ENTER) {
     thisThread.madeNode = false;
     if (function.name == "cuGraphLaunch") sawGraphs_ = true;
-    const NativeStack* stack = harvests_.wantStacks() ? stacks_.capture() : nullptr;
-    harvests_.beginLaunch({&function, stack, now(), 0, call.correlationId, thisThread.id});
+    const StackId stack = stackUsers_.load(std::memory_order_relaxed) > 0 ? captureStack() : 0;
+    launches_.begin({now(), 0, call.correlationId, thisThread.id, function.site(), stack});
   } else {
     const bool gaveWork = resultOf(call) == CUDA_SUCCESS && !thisThread.madeNode;
-    harvests_.endLaunch(thisThread.id, gaveWork ? std::optional(now()) : std::nullopt);
+    launches_.end(thisThread.id, gaveWork ? std::optional(now()) : std::nullopt);
     detachIfDue();
   }
 }

@@ -7,8 +7,7 @@
 #include "sources/cuda/call_table.h"
 #include "sources/cuda/device_memory.h"
 #include "sources/cuda/graph_origins.h"
-#include "sources/cuda/harvest.h"
-#include "sources/cuda/native_stacks.h"
+#include "sources/cuda/launch_log.h"
 
 namespace autoprof::cuda {
 
@@ -18,7 +17,7 @@ class Subscriber {
  public:
   /// Throws Unavailable.
   Subscriber(const Driver& driver, const Cupti& cupti, const CallTable& calls, GraphOrigins& graphs,
-             Harvests& harvests);
+             LaunchLog& launches, const std::atomic<int>& stackUsers);
 
   /// Returns whether CUPTI agreed.
   bool followLaunches(bool on);
@@ -56,8 +55,8 @@ class Subscriber {
   const Cupti& cupti_;
   const CallTable& calls_;
   GraphOrigins& graphs_;
-  Harvests& harvests_;
-  NativeStacks stacks_;
+  LaunchLog& launches_;
+  const std::atomic<int>& stackUsers_;  ///< the windows that want native stacks
   DeviceMemory memory_;
   std::mutex attaching_;
   CUpti_SubscriberHandle handle_ = nullptr;

@@ -1,6 +1,8 @@
 #include "sources/cuda/tracer.h"
 
+#include <algorithm>
 #include <cstdlib>
+#include <thread>
 
 #include "log/scope.h"
 #include "support/format.h"
@@ -26,51 +28,48 @@ std::string sayMemoryIsMissing(const std::string& reason) {
 
 class Tracer::WindowRecording final : public Recording {
  public:
-  WindowRecording(Tracer& tracer, Harvests::Handle harvest, bool askedByName)
-      : tracer_(tracer), harvest_(tracer.join(harvest)), askedByName_(askedByName) {}
+  WindowRecording(Tracer& tracer, const Options& window)
+      : tracer_(tracer),
+        askedByName_(window.activities.gpuAskedByName),
+        wantsMemory_(window.activities.mem && !window.isForFlightRecorder),
+        wantsStacks_(window.nativeStacks) {
+    tracer_.join();
+    tracer_.stackUsers_ += wantsStacks_;
+  }
   WindowRecording(const WindowRecording&) = delete;
   WindowRecording& operator=(const WindowRecording&) = delete;
   ~WindowRecording() override {
-    if (!hasLeft_) orStandDown([&] { tracer_.leave(harvest_); });
+    tracer_.stackUsers_ -= wantsStacks_;
+    if (!hasLeft_) orStandDown([&] { tracer_.leave(); });
   }
 
-  void open() override {
-    tracer_.harvests_.open(harvest_);
-    tracer_.pairClocks();
-  }
-
-  void close() override {
-    tracer_.pairClocks();
-    tracer_.harvests_.close(harvest_);
-  }
+  void open() override { tracer_.pairClocks(); }
+  void close() override { tracer_.pairClocks(); }
+  bool waitsForDevice() const override { return true; }
 
   void collect(const TimeBase& window, Collected& out) override {
-    Session* session = tracer_.session_;
-    if (!session) {
+    if (Session* session = tracer_.session_) {
+      collectFrom(*session, window, out);
+    } else {
       explain(out);
-      return;
     }
-    session->drain(std::chrono::nanoseconds(window.end() - window.start()));
+    if (wantsMemory_) tracer_.noteMissingMemory(out);
+  }
+
+ private:
+  void collectFrom(Session& session, const TimeBase& window, Collected& out) {
+    session.drain(window, out);
     hasLeft_ = true;
-    Harvest harvest = tracer_.leave(harvest_);
-    assemble(std::move(harvest), session->hardware(), window, out);
+    tracer_.leave();
+    const bool hasDevice = session.describe(std::min(preparedAt_, window.startTicks()), out);
     // The driver may call us before it looks for a device.
-    const bool sawNoDevice = out.gpu.devices.empty() && out.gpu.work.empty();
-    if (sawNoDevice && Driver::known()->status() != CUDA_SUCCESS) explain(out);
+    if (!hasDevice && Driver::known()->status() != CUDA_SUCCESS) explain(out);
     if (tracer_.attachedLateAt_ > window.startTicks()) {
       out.losses.notes.push_back(std::string("GPU work at the window's start is missing: ") +
                                  kStartedUnseen);
     }
   }
 
-  void forgetBefore(Ticks start) override { tracer_.harvests_.forgetBefore(harvest_, start); }
-
-  std::unique_ptr<Recording> copy() const override {
-    return std::make_unique<WindowRecording>(tracer_, tracer_.harvests_.copy(harvest_),
-                                             askedByName_);
-  }
-
- private:
   void explain(Collected& out) const {
     const std::string reason =
         tracer_.whyNotAttached(tracer_.findDriverInBackground(), askedByName_);
@@ -79,41 +78,47 @@ class Tracer::WindowRecording final : public Recording {
   }
 
   Tracer& tracer_;
-  Harvests::Handle harvest_;
+  const Ticks preparedAt_ = now();
   bool askedByName_;
+  bool wantsMemory_;
+  bool wantsStacks_;
   bool hasLeft_ = false;
 };
 
+/// For a window that wants device memory, but no GPU work.
 class Tracer::MemoryRecording final : public Recording {
  public:
   explicit MemoryRecording(Tracer& tracer) : tracer_(tracer) {}
 
   void collect(const TimeBase& /*window*/, Collected& out) override {
-    const std::string reason = problem();
-    if (!reason.empty()) out.losses.notes.push_back(sayMemoryIsMissing(reason));
+    tracer_.noteMissingMemory(out);
   }
 
  private:
-  /// None without a working driver, as `mem` is for the program's own pools too.
-  std::string problem() const {
-    if (Session* session = tracer_.session_) return session->followMemory();
-    const Driver* driver = tracer_.findDriverInBackground();
-    if (!driver) return "";
-    if (const std::lock_guard lock(tracer_.mutex_); !tracer_.refusal_.empty()) {
-      return tracer_.refusal_;
-    }
-    return driver->status() == CUDA_SUCCESS ? tracer_.whyNotAttached(driver, false) : "";
-  }
-
   Tracer& tracer_;
 };
+
+void Tracer::noteMissingMemory(Collected& out) {
+  const std::string reason = whyMemoryIsMissing();
+  if (!reason.empty()) out.losses.notes.push_back(sayMemoryIsMissing(reason));
+}
+
+/// Empty if there is no working driver, since a program may ask for `mem` only to see its own
+/// pools.
+std::string Tracer::whyMemoryIsMissing() {
+  if (Session* session = session_) return session->followMemory();
+  const Driver* driver = findDriverInBackground();
+  if (!driver) return "";
+  if (const std::lock_guard lock(mutex_); !refusal_.empty()) return refusal_;
+  return driver->status() == CUDA_SUCCESS ? whyNotAttached(driver, false) : "";
+}
 
 void Tracer::attach() {
   const Driver* driver = Driver::find();
   if (!driver || decided_.exchange(true)) return;
   try {
     // Outside the lock, which a library's constructor may want while it holds the loader's.
-    auto* session = new Session(*driver, process_, harvests_);
+    auto* session = new Session(*driver, process_, stackUsers_);
     // Handlers run in reverse, so this one saves the records before the driver and CUPTI go.
     std::atexit([] {
       guarded([] {
@@ -124,6 +129,7 @@ void Tracer::attach() {
     session_ = session;
     if (wantsMemory_) followMemory();
     if (windows_ > 0) session->start();
+    startFlushing();
     pairClocks();
   } catch (const Unavailable& error) {
     refuse(error.what());
@@ -177,8 +183,29 @@ const Driver* Tracer::findDriverInBackground() {
 }
 
 std::unique_ptr<Recording> Tracer::record(const Options& window) {
-  return std::make_unique<WindowRecording>(*this, harvests_.add(window),
-                                           window.activities.gpuAskedByName);
+  const bool isRecorder = window.isForFlightRecorder;
+  if (!window.activities.gpu) {
+    return window.activities.mem && !isRecorder ? std::make_unique<MemoryRecording>(*this)
+                                                : nullptr;
+  }
+  if (isRecorder) mayBeDumped_ = window.triggers.crash || window.triggers.term;
+  return std::make_unique<WindowRecording>(*this, window);
+}
+
+/// By itself CUPTI hands a buffer over only once that is full, and a signal handler cannot ask it.
+void Tracer::startFlushing() {
+  if (!mayBeDumped_ || windows_ == 0 || !session_ || isFlushing_.exchange(true)) return;
+  const auto run = [this] {
+    constexpr std::chrono::milliseconds kPeriod{100};
+    muteThisThread();
+    guarded([&] {
+      do {
+        std::this_thread::sleep_for(kPeriod);
+      } while (mayBeDumped_ && session_.load()->takeFinishedRecords() && hostHasAnyThread());
+    });
+    isFlushing_ = false;
+  };
+  if (!startBackgroundThread("autoprof-flush", Urgency::Batch, run)) isFlushing_ = false;
 }
 
 void Tracer::pairClocks() {
@@ -190,10 +217,6 @@ void Tracer::followMemory() {
   Session* session = session_;
   const std::string reason = session ? session->followMemory() : "";
   if (!reason.empty()) sayMemoryIsMissing(reason);
-}
-
-std::unique_ptr<Recording> Tracer::checkMemory() {
-  return std::make_unique<MemoryRecording>(*this);
 }
 
 Tracer* Tracer::successorInChild() {
@@ -211,18 +234,17 @@ Tracer* Tracer::successorInChild() {
   return successor;
 }
 
-Harvests::Handle Tracer::join(Harvests::Handle harvest) {
+void Tracer::join() {
   const std::lock_guard lock(mutex_);
   ++windows_;
   if (Session* session = session_) session->start();
-  return harvest;
+  startFlushing();
 }
 
-Harvest Tracer::leave(Harvests::Handle harvest) {
+void Tracer::leave() {
   const std::lock_guard lock(mutex_);
   Session* session = session_;
   if (--windows_ == 0 && session) session->stop();
-  return harvests_.take(harvest);
 }
 
 std::string Tracer::whyNotAttached(const Driver* driver, bool askedByName) {

@@ -28,13 +28,12 @@ class Tracer {
   /// Rules out attaching, and gives windows the reason.
   void refuse(const std::string& reason);
 
+  /// Null if the window wants neither GPU work nor device memory.
   std::unique_ptr<Recording> record(const Options& window);
   void pairClocks();
 
   /// Reports device memory from now on, or from when CUPTI is attached.
   void followMemory();
-  /// Only says so if the window's device memory is missing.
-  std::unique_ptr<Recording> checkMemory();
 
   /// The tracer for a forked child. Takes no lock.
   Tracer* successorInChild();
@@ -43,8 +42,11 @@ class Tracer {
   class WindowRecording;
   class MemoryRecording;
 
-  Harvests::Handle join(Harvests::Handle harvest);
-  Harvest leave(Harvests::Handle harvest);
+  void join();
+  void leave();
+  void startFlushing();
+  void noteMissingMemory(Collected& out);
+  std::string whyMemoryIsMissing();
   /// The driver, so that a window without GPU work can ask it why.
   const Driver* findDriverInBackground();
   template <class Look>
@@ -53,7 +55,9 @@ class Tracer {
   std::string whyNotAttached(const Driver* driver, bool askedByName);
 
   const Options process_;
-  Harvests harvests_;
+  std::atomic<int> stackUsers_{0};
+  std::atomic<bool> mayBeDumped_{false};
+  std::atomic<bool> isFlushing_{false};
   std::atomic<bool> decided_{false};
   bool isInForkedChild_ = false;
   std::atomic<bool> isLookingInBackground_{false};

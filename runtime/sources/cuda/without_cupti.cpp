@@ -9,16 +9,18 @@ namespace {
 
 class Explanation final : public Recording {
  public:
-  explicit Explanation(const char* gap) : gap_(gap) {}
+  explicit Explanation(std::vector<std::string> gaps) : gaps_(std::move(gaps)) {}
 
   void collect(const TimeBase& /*window*/, Collected& out) override {
-    sayOnce(out.losses.notes.emplace_back(
-        gap_ +
-        ": autoprof was built without CUPTI's headers; docs/install.md says how to get them"));
+    for (const std::string& gap : gaps_) {
+      sayOnce(out.losses.notes.emplace_back(
+          gap +
+          ": autoprof was built without CUPTI's headers; docs/install.md says how to get them"));
+    }
   }
 
  private:
-  std::string gap_;
+  std::vector<std::string> gaps_;
 };
 
 bool hasNvidiaDriver() {
@@ -28,29 +30,26 @@ bool hasNvidiaDriver() {
 class MissingSource final : public Source {
  public:
   std::unique_ptr<Recording> prepare(const Options& window) override {
-    const bool expected =
-        window.activities.gpuAskedByName || (window.activities.gpu && hasNvidiaDriver());
-    return expected ? std::make_unique<Explanation>("GPU work is not traced") : nullptr;
-  }
-};
-
-class MissingMemorySource final : public Source {
- public:
-  std::unique_ptr<Recording> prepare(const Options& window) override {
-    if (!window.activities.mem || !hasNvidiaDriver()) return nullptr;
-    return std::make_unique<Explanation>("device memory is not tracked");
+    const Activities& wanted = window.activities;
+    std::vector<std::string> gaps;
+    if (wanted.gpuAskedByName || (wanted.gpu && hasNvidiaDriver())) {
+      gaps.emplace_back("GPU work is not traced");
+    }
+    if (wanted.mem && hasNvidiaDriver()) gaps.emplace_back("device memory is not tracked");
+    return gaps.empty() ? nullptr : std::make_unique<Explanation>(std::move(gaps));
   }
 };
 
 }  // namespace
 
-std::unique_ptr<Source> makeCuptiSource(const Options& /*process*/) {
+namespace cuda {
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): the generated list of sources declares it.
+std::unique_ptr<Source> makeSource(const Options& /*window*/, SourceHost& /*host*/) {
   return std::make_unique<MissingSource>();
 }
 
-std::unique_ptr<Source> makeDeviceMemorySource() {
-  return std::make_unique<MissingMemorySource>();
-}
+}  // namespace cuda
 
 std::unique_ptr<Source> makeProfilerBracket() {
   return std::make_unique<MissingSource>();

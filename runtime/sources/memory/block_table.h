@@ -8,9 +8,9 @@
 #include <new>
 #include <utility>
 
-#include "format/memory_records.h"
 #include "log/arena.h"
 #include "log/clock.h"
+#include "model/memory.h"
 
 namespace autoprof::memory {
 

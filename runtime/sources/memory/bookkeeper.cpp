@@ -69,6 +69,7 @@ uint64_t Bookkeeper::applyAll() {
     timed.task(ledger_);
   }
   applyUpTo(horizon);
+  appliedUpTo_.store(horizon, std::memory_order_release);
   ledger_.keepReserve();
   return fullest;
 }
@@ -104,6 +105,19 @@ void Bookkeeper::applyUpTo(Ticks time) {
   }
 }
 
+uint64_t Bookkeeper::waitUntilCaughtUp() const {
+  // The thread may need a lock of the allocator in which the program has crashed.
+  constexpr int kMostNaps = 200;
+  const Ticks time = orderedNow();
+  for (int naps = 0; appliedUpTo_ < time && threadIsRunning_ && naps < kMostNaps; ++naps) nap();
+  uint64_t pending = 0;
+  for (MemoryQueue* queue = firstMemoryQueue(); queue && appliedUpTo_ < time; queue = queue->next) {
+    const uint64_t read = queue->read;
+    pending += queue->written - read;
+  }
+  return pending;
+}
+
 void Bookkeeper::ensureThread() {
   if (threadIsRunning_.load(std::memory_order_relaxed)) return;
   const CriticalSection section;
@@ -121,6 +135,7 @@ void Bookkeeper::run() {
     for (std::chrono::microseconds idle = 0us; idle < 1s;) {
       const uint64_t fullest = catchUp();
       idle = fullest > 0 ? 0us : idle + pause;
+      if (idle >= 1s && watches_ > 0 && hostHasAnyThread()) idle = 0us;
       if (fullest > MemoryQueue::kCapacity / 4) {
         pause = 20us;
         continue;
@@ -144,10 +159,11 @@ void Bookkeeper::resumeInParent() {
 
 void Bookkeeper::resumeInChild() {
   isPaused_ = threadIsRunning_ = false;
+  watches_ = 0;
   if (tasksMutex_.resetInChild()) abandonInPlace(tasks_);
   ledgerMutex_.resetInChild();
   if (std::exchange(isApplying_, false)) {
-    abandonInPlace(ledger_);
+    abandonInPlace(ledger_, history_);
     abandonInPlace(cursors_);
   }
   atThisMoment([old = forkingThread_.load(), now = currentThreadId()](Ledger& ledger) {

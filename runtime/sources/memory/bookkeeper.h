@@ -21,8 +21,22 @@ class Bookkeeper {
   /// Applies all that has happened so far, and returns the largest number of entries in one queue.
   uint64_t catchUp();
 
-  /// The thread ends by itself after a second with nothing to do.
+  /// The thread ends by itself after a second with nothing to do, unless a Watch is alive.
   void ensureThread();
+  /// A signal handler can only wait for the thread, so each window that may be dumped keeps it.
+  class Watch {
+   public:
+    explicit Watch(Bookkeeper& bookkeeper) : bookkeeper_(bookkeeper) { ++bookkeeper_.watches_; }
+    Watch(const Watch&) = delete;
+    Watch& operator=(const Watch&) = delete;
+    ~Watch() { --bookkeeper_.watches_; }
+
+   private:
+    Bookkeeper& bookkeeper_;
+  };
+  /// Waits a little for the thread to apply all that has happened so far, and returns the number
+  /// of entries that it has not. Async-signal-safe.
+  uint64_t waitUntilCaughtUp() const;
 
   /// Keeps the ledger still for a fork, so that the child can go on with it. Threads that need it
   /// wait only a little, as one of the host's fork handlers may be waiting for them.
@@ -51,7 +65,8 @@ class Bookkeeper {
 
   Mutex ledgerMutex_;
   bool isApplying_ = false;
-  Ledger ledger_;
+  History history_;
+  Ledger ledger_{history_};
   std::vector<Cursor> cursors_;
   std::atomic<bool> isPaused_{false};
   std::atomic<uint32_t> forkingThread_{0};
@@ -59,6 +74,8 @@ class Bookkeeper {
   Mutex tasksMutex_;
   std::vector<TimedTask> tasks_;
   std::atomic<bool> threadIsRunning_{false};
+  std::atomic<int> watches_{0};
+  std::atomic<Ticks> appliedUpTo_{0};
 };
 
 }  // namespace autoprof::memory

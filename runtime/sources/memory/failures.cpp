@@ -7,9 +7,10 @@
 #include <new>
 
 #include "log/arena.h"
+#include "log/excerpt.h"
 #include "log/reserve.h"
 #include "log/scope.h"
-#include "sources/memory/naming.h"
+#include "model/memory_decoder.h"
 #include "support/format.h"
 #include "support/log.h"
 #include "system/abandon.h"
@@ -31,7 +32,7 @@ constexpr std::chrono::seconds kLongestWait{60};
 void Failures::report(Space space, uint64_t size, int64_t deviceFree) {
   openReserve();
   const uint64_t snapshotsBefore = snapshots_;
-  const FailedAllocation failure{{0, size, currentOrigin(), space}, 0, deviceFree};
+  const FailedAllocation failure{describeRequest(space, size), deviceFree};
   // Even a failure that gets no snapshot waits, as its error may end the process.
   const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + kLongestWait);
   if (!lock) {
@@ -45,14 +46,16 @@ void Failures::report(Space space, uint64_t size, int64_t deviceFree) {
   const bool hasWaited = snapshots_ != snapshotsBefore;
   if (!hasWaited && snapshots_ < kMostSnapshots) {
     guarded([&] {
-      RawSnapshot raw = snapshotOf(failure, true);
-      if (hasStoodDown())
-        raw.losses.notes.emplace_back("the heap's changes after profiling stopped are missing");
-      save_(raw.snapshot, raw.losses);
+      MemorySnapshot snapshot = snapshotOf(failure, true);
+      if (hasStoodDown()) {
+        snapshot.losses.notes.emplace_back(
+            "the heap's changes after profiling stopped are missing");
+      }
+      host_.saveFailure(snapshot);
     });
     ++snapshots_;
   } else if (deservesLine(failure.request)) {
-    const MemorySnapshot named = snapshotOf(failure, false).snapshot;
+    const MemorySnapshot named = snapshotOf(failure, false);
     say(format("out of memory: {}; this is failure {}, and {}",
                describeFailure(named, named.failure.value_or(failure)), count_,
                hasWaited ? "it came during the last snapshot"
@@ -63,24 +66,30 @@ void Failures::report(Space space, uint64_t size, int64_t deviceFree) {
 bool Failures::deservesLine(const MemoryBlock& request) {
   const bool isNewKind =
       kindsTold_.size() < kMostKindsTold &&
-      kindsTold_.emplace(request.space, request.origin.ranges, magnitudeOf(request.size)).second;
+      kindsTold_.emplace(request.space, request.ranges, magnitudeOf(request.size)).second;
   return isNewKind || (count_ & (count_ - 1)) == 0;
 }
 
-RawSnapshot Failures::snapshotOf(const FailedAllocation& failure, bool withBlocks) {
-  const auto raw = std::make_shared<RawSnapshot>();
+MemorySnapshot Failures::snapshotOf(const FailedAllocation& failure, bool withBlocks) {
+  const auto state = std::make_shared<State>();
   bookkeeper_.atThisMoment([=](Ledger& ledger) {
-    if (withBlocks) *raw = ledger.snapshotOfLifetime(failure.request.space);
-    Origin& origin = raw->snapshot.failure.emplace(failure).request.origin;
-    origin.step = ledger.stepOf(origin.threadId);
-    if (!withBlocks) origin.native = 0;
+    if (withBlocks) *state = ledger.stateOfLifetime(failure.request.space);
+    FailedAllocation described = failure;
+    described.request.step = ledger.stepOf(failure.request.threadId);
+    if (!withBlocks) described.request.native = 0;
+    state->records.add(described);
   });
   bookkeeper_.catchUp();
+  LogExcerpt excerpt = excerptBetween(start_, readAllClocks());
+  excerpt.activities.mem = true;
+  excerpt.recordLanes = {state->records.view()};
+  excerpt.losses = state->losses;
+
   void* room = withBlocks ? roomForSymbols_.exchange(nullptr) : nullptr;
   if (room) munmap(room, kBytesForSymbols);
-  finishSnapshot(raw->snapshot, TimeBase(start_, readAllClocks()));
+  MemorySnapshot snapshot = decodeMemory(excerpt);
   if (room) expectNativeStacks();
-  return std::move(*raw);
+  return snapshot;
 }
 
 void Failures::expectNativeStacks() {

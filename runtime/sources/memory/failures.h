@@ -6,15 +6,14 @@
 #include <tuple>
 
 #include "sources/memory/bookkeeper.h"
-#include "sources/memory/memory.h"
+#include "sources/source.h"
 
 namespace autoprof::memory {
 
 /// Tells of failed allocations: the first few with a snapshot, and later ones with a line.
 class Failures {
  public:
-  Failures(Bookkeeper& bookkeeper, FailureHandler save)
-      : bookkeeper_(bookkeeper), save_(std::move(save)) {}
+  Failures(Bookkeeper& bookkeeper, SourceHost& host) : bookkeeper_(bookkeeper), host_(host) {}
 
   void report(Space space, uint64_t size, int64_t deviceFree);
   /// Maps what a snapshot gives back to the system for reading symbols and debug information,
@@ -24,10 +23,10 @@ class Failures {
 
  private:
   bool deservesLine(const MemoryBlock& request);
-  RawSnapshot snapshotOf(const FailedAllocation& failure, bool withBlocks);
+  MemorySnapshot snapshotOf(const FailedAllocation& failure, bool withBlocks);
 
   Bookkeeper& bookkeeper_;
-  FailureHandler save_;
+  SourceHost& host_;
   ClockAnchor start_ = readAllClocks();
   std::atomic<void*> roomForSymbols_{nullptr};
 

@@ -28,21 +28,23 @@ bool isConnected = false;
   return callerFrame() >= busyBelow && recoverFromJump(callerFrame());
 }
 
-template <class Body>
-void forTheProgram(Body body) noexcept {
-  if (isInTheProgram() && !hasStoodDown()) guardedBriefly(body);
+[[gnu::noinline]] void recordSlowly(MemoryOp op, const void* block, size_t size,
+                                    Ticks time) noexcept {
+  if (!isInTheProgram() || hasStoodDown()) return;
+  guardedBriefly(
+      [&] { recordMemory({op, kHostSpace, reinterpret_cast<uint64_t>(block), size, 0, time}); });
 }
 
 void onAllocated(const void* block, size_t size) noexcept {
-  forTheProgram([&] {
-    recordMemory({MemoryOp::Allocate, kHostSpace, reinterpret_cast<uint64_t>(block), size});
-  });
+  if (!tryRecordHeap(MemoryOp::Allocate, block, size)) {
+    recordSlowly(MemoryOp::Allocate, block, size, 0);
+  }
 }
 
 void onFreeing(const void* block, uint64_t time) noexcept {
-  forTheProgram([&] {
-    recordMemory({MemoryOp::Free, kHostSpace, reinterpret_cast<uint64_t>(block), 0, 0, time});
-  });
+  if (time != 0 || !tryRecordHeap(MemoryOp::Free, block, 0)) {
+    recordSlowly(MemoryOp::Free, block, 0, time);
+  }
 }
 
 void onFailed(size_t size) noexcept {

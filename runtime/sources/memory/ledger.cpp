@@ -19,8 +19,8 @@ constexpr size_t kMostSteps = 100'000;
   const Moment moment{entry.time, threadId};
   const auto key = [&](Layer layer) { return keyOf(layer, entry.space, entry.address); };
   const auto block = [&](Kind kind) {
-    const Origin origin{entry.ranges, entry.native, steps_.current(), stream, threadId};
-    return MemoryBlock{entry.address, entry.size, origin, entry.space, kind};
+    return MemoryBlock{entry.address, entry.size, steps_.current(), stream, entry.ranges,
+                       entry.native,  threadId,   entry.space,      kind};
   };
   switch (entry.op) {
     case MemoryOp::Allocate:
@@ -65,12 +65,12 @@ void Ledger::add(uint64_t key, const MemoryBlock& block, Moment moment) {
   // The free of the block that was here has not been seen, or not yet.
   if (BlockTable::Slot& stale = blocks_.find(key); stale.key != 0) settle(stale, moment);
   if (blocks_.size() >= makeRoomAt_ && !makeRoom()) {
-    changeTallies([](Period& period) { ++period.blocksLeftOut; });
+    changePeriods([](Period& period) { ++period.blocksLeftOut; });
     return;
   }
   BlockTable::Slot& slot = blocks_.insert(key);
   slot.time = moment.time;
-  slot.eventNumber = history_.count();
+  slot.eventNumber = history_->count();
   slot.block = block;
   if (hasPools_) {
     order(slot);
@@ -87,7 +87,7 @@ void Ledger::remove(uint64_t key, Space space, uint64_t address, Moment moment) 
                  layerOf(key) == Layer::System ? merged_.free(space, address) : std::nullopt) {
     countFree(*block, moment);
   } else {
-    changeTallies([](Period& period) { ++period.olderFrees; });
+    changePeriods([](Period& period) { ++period.olderFrees; });
   }
 }
 
@@ -98,29 +98,25 @@ void Ledger::settle(BlockTable::Slot& slot, Moment moment) {
 }
 
 void Ledger::countAllocation(const MemoryBlock& block, Moment moment) {
-  changeTallies([&](Period& period) { period.tally.allocate(block); });
+  changePeriods([&](Period& period) { period.stats.allocate(block); });
   if (block.kind != Kind::Segment) steps_.grow(block.space, static_cast<int64_t>(block.size));
   addEvent(block, moment, false);
 }
 
 void Ledger::countFree(const MemoryBlock& block, Moment moment) {
-  changeTallies([&](Period& period) { period.tally.free(block, history_.count()); });
+  changePeriods([&](Period& period) { period.stats.free(block, history_->count()); });
   if (block.kind != Kind::Segment) steps_.grow(block.space, -static_cast<int64_t>(block.size));
   addEvent(block, moment, true);
 }
 
 void Ledger::addEvent(const MemoryBlock& block, Moment moment, bool isFree) {
-  MemoryEvent& event = history_.append();
-  event.block = block;
-  event.time = static_cast<Nanos>(moment.time);
-  event.allocatedAfter = lifetime_.tally.current(block.space);
-  event.reservedAfter = lifetime_.tally.reserved(block.space);
-  event.threadId = moment.threadId;
-  event.isFree = isFree;
+  const MemoryStats& stats = lifetime_.stats;
+  history_->add(block, moment.time, stats.current(block.space), stats.reserved(block.space),
+                moment.threadId, isFree);
 }
 
 void Ledger::reserve(Space space, int64_t change) {
-  changeTallies([&](Period& period) { period.tally.reserve(space, change); });
+  changePeriods([&](Period& period) { period.stats.reserve(space, change); });
 }
 
 /// If the table cannot grow, the program is about to run out too, and then totals are needed most.
@@ -133,7 +129,7 @@ void Ledger::reserve(Space space, int64_t change) {
   } else if (lifetime_.blocksLeftOut % (blocks_.capacity() / 4) == 0) {
     // Not for each block, once a search for some to merge has been in vain.
     const uint64_t merged = merged_.takeSmallest(blocks_);
-    changeTallies([&](Period& period) { period.blocksMerged += merged; });
+    changePeriods([&](Period& period) { period.blocksMerged += merged; });
   }
   return blocks_.size() < makeRoomAt_;
 }
@@ -141,14 +137,17 @@ void Ledger::reserve(Space space, int64_t change) {
 bool Ledger::setAsideFor(size_t slots) const {
   // For the names of stacks, the files' buffers, and the runtime's other needs until then.
   constexpr size_t kFixedBytes = size_t{24} << 20U;
-  // A copy of each block and a pointer to sort it by, for a table that is never quite full.
-  return setAside(kFixedBytes + slots * sizeof(MemoryBlock) + history_.bytes());
+  // Each block and event is copied into a record and then decoded, and a block is sorted by a
+  // pointer. The table is at most three quarters full.
+  constexpr size_t kBytesPerSlot =
+      (kRecordWords<LiveBlockRecord> * sizeof(Word) + sizeof(MemoryBlock) + sizeof(void*)) * 3 / 4;
+  return setAside(kFixedBytes + slots * kBytesPerSlot + 2 * history_->ring().bytes());
 }
 
 [[gnu::noinline]] void Ledger::beginStep(uint64_t id, StepKey step, uint32_t threadId) {
   endStep(id);
-  if (!steps_.begin({id, step, threadId, history_.count(), lastPeriod_})) {
-    changeTallies([](Period& period) { ++period.stepsLeftOut; });
+  if (!steps_.begin({id, step, threadId, history_->count(), lastPeriod_})) {
+    changePeriods([](Period& period) { ++period.stepsLeftOut; });
   }
 }
 
@@ -156,7 +155,7 @@ bool Ledger::setAsideFor(size_t slots) const {
   const std::optional<OpenSteps::Step> step = steps_.end(id);
   if (!step) return;
   releasing_.erase(step->threadId);
-  changeTallies([](Period& period) { period.tally.endStep(); });
+  changePeriods([](Period& period) { period.stats.endStep(); });
   for (Period& period : periods_) {
     if (period.id > step->lastPeriodAtBegin) continue;
     if (period.growth.size() == kMostSteps) {
@@ -174,16 +173,16 @@ StepKey Ledger::stepOf(uint32_t threadId) {
 
 void Ledger::openPeriod(PeriodId id) {
   lastPeriod_ = id;
-  periods_.push_back({id, lifetime_.tally.startingAt(history_.count())});
+  periods_.push_back({id, lifetime_.stats.startingAt(history_->count())});
 }
 
-RawSnapshot Ledger::closePeriod(PeriodId id) {
+State Ledger::closePeriod(PeriodId id) {
   const auto period = std::find_if(periods_.begin(), periods_.end(),
                                    [&](const Period& open) { return open.id == id; });
   if (period == periods_.end()) return {};
-  RawSnapshot raw = snapshotOf(*period);
+  State state = stateOf(*period);
   periods_.erase(period);
-  return raw;
+  return state;
 }
 
 void Ledger::goOnInChild(uint32_t oldThreadId, uint32_t newThreadId) {
@@ -191,30 +190,38 @@ void Ledger::goOnInChild(uint32_t oldThreadId, uint32_t newThreadId) {
   steps_.keepOnly(oldThreadId, newThreadId);
 }
 
-RawSnapshot Ledger::snapshotOfLifetime(Space mentioned) {
-  lifetime_.tally.mention(mentioned);
-  return snapshotOf(lifetime_);
+State Ledger::stateOfLifetime(Space mentioned) {
+  lifetime_.stats.mention(mentioned);
+  State state = stateOf(lifetime_);
+  history_->ring().copyTo(state.records);
+  return state;
 }
 
-RawSnapshot Ledger::snapshotOf(Period& period) const {
-  RawSnapshot raw;
-  MemorySnapshot& snapshot = raw.snapshot;
-  snapshot.totals = period.tally.totals(history_.count());
-  snapshot.growth = std::move(period.growth);
-  snapshot.live.reserve(blocks_.size() + pieces_.size() + merged_.size());
-  for (const BlockTable::Slot& slot : blocks_) {
-    if (slot.key != 0 && !slot.isSplit) snapshot.live.push_back(slot.block);
+State Ledger::stateOf(Period& period) const {
+  State state;
+  RecordBuffer& records = state.records;
+  records.add(
+      MemoryPeriodRecord{period.stats.firstEvent(), history_->count(), history_->capacity()});
+  for (const auto& [space, use] : period.stats.totals(history_->count())) {
+    records.add<SpaceTotals>(use);
+    for (const OwnerTotals& owner : use.owners) records.add(owner);
   }
-  for (const auto& [key, piece] : pieces_) snapshot.live.push_back(piece.block);
-  merged_.appendTo(snapshot.live);
-  const uint64_t firstKept = std::max(period.tally.firstEvent(), history_.firstKept());
-  snapshot.history = history_.from(firstKept);
-  raw.losses.add("memory_entries_overwritten", firstKept - period.tally.firstEvent());
-  raw.losses.add("memory_frees_of_older_blocks", period.olderFrees);
-  raw.losses.add("memory_blocks_merged", period.blocksMerged);
-  raw.losses.add("memory_blocks_left_out", period.blocksLeftOut);
-  raw.losses.add("memory_steps_left_out", period.stepsLeftOut);
-  return raw;
+  for (const auto& [step, bytes] : period.growth) {
+    records.add(StepGrowthRecord{step, bytes.empty() ? 0 : bytes[kHostSpace], kHostSpace});
+    for (size_t space = kHostSpace + 1; space < bytes.size(); ++space) {
+      if (bytes[space] != 0) records.add(StepGrowthRecord{step, bytes[space], space});
+    }
+  }
+  for (const BlockTable::Slot& slot : blocks_) {
+    if (slot.key != 0 && !slot.isSplit) records.add(LiveBlockRecord{slot.block});
+  }
+  for (const auto& [key, piece] : pieces_) records.add(LiveBlockRecord{piece.block});
+  merged_.addTo(records);
+  state.losses.add("memory_frees_of_older_blocks", period.olderFrees);
+  state.losses.add("memory_blocks_merged", period.blocksMerged);
+  state.losses.add("memory_blocks_left_out", period.blocksLeftOut);
+  state.losses.add("memory_steps_left_out", period.stepsLeftOut);
+  return state;
 }
 
 }  // namespace autoprof::memory

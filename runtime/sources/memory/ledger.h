@@ -6,18 +6,18 @@
 #include <vector>
 
 #include "format/basics.h"
-#include "log/memory_queue.h"
 #include "sources/memory/block_table.h"
 #include "sources/memory/history.h"
+#include "sources/memory/memory_stats.h"
 #include "sources/memory/merged_blocks.h"
 #include "sources/memory/open_steps.h"
-#include "sources/memory/tally.h"
+#include "sources/memory/queue.h"
 
 namespace autoprof::memory {
 
-/// A snapshot whose times are still ticks, and whose stacks and steps have no names yet.
-struct RawSnapshot {
-  MemorySnapshot snapshot;
+/// The end of a period, as the records of format/memory_records.h.
+struct State {
+  RecordBuffer records;
   Losses losses;
 };
 
@@ -27,8 +27,11 @@ class Ledger {
  public:
   using PeriodId = uint64_t;
 
-  /// A change overwrites the history so far.
-  void setHistoryCapacity(size_t entries) { history_.setCapacity(entries); }
+  explicit Ledger(History& history) : history_(&history) {
+    lifetime_.stats = MemoryStats().startingAt(history.count());
+  }
+
+  History& history() { return *history_; }
 
   void apply(const MemoryEntry& entry, uint32_t threadId, uint64_t stream);
 
@@ -42,10 +45,10 @@ class Ledger {
   StepKey stepOf(uint32_t threadId);
 
   void openPeriod(PeriodId id);
-  RawSnapshot closePeriod(PeriodId id);
+  State closePeriod(PeriodId id);
   void goOnInChild(uint32_t oldThreadId, uint32_t newThreadId);
-  /// Over all of the ledger's life.
-  RawSnapshot snapshotOfLifetime(Space mentioned);
+  /// Over all of the ledger's life, and with a copy of the history.
+  State stateOfLifetime(Space mentioned);
 
   /// Sets aside what a snapshot takes to make and to write.
   void keepReserve() const { setAsideFor(blocks_.capacity()); }
@@ -53,7 +56,7 @@ class Ledger {
  private:
   struct Period {
     PeriodId id = 0;
-    Tally tally;
+    MemoryStats stats;
     std::vector<StepGrowth> growth{};
     uint64_t olderFrees = 0;
     uint64_t blocksMerged = 0;
@@ -83,7 +86,7 @@ class Ledger {
   };
 
   template <class Change>
-  void changeTallies(Change change) {
+  void changePeriods(Change change) {
     change(lifetime_);
     for (Period& period : periods_) change(period);
   }
@@ -98,7 +101,7 @@ class Ledger {
   void reserve(Space space, int64_t change);
   bool makeRoom();
   bool setAsideFor(size_t slots) const;
-  RawSnapshot snapshotOf(Period& period) const;
+  State stateOf(Period& period) const;
 
   // Pools, in segments.cpp.
   void addSegment(const MemoryBlock& segment, Moment moment);
@@ -107,13 +110,13 @@ class Ledger {
   std::vector<uint64_t> allocationsUnder(const MemoryBlock& segment);
   void cover(const BlockTable::Slot& slot, const MemoryBlock& segment, Moment moment);
   void uncover(uint64_t segmentKey, Moment moment);
-  void retract(const Piece& piece, const MemoryBlock& part, const MemoryBlock& rest);
+  void retract(const Piece& piece, const MemoryBlock& part, const MemoryBlock& rest, Moment moment);
   void freePieces(const MemoryBlock& block, Moment moment);
 
   BlockTable blocks_;
   size_t makeRoomAt_ = blocks_.capacity() / 2;
   MergedBlocks merged_;
-  History history_;
+  History* history_;
   OpenSteps steps_;
   std::map<std::pair<Space, uint64_t>, int64_t> driverPools_;
   Period lifetime_;

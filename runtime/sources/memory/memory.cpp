@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include "log/loss_counts.h"
 #include "log/scope.h"
 #include "log/switches.h"
 #include "log/unwinder.h"
@@ -11,7 +12,6 @@
 #include "sources/memory/bypass.h"
 #include "sources/memory/failures.h"
 #include "sources/memory/heap.h"
-#include "sources/memory/naming.h"
 #include "support/log.h"
 #include "system/abandon.h"
 
@@ -21,35 +21,37 @@ namespace {
 
 std::atomic<bool> deviceMemoryIsTracked{false};
 
-bool wantsMemory(const Options& options) {
-  return options.activities.mem || options.activities.heap;
-}
-
-class Tracker final : public MemorySource, private StepObserver {
+class Tracker final : public Source, private StepObserver {
  public:
-  explicit Tracker(FailureHandler onFailure) : failures(bookkeeper, std::move(onFailure)) {}
+  explicit Tracker(SourceHost& host) : failures(bookkeeper, host) {}
 
-  void trackAlways(const Options& process) override {
+  /// Tracks from now on, so that windows know the blocks that are older than they are.
+  void configure(const Options& process) override {
     // The new lease comes first, so that the ledger is kept.
-    auto lease = wantsMemory(process) ? std::make_unique<Lease>(*this, process) : nullptr;
+    auto lease = process.activities.anyMemory() ? std::make_unique<Lease>(*this, process) : nullptr;
     always_ = std::move(lease);
     // Not right after a fork, as most children only go on to exec.
     if (!std::exchange(goesOnFromParent_, false) && always_) bookkeeper.ensureThread();
   }
 
   std::unique_ptr<Recording> prepare(const Options& window) override {
-    if (!wantsMemory(window)) return nullptr;
+    if (!window.activities.anyMemory()) return nullptr;
+    if (window.isForFlightRecorder) return std::make_unique<HistoryRecording>(bookkeeper);
     return std::make_unique<WindowRecording>(*this, window);
   }
 
   void loadLibraries(const Options& window) override {
-    if (wantsMemory(window) && window.nativeStacks) loadUnwinder();
+    if (window.activities.anyMemory() && window.nativeStacks) loadUnwinder();
+  }
+
+  LossCounts::Count beforeDump() override {
+    return {"memory_entries_pending", stepObserver ? bookkeeper.waitUntilCaughtUp() : 0};
   }
 
   void beforeFork() override { bookkeeper.pauseForFork(); }
   void afterForkInParent() override { bookkeeper.resumeInParent(); }
 
-  /// `trackAlways` comes next.
+  /// `configure` comes next.
   void afterForkInChild() override {
     mutex_.resetInChild();
     resetQueuesInChild();
@@ -67,7 +69,7 @@ class Tracker final : public MemorySource, private StepObserver {
 
  private:
   void onStepBegun(uint64_t id, const Site& kind, int64_t number) override {
-    recordMemory({MemoryOp::BeginStep, kHostSpace, stepKeyOf(kind, number), id});
+    recordMemory({MemoryOp::BeginStep, kHostSpace, stepKeyOf(kind.id, number), id});
     bookkeeper.ensureThread();
   }
 
@@ -81,13 +83,13 @@ class Tracker final : public MemorySource, private StepObserver {
       const std::lock_guard lock(tracker_.mutex_);
       const bool isFirst = tracker_.leases_ == 0 && !tracker_.goesOnFromParent_;
       tracker_.bookkeeper.atThisMoment([isFirst, entries = options.memEntries](Ledger& ledger) {
-        if (isFirst) ledger = Ledger();
-        ledger.setHistoryCapacity(static_cast<size_t>(entries));
+        if (isFirst) ledger = Ledger(ledger.history());
+        ledger.history().setCapacity(static_cast<size_t>(entries));
       });
       // Sets memory aside before the program can use it all up.
       if (isFirst) tracker_.bookkeeper.catchUp();
       if (options.nativeStacks) {
-        setNativeStacks(true);
+        wantsNativeStacks = true;
         tracker_.failures.expectNativeStacks();
       }
       if (options.activities.mem) deviceMemoryIsTracked = true;
@@ -103,8 +105,12 @@ class Tracker final : public MemorySource, private StepObserver {
       if (--tracker_.leases_ > 0) return;
       disconnectHeap();
       deviceMemoryIsTracked = false;
-      setNativeStacks(false);
+      wantsNativeStacks = false;
       stepObserver = nullptr;
+      // The rest of the log can then use the room.
+      orStandDown([&] {
+        tracker_.bookkeeper.atThisMoment([](Ledger& ledger) { ledger.history().setCapacity(0); });
+      });
     }
 
     std::optional<std::string> heapProblem;
@@ -112,6 +118,18 @@ class Tracker final : public MemorySource, private StepObserver {
    private:
     Tracker& tracker_;
     Demand rangesAsStacks_{Switch::Ranges};
+  };
+
+  /// The flight recorder takes the history that is in the log, and no state.
+  class HistoryRecording final : public Recording {
+   public:
+    explicit HistoryRecording(Bookkeeper& bookkeeper) : bookkeeper_(bookkeeper) {}
+
+    void collect(const TimeBase& /*window*/, Collected& /*out*/) override { bookkeeper_.catchUp(); }
+
+   private:
+    Bookkeeper& bookkeeper_;
+    Bookkeeper::Watch watch_{bookkeeper_};
   };
 
   class WindowRecording final : public Recording {
@@ -129,20 +147,19 @@ class Tracker final : public MemorySource, private StepObserver {
 
     void close() override {
       tracker_.bookkeeper.atThisMoment(
-          [id = period_, raw = raw_](Ledger& ledger) { *raw = ledger.closePeriod(id); });
+          [id = period_, state = state_](Ledger& ledger) { *state = ledger.closePeriod(id); });
     }
 
-    void collect(const TimeBase& window, Collected& out) override {
+    void collect(const TimeBase& /*window*/, Collected& out) override {
       tracker_.bookkeeper.catchUp();
-      out.memory = std::move(raw_->snapshot);
-      for (const auto& [cause, count] : raw_->losses.counts) out.losses.add(cause, count);
+      out.state.add(std::move(state_->records));
+      out.losses.add(state_->losses);
       if (lease_.heapProblem) {
         out.losses.notes.push_back(*lease_.heapProblem);
       } else if (tracksHeap_) {
         lookForBypasses();
         for (std::string& note : describeBypasses()) out.losses.notes.push_back(std::move(note));
       }
-      finishSnapshot(*out.memory, window);
     }
 
    private:
@@ -150,7 +167,8 @@ class Tracker final : public MemorySource, private StepObserver {
     Lease lease_;
     bool tracksHeap_;
     Ledger::PeriodId period_ = 0;
-    std::shared_ptr<RawSnapshot> raw_ = std::make_shared<RawSnapshot>();
+    std::shared_ptr<State> state_ = std::make_shared<State>();
+    Bookkeeper::Watch watch_{tracker_.bookkeeper};
   };
 
   Mutex mutex_;
@@ -163,14 +181,17 @@ class Tracker final : public MemorySource, private StepObserver {
 Tracker* tracker = nullptr;
 
 }  // namespace
-}  // namespace memory
 
-std::unique_ptr<MemorySource> makeMemorySource(FailureHandler onFailure) {
-  auto source = std::make_unique<memory::Tracker>(std::move(onFailure));
-  memory::tracker = source.get();
-  startMemoryQueues([] { memory::tracker->bookkeeper.catchUp(); });
+// NOLINTNEXTLINE(misc-use-internal-linkage): the generated list of sources declares it.
+std::unique_ptr<Source> makeSource(const Options& window, SourceHost& host) {
+  if (!window.activities.anyMemory()) return nullptr;
+  auto source = std::make_unique<Tracker>(host);
+  tracker = source.get();
+  startMemoryQueues([] { tracker->bookkeeper.catchUp(); });
   return source;
 }
+
+}  // namespace memory
 
 bool tracksDeviceMemory() {
   return memory::deviceMemoryIsTracked.load(std::memory_order_acquire);

@@ -40,7 +40,7 @@ uint64_t MergedBlocks::takeSmallest(BlockTable& table) {
 }
 
 void MergedBlocks::add(const MemoryBlock& block) {
-  Sum& sum = sums_[{block.space, stretchOf(block.address), block.origin.ranges}];
+  Sum& sum = sums_[{block.space, stretchOf(block.address), block.ranges}];
   sum.lastAddress = std::max(sum.lastAddress, block.address);
   if (sum.count++ == 0) {
     sum.block = block;
@@ -48,8 +48,8 @@ void MergedBlocks::add(const MemoryBlock& block) {
   }
   sum.block.address = std::min(sum.block.address, block.address);
   sum.block.size += block.size;
-  if (sum.block.origin.native != block.origin.native) sum.block.origin.native = 0;
-  if (sum.block.origin.step != block.origin.step) sum.block.origin.step = 0;
+  if (sum.block.native != block.native) sum.block.native = 0;
+  if (sum.block.step != block.step) sum.block.step = 0;
 }
 
 std::optional<MemoryBlock> MergedBlocks::free(Space space, uint64_t address) {
@@ -73,8 +73,8 @@ std::optional<MemoryBlock> MergedBlocks::free(Space space, uint64_t address) {
   return block;
 }
 
-void MergedBlocks::appendTo(std::vector<MemoryBlock>& blocks) const {
-  for (const auto& [key, sum] : sums_) blocks.push_back(sum.block);
+void MergedBlocks::addTo(RecordBuffer& state) const {
+  for (const auto& [key, sum] : sums_) state.add(LiveBlockRecord{sum.block});
 }
 
 }  // namespace autoprof::memory

@@ -4,7 +4,6 @@
 #include <map>
 #include <optional>
 #include <tuple>
-#include <vector>
 
 #include "sources/memory/block_table.h"
 
@@ -21,8 +20,7 @@ class MergedBlocks {
   /// Takes out one block of the mean size, from a sum that may hold this address.
   std::optional<MemoryBlock> free(Space space, uint64_t address);
 
-  void appendTo(std::vector<MemoryBlock>& blocks) const;
-  size_t size() const { return sums_.size(); }
+  void addTo(RecordBuffer& state) const;
 
  private:
   struct Sum {

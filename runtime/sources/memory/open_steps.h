@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "format/memory_records.h"
+#include "model/memory.h"
 
 namespace autoprof::memory {
 

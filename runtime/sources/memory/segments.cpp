@@ -96,33 +96,33 @@ void Ledger::cover(const BlockTable::Slot& slot, const MemoryBlock& segment, Mom
 
     const MemoryBlock head = partOf(piece.block, 0, part.address);
     const MemoryBlock tail = partOf(piece.block, endOf(part), UINT64_MAX);
-    retract(piece, part, head.size > 0 ? head : tail);
+    retract(piece, part, head.size > 0 ? head : tail, moment);
     reserve(part.space, -static_cast<int64_t>(part.size));
     covers_.emplace(keyOf(Layer::Segment, segment.space, segment.address),
                     Cover{part, slot.key, slot.eventNumber});
     if (head.size > 0)
       pieces_[systemKey(head)] = {head, piece.countedAt, piece.listedAt, piece.wasSegment};
     if (tail.size == 0) continue;
-    const uint64_t listedAt = head.size > 0 ? history_.count() : piece.listedAt;
+    const uint64_t listedAt = head.size > 0 ? history_->count() : piece.listedAt;
     pieces_[systemKey(tail)] = {tail, piece.countedAt, listedAt, piece.wasSegment};
     if (head.size > 0) addEvent(tail, moment, false);
   }
 }
 
 /// As if only `rest` had been allocated.
-void Ledger::retract(const Piece& piece, const MemoryBlock& part, const MemoryBlock& rest) {
+void Ledger::retract(const Piece& piece, const MemoryBlock& part, const MemoryBlock& rest,
+                     Moment moment) {
   const auto bytes = static_cast<int64_t>(part.size);
   const bool isAll = rest.size == 0 && piece.listedAt == piece.countedAt;
-  changeTallies([&](Period& period) { period.tally.retract(part, piece.countedAt, isAll); });
+  changePeriods([&](Period& period) { period.stats.retract(part, piece.countedAt, isAll); });
   steps_.retract(part.space, bytes, piece.countedAt);
-  history_.lowerTotalsFrom(piece.countedAt, part.space, bytes);
-  history_.replaceBlock(piece.listedAt, rest);
+  history_->add(RetractionRecord{rest, piece.listedAt, piece.countedAt, bytes, moment.time});
 }
 
 void Ledger::removeSegment(uint64_t key, Moment moment) {
   const BlockTable::Slot& found = blocks_.find(key);
   if (found.key == 0) {
-    changeTallies([](Period& period) { ++period.olderFrees; });
+    changePeriods([](Period& period) { ++period.olderFrees; });
     return;
   }
   const uint64_t firstBlock = keyOf(Layer::Pool, found.block.space, found.block.address);
@@ -132,7 +132,7 @@ void Ledger::removeSegment(uint64_t key, Moment moment) {
     settle(blocks_.find(*block++), moment);
   }
   settle(blocks_.find(key), moment);
-  releasing_.emplace(moment.threadId, history_.count());
+  releasing_.emplace(moment.threadId, history_->count());
   uncover(key, moment);
 }
 
@@ -145,7 +145,7 @@ void Ledger::uncover(uint64_t segmentKey, Moment moment) {
     if (part.kind == Kind::Pooled) reserve(part.space, static_cast<int64_t>(part.size));
     const BlockTable::Slot& slot = blocks_.find(blockKey);
     if (slot.key == 0 || slot.eventNumber != blockEventNumber) continue;
-    pieces_[systemKey(part)] = {part, history_.count(), history_.count(), true};
+    pieces_[systemKey(part)] = {part, history_->count(), history_->count(), true};
     countAllocation(part, moment);
   }
   covers_.erase(first, last);
@@ -163,7 +163,7 @@ void Ledger::freePieces(const MemoryBlock& block, Moment moment) {
   for (auto entry = first; entry != last; ++entry) {
     const Piece& piece = entry->second;
     if (!wasOnItsWayOut(piece)) continue;
-    retract(piece, piece.block, partOf(piece.block, 0, 0));
+    retract(piece, piece.block, partOf(piece.block, 0, 0), moment);
     if (block.kind == Kind::Whole) reserve(block.space, -static_cast<int64_t>(piece.block.size));
   }
   for (auto entry = first; entry != last; ++entry) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <utility>
 
+#include "model/operator_name.h"
 #include "support/text.h"
 
 namespace autoprof::nvtx {
@@ -10,7 +11,7 @@ namespace {
 
 struct StepRule {
   std::string glob;
-  StepListener& listener;
+  SourceHost& listener;
   const StepRule* replaced;  ///< kept, because other threads may still be reading it
 };
 
@@ -36,7 +37,12 @@ std::optional<int64_t> trailingNumber(std::string_view name) {
 /// Returns 0 unless the range counts as a step.
 uint64_t beginStep(std::string_view name) {
   const StepRule* rule = stepRule.load(std::memory_order_acquire);
-  if (!rule || rule->glob.empty() || !matchesGlob(rule->glob, name)) return 0;
+  if (!rule || rule->glob.empty()) return 0;
+  const std::string_view whole = name;
+  // The id that PyTorch appends to a name counts operators, not steps.
+  if (const auto parts = OperatorName::parse(whole)) name = parts->name;
+  if (!matchesGlob(rule->glob, name) && (name == whole || !matchesGlob(rule->glob, whole)))
+    return 0;
   // Digits that the glob spells out, or that never change, as in "step 3/10", number nothing.
   static std::atomic<int64_t> lastNumber{-1};
   std::optional<int64_t> number = trailingNumber(rule->glob) ? std::nullopt : trailingNumber(name);
@@ -50,7 +56,7 @@ void endStep(uint64_t step) {
 
 }  // namespace
 
-void setStepRule(const std::string& glob, StepListener& listener) {
+void setStepRule(const std::string& glob, SourceHost& listener) {
   stepRule = new StepRule{glob, listener, stepRule};
 }
 

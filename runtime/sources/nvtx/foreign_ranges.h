@@ -12,7 +12,7 @@
 namespace autoprof::nvtx {
 
 /// An empty glob makes no steps.
-void setStepRule(const std::string& glob, StepListener& listener);
+void setStepRule(const std::string& glob, SourceHost& listener);
 
 /// Returns whether it was recorded as a range.
 bool push(Domain domain, std::string_view name);

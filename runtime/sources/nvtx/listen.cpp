@@ -194,7 +194,7 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(
   return 1;
 }
 
-void autoprof::listenToNvtx(const std::string& stepGlob, StepListener& steps) {
+void autoprof::listenToNvtx(const std::string& stepGlob, SourceHost& steps) {
   constexpr const char* kVariable = "NVTX_INJECTION64_PATH";
   nvtx::setStepRule(stepGlob, steps);
   // An inherited path to another copy of the runtime is replaced, or that copy would load too.

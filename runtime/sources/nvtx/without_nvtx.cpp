@@ -21,7 +21,7 @@ std::unique_ptr<Source> makeWindowRange() {
   return nullptr;
 }
 
-void listenToNvtx(const std::string& stepGlob, StepListener& /*steps*/) {
+void listenToNvtx(const std::string& stepGlob, SourceHost& /*steps*/) {
   if (!stepGlob.empty()) explain("nvtx_step finds no steps");
 }
 

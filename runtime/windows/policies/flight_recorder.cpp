@@ -60,7 +60,8 @@ LogMark FlightRecorder::oldestKept() const {
   return oldest ? *oldest : LogMark();
 }
 
-std::shared_ptr<Window> FlightRecorder::onStepEnded(Window& rolling, StepId id) {
+std::shared_ptr<Window> FlightRecorder::onStepEnded(Window& rolling, StepId id,
+                                                    const StepUsage& usage) {
   const auto found = open_.extract(id);
   if (!found) return nullptr;
   const OpenStep& step = found.mapped();
@@ -74,8 +75,11 @@ std::shared_ptr<Window> FlightRecorder::onStepEnded(Window& rolling, StepId id) 
   // One stall holds up the steps of all threads, and the first of them to end has saved most
   // of the others.
   if (isSlow(duration, kind) && end - kind.lastSlowEnd > duration / 2) {
-    copy = copyFor(rolling, step, {step.number, duration, kind.median()});
-    kind.lastSlowEnd = end;
+    const SlowStep slow{step.number, duration, kind.median()};
+    const bool wasPreempted =
+        usage.ready > (duration - slow.median) / 2 && !isSlow(duration - usage.ready, kind);
+    if (maySave(step, slow, wasPreempted)) copy = copyFor(rolling, step, slow);
+    if (!wasPreempted) kind.lastSlowEnd = end;
   }
   kind.durations[kind.count++ % kind.durations.size()] = duration;
   marksOfOpenSteps_.erase(step.since);
@@ -98,18 +102,22 @@ Nanos FlightRecorder::Kind::median() const {
   return sorted[size / 2];
 }
 
-std::shared_ptr<Window> FlightRecorder::copyFor(const Window& rolling, const OpenStep& step,
-                                                SlowStep slow) {
+bool FlightRecorder::maySave(const OpenStep& step, const SlowStep& slow, bool wasPreempted) {
+  // One such step shows the cause, and a busy machine would soon use up max_triggers with them.
+  if (wasPreempted) return counts_.preemptedSteps++ == 0 && counts_.limit > 0;
   if (counts_.slowSteps++ == counts_.limit) {
     say(format("max_triggers={} is reached, so later slow steps are only counted", counts_.limit));
   }
-  if (counts_.slowSteps > counts_.limit) {
-    if (slow.duration > counts_.worstUnsavedTime) {
-      counts_.worstUnsavedTime = slow.duration;
-      counts_.worstUnsaved = describeSlowStep(slow, step.kind);
-    }
-    return nullptr;
+  if (counts_.slowSteps <= counts_.limit) return true;
+  if (slow.duration > counts_.worstUnsavedTime) {
+    counts_.worstUnsavedTime = slow.duration;
+    counts_.worstUnsaved = describeSlowStep(slow, step.kind);
   }
+  return false;
+}
+
+std::shared_ptr<Window> FlightRecorder::copyFor(const Window& rolling, const OpenStep& step,
+                                                SlowStep slow) {
   Window::Identity identity{std::string(step.kind), step.firstNumber, true};
   identity.slowStep = slow;
   auto copy = std::make_shared<Window>(rolling, step.since->second, std::move(identity));
@@ -130,9 +138,9 @@ std::shared_ptr<Window> FlightRecorder::copyForFailure(const Window& rolling,
 }
 
 Options flightRecorderOptions(Options process) {
-  // CUPTI would slow every launch of the run. Memory has a history of its own.
+  // CUPTI would slow every launch of the run.
   process.activities.gpu = process.activities.gpuAskedByName;
-  process.activities.mem = process.activities.heap = false;
+  process.isForFlightRecorder = true;
   return process;
 }
 

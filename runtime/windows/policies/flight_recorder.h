@@ -15,6 +15,8 @@ struct TriggerCounts {
   int64_t limit = 0;  ///< the option max_triggers
   int64_t failures = 0;
   int64_t slowSteps = 0;
+  /// Slow only because they waited for a core. These are not among `slowSteps`.
+  int64_t preemptedSteps = 0;
   std::string worstUnsaved;
   Nanos worstUnsavedTime = 0;
 };
@@ -26,7 +28,7 @@ class FlightRecorder final : public Policy {
 
   Window::Identity identify(const StepPosition* /*firstStep*/) override { return {"trigger"}; }
   void onStepBegun(Window& rolling, const StepPosition& position, StepId id) override;
-  std::shared_ptr<Window> onStepEnded(Window& rolling, StepId id) override;
+  std::shared_ptr<Window> onStepEnded(Window& rolling, StepId id, const StepUsage& usage) override;
 
   /// An open window of all that is kept, for a failed allocation. Null past max_triggers.
   std::shared_ptr<Window> copyForFailure(const Window& rolling, std::string pathStem);
@@ -59,7 +61,10 @@ class FlightRecorder final : public Policy {
 
   LogMark oldestKept() const;
   bool isSlow(Nanos duration, const Kind& kind) const;
-  std::shared_ptr<Window> copyFor(const Window& rolling, const OpenStep& step, SlowStep slow);
+  /// Counts the step. Returns false if it is past its limit.
+  bool maySave(const OpenStep& step, const SlowStep& slow, bool wasPreempted);
+  static std::shared_ptr<Window> copyFor(const Window& rolling, const OpenStep& step,
+                                         SlowStep slow);
 
   TriggerCounts& counts_;
   Triggers triggers_;

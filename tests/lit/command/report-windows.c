@@ -6,10 +6,10 @@
 // RUN: env AUTOPROF_SCHEDULE=wait=2,warmup=1,active=3,repeat=5 AUTOPROF_QUIET=1 ./program
 // RUN: %autoprof report | FileCheck %s --implicit-check-not=Rank
 // CHECK:     program: 15 steps of "step" in 5 windows
-// CHECK:     ProfilerStep#3
-// CHECK:     ProfilerStep#9
-// CHECK:     ProfilerStep#29
-// CHECK-DAG: {{^}}ProfilerStep* 15
+// CHECK:     step#3
+// CHECK:     step#9
+// CHECK:     step#29
+// CHECK-DAG: {{^}}step* 15
 // CHECK-DAG: {{^}}layer 1500
 // RUN: %autoprof report --format json | %python %S/Inputs/pick.py \
 // RUN:   '[(len(t["files"]), len(t["steps"]), [n["count"] for n in t["call_tree"]]) for t in it["traces"]]' \

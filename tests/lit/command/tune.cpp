@@ -49,6 +49,9 @@
 // RUN: cmp rules.list once.list
 // RUN: %autoprof tune before --budget 1000 | count 0
 
+// A list keeps its encoding, however it was saved, and the rules that it has are recognised.
+// RUN: %python %S/Inputs/saved_lists.py %autoprof tune before --budget 0.1%% -o
+
 // RUN: not %autoprof tune before --budget 0.02 2>&1 | FileCheck %s --check-prefix=BUDGET
 // RUN: not %autoprof tune before --budget nan%% 2>&1 | FileCheck %s --check-prefix=BUDGET
 // RUN: not %autoprof tune before --budget 0 2>&1 | FileCheck %s --check-prefix=BUDGET

@@ -21,6 +21,7 @@
 // RUN:   && ls out/*/*/*.pt.trace.json.gz | count 160 \
 // RUN:   && test $(cut -d' ' -f1 many) -le $((5 * $(cut -d' ' -f1 few))) || exit 1; done
 #include <autoprof/autoprof.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -42,9 +43,21 @@ static void pass(const char* kind, const char* range) {
   autoprof_step_end(step);
 }
 
-static void recur(void) {
+// The first sample in a library reads its symbols. Without this, chance would decide in which window
+// the C library's are read, and they can take more memory than the test lets the program grow.
+static void getSampledInTheCLibrary(void) {
+  const autoprof_token step = autoprof_step_begin("train");
+  for (int i = 0; i < 5000000; ++i) rand();
+  autoprof_step_end(step);
+}
+
+static void recur(bool isFirst) {
   autoprof_set_step_counter("train", 0);
-  pass("train", "work");
+  if (isFirst) {
+    getSampledInTheCLibrary();
+  } else {
+    pass("train", "work");
+  }
   autoprof_flush();
 }
 
@@ -60,7 +73,7 @@ int main(int argc, char** argv) {
     if (strcmp(mode, "kinds") == 0) pass(name, "work");
     // Two names take turns, so that remembering only the latest folder is not enough.
     if (strcmp(mode, "alternating") == 0) autoprof_set_option("name", i % 2 ? "odd" : "even");
-    if (strcmp(mode, "alternating") == 0 || strcmp(mode, "recurring") == 0) recur();
+    if (strcmp(mode, "alternating") == 0 || strcmp(mode, "recurring") == 0) recur(i == 0);
     if (i == count / 4) earlyPeak = peakMebibytes();
   }
   autoprof_flush();

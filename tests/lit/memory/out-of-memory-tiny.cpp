@@ -42,6 +42,7 @@ Link* newest;
 }
 
 int main() {
-  allowOnly(8 << 20);
+  // The log takes some MiB of this, more or less as its own thread is early or late.
+  allowOnly(32 << 20);
   step();
 }

@@ -5,6 +5,11 @@
 // RUN: FileCheck %s --check-prefix=ERR < %t.err
 // RUN: cat %t.out/*/n-oom-0/*.memory.txt | FileCheck %s --check-prefix=TEXT
 // RUN: %show-memory %t.out | grep -v -e '^  alloc' -e '^  free' | FileCheck %s
+//
+// The report points to the snapshot, with a trace of the last steps and without one.
+// RUN: not %autoprof report %t.out 2>&1 | grep "its snapshot of memory is the text file .*memory.txt"
+// RUN: %profile-heap AUTOPROF_TRIGGER=oom %t
+// RUN: %autoprof report %t.out | grep 'Out of memory: host could not give .* to "hoard"'
 #include <unistd.h>
 
 #include <cerrno>

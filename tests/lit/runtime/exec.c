@@ -17,10 +17,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-AUTOPROF_RANGE static void launched(void) {
+static void listDescriptors(void) {
   for (int number = 0; number < 256; ++number) {
     if (fcntl(number, F_GETFD) != -1) printf("open %d, ", number);
   }
+}
+
+AUTOPROF_RANGE static void launched(void) {
   sigset_t blocked;
   sigprocmask(SIG_BLOCK, NULL, &blocked);
   for (int number = 1; number < 32; ++number) {
@@ -51,6 +54,8 @@ AUTOPROF_RANGE static void launch(char* program) {
 }
 
 int main(int argc, char** argv) {
+  // Its own window may open hardware counters, which are not inherited.
+  if (argc > 1) listDescriptors();
   autoprof_next_step(NULL);
   autoprof_next_step(NULL);
   argc > 1 ? launched() : launch(argv[0]);

@@ -2,9 +2,10 @@
 // past its cap.
 // NO-SANITIZERS: they keep memory of their own for what was freed
 // RUN: %build-c %s
-// RUN: %profile AUTOPROF_QUIET=1 AUTOPROF_SCHEDULE=wait=9900,active=100 %t
+// Samples are off, as the first that falls in a library reads its symbols, whenever that may be.
+// RUN: %profile AUTOPROF_ACTIVITIES=cpu,sched AUTOPROF_QUIET=1 AUTOPROF_SCHEDULE=wait=9900,active=100 %t
 // RUN: ls %t.out/*/*/*.gz | count 100
-// RUN: rm -r %t.out && %profile AUTOPROF_STEPS=0: AUTOPROF_BUFFER_MB=2 %t 2>&1 | FileCheck %s
+// RUN: rm -r %t.out && %profile AUTOPROF_ACTIVITIES=cpu,sched AUTOPROF_STEPS=0: AUTOPROF_BUFFER_MB=2 %t 2>&1 | FileCheck %s
 // CHECK: buffer_full
 #include <autoprof/autoprof.h>
 #include <stdio.h>

@@ -8,7 +8,7 @@
 // HOST: 0 1.234,5
 // CHECK: ProfilerStep#1234
 // CHECK: counter loss: 1234.5 0.25
-// SUMMARY: ProfilerStep* 1 {{.*}} 100.0%
+// SUMMARY: step* 1 {{.*}} 100.0%
 #include <autoprof/autoprof.h>
 
 #include <cstdio>

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
@@ -125,6 +126,8 @@ const Verbs& verbs() {
       {"show-tracing", showTracing},
       {"log", [](const Command& command, int64_t) { journal("-- " + command.argument); }},
       {"flush", [](const Command&, int64_t) { autoprof_flush(); }},
+      {"raise", [](const Command& command,
+                   int64_t) { std::raise(static_cast<int>(command.number("signal", 0))); }},
       {"exit", [](const Command&, int64_t) { std::exit(0); }},
       {"fatal-error", [](const Command&, int64_t) { tracing().die(); }},
       {"rival-takes-buffers", [](const Command&, int64_t) { Tracing::stealBuffers(); }},

@@ -1,26 +1,28 @@
 import { Canvas, fitted, themed } from "./canvas.js";
 import { button } from "./dom.js";
+import { labelOf } from "./names.js";
 import { clamp, timeTicks } from "./units.js";
 
 /**
- * @typedef {{start: number, end: number, label: string, count: number, isPlain?: boolean}} Box
+ * @typedef {{start: number, end: number, name: string, text: string, count: number,
+ *   hue?: number}} Box It shows `text`, which is its name or shorter. Without a hue it is grey.
  * @typedef {{boxes: Box[], title?: string}} Row Its boxes are in order; a title takes their place.
  */
 
 const ROW_HEIGHT = 20;
 const AXIS_HEIGHT = 22;
-const HUES = [212, 196, 168, 140, 88, 44, 26, 6, 328, 264];
 
 /**
- * The same for a function under each of its labels, and for all steps of a kind.
+ * The label tells a function's calls apart, so it is the last part to be cut.
+ * @param {CanvasRenderingContext2D} pen
  * @param {string} name
+ * @param {number} width
  */
-function hueOf(name) {
-  let hash = 7;
-  for (const letter of name.slice(0, 80).replace(/\[.*|#\d+$|\*$/, "")) {
-    hash = (hash * 31 + letter.charCodeAt(0)) % 1000003;
-  }
-  return HUES[hash % HUES.length];
+function fittedName(pen, name, width) {
+  const label = labelOf(name);
+  const room = width - pen.measureText(label).width;
+  if (room <= 0) return fitted(pen, label, width);
+  return fitted(pen, name.slice(0, name.length - label.length), room) + label;
 }
 
 /** Rows of boxes along an axis of time that zooms and pans: a flame graph, or a timeline. */
@@ -277,7 +279,7 @@ export class BoxChart {
       if (right - left < 1 && right <= drawnUntil && !isCurrent) continue;
       const width = right - left > 3 ? right - left - 1 : Math.max(right - left, 1);
       drawnUntil = left + width;
-      pen.fillStyle = box.isPlain ? colours.plain : `hsl(${hueOf(box.label)} ${colours.tone})`;
+      pen.fillStyle = box.hue === undefined ? colours.plain : `hsl(${box.hue} ${colours.tone})`;
       pen.beginPath();
       pen.roundRect(left, y, width, ROW_HEIGHT - 1, width > 6 ? 2 : 0);
       pen.fill();
@@ -285,7 +287,7 @@ export class BoxChart {
       if (isCurrent) pen.stroke();
       const start = Math.max(left, 0) + 4;
       const room = Math.min(right, this.canvas.width) - start - 3;
-      if (room > 16) pen.fillText(fitted(pen, box.label, room), start, y + ROW_HEIGHT / 2);
+      if (room > 16) pen.fillText(fittedName(pen, box.text, room), start, y + ROW_HEIGHT / 2);
     }
   }
 }

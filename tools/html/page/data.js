@@ -3,19 +3,37 @@
 
 /**
  * @typedef {number} Name
- * @typedef {{name: Name, start: number, end: number, duration: number, gpuBusy: number,
- *   cut: boolean}} Step `end` is that of its GPU work, if that is later.
+ * @typedef {{name: Name, start: number, end: number, duration: number, pace: number,
+ *   gpuBusy: number, cut: boolean}} Step `end` is that of its GPU work, if that is later. `pace` is
+ *   the duration, or the GPU's time for the step where the host runs ahead.
+ * @typedef {{cause: string, title: Name, time: number, ranges: [name: Name, time: number][]}} Part
+ * @typedef {{total: number, steps: number, stepsOverlap: boolean, hidden: number,
+ *   parts: Part[]}} Budget Without steps, it is of the whole trace. `hidden` is the GPU's time that
+ *   the host does not wait for.
+ * @typedef {{name: Name, count: number, total: number}} ClassRow
+ * @typedef {[perSecond: number, peak: number]} Rate Either is 0 if it is unknown, and a rate that
+ *   is over the peak is -1.
+ * @typedef {{name: Name, shapes: Name, precision: Name, count: number, total: number,
+ *   flops: Rate, bytes: Rate}} RateRow
+ * @typedef {{name: Name, ranks: number, bytes: number, busBytes: number, count: number,
+ *   total: number, shortest: number}} CollectiveRow Bytes are of one call; 0 is unknown.
  * @typedef {{name: Name, shapes: Name, count: number, self: number, total: number, mean: number,
  *   p99: number, gpuSelf: number, gpuTotal: number, hostBytes: number, gpuBytes: number,
- *   metrics: [name: Name, amount: number][]}} RangeRow
+ *   ready: number, blocked: number, metrics: [name: Name, amount: number][]}} RangeRow
  * @typedef {{name: Name, count: number, total: number, mean: number, p99: number,
  *   bytes: number}} KernelRow
  * @typedef {[parent: number, name: Name, count: number, cpu: number, gpu: number]} Call
- *   The first is the root, and each comes after its parent.
- * @typedef {{name: Name, isGpu: boolean, lanes: number[][]}} Track A lane has four numbers for each
- *   box: the time since the last one's start, its length, its name, and how many slices it joins.
- * @typedef {{name: string, atStart: number, atEnd: number, peak: number, peakIn: Name,
- *   curve: Point[], growth: Point[]}} Space `growth` counts steps and bytes from the first step's end.
+ *   The first is the root, and each comes after its parent. Sampled code has a count of 0.
+ * @typedef {{range: Name, function: Name, line: Name, source: Name, time: number}} HotLine
+ * @typedef {{name: Name, running: number, ready: number, blocked: number,
+ *   sampled: number}} ThreadRow
+ * @typedef {{name: Name, isGpu: boolean, states: number[], levels: number[][]}} Track A level, and
+ *   the states, have four numbers for each box: the time since the last one's start, its length, its
+ *   name, and how many slices it joins.
+ * @typedef {{name: string, hasTotals: boolean, atStart: number, atEnd: number, peak: number,
+ *   peakIn: Name, holders: [name: Name, bytes: number][], curve: Point[], growth: Point[]}} Space
+ *   Without totals, only differences of bytes are true. `growth` counts steps and bytes from the
+ *   first step's end.
  * @typedef {[time: number, allocated: number, reserved: number]} Point
  */
 
@@ -29,12 +47,20 @@
  * @property {number} windows
  * @property {number} recorded
  * @property {{span: number, idle: number, communication: number, overlapped: number}} gpu
+ * @property {Budget} budget
  * @property {number} stepCount
  * @property {number} medianStep
+ * @property {number} p99Step
  * @property {Step[]} steps
  * @property {RangeRow[]} ranges
  * @property {KernelRow[]} kernels
+ * @property {ClassRow[]} kernelClasses
+ * @property {RateRow[]} rates
+ * @property {CollectiveRow[]} collectives
  * @property {Call[]} calls
+ * @property {number} sampled
+ * @property {HotLine[]} hotLines
+ * @property {ThreadRow[]} threads
  * @property {Track[]} tracks
  * @property {Space[]} memory
  * @property {string[]} notes
@@ -44,12 +70,15 @@
 /**
  * @typedef {{title: string, rows: number[][]}} HeatMap By rank and step; -1 where unknown.
  * @typedef {{thinned: string, steps: Name[], ranks: number[], maps: HeatMap[]}} Heat
- * @typedef {{title: Name, text: Name, ranks: string}} Finding
+ * @typedef {{title: Name, text: Name, advice: Name, gain: number, ranks: string}} Finding
  * @typedef {{worker: Name, window: Name, rankCount: number, worldSize: number,
  *   findings: Finding[], stragglers: number[], heat?: Heat, views: View[]}} Job
  */
 
-/** @type {{version: string, jobs: Job[], notes: string[], names: string[]}} */
+/**
+ * @type {{version: string, jobs: Job[], notes: string[], names: string[],
+ *   shortNames: [name: Name, text: string][]}}
+ */
 export const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
 /** @param {Name} name */

@@ -1,6 +1,7 @@
 import { BoxChart } from "./box_chart.js";
 import { nameOf } from "./data.js";
 import { chooser, section } from "./dom.js";
+import { hueOf, shortNameOf } from "./names.js";
 import { formatCount, formatShare, formatTime } from "./units.js";
 
 /** @import {Row} from "./box_chart.js" */
@@ -30,8 +31,11 @@ function flameRows(calls, timeOf) {
     const [, name, count] = calls[index];
     const end = start + timeOf(calls[index]);
     rows[depth] ??= { boxes: [] };
-    const label = index > 0 ? nameOf(name) : "all threads";
-    rows[depth].boxes.push({ start, end, label, count, isPlain: index === 0 });
+    const look =
+      index > 0
+        ? { name: nameOf(name), text: shortNameOf(name), hue: count > 0 ? hueOf(name) : undefined }
+        : { name: "all threads", text: "all threads" };
+    rows[depth].boxes.push({ start, end, count, ...look });
     callees[index].sort((a, b) => timeOf(calls[b]) - timeOf(calls[a]));
     callees[index].reduce((at, callee) => place(callee, depth + 1, at), start);
     return end;
@@ -41,13 +45,13 @@ function flameRows(calls, timeOf) {
 }
 
 /** @param {View} view */
-export function flameSection({ calls, thinned }) {
+export function flameSection({ calls, sampled, thinned }) {
   const metrics = FLAME_METRICS.filter(({ timeOf }) => timeOf(calls[0]) > 0);
   if (metrics.length === 0) return undefined;
   let whole = 0;
-  const chart = new BoxChart("Flame graph", ({ start, end, label, count }) => {
+  const chart = new BoxChart("Flame graph", ({ start, end, name, count }) => {
     const times = count > 1 ? ` in ${formatCount(count)} calls` : "";
-    return `${formatTime(end - start)}${times} · ${formatShare(end - start, whole)} · ${label}`;
+    return `${formatTime(end - start)}${times} · ${formatShare(end - start, whole)} · ${name}`;
   });
   /** @param {number} index */
   const show = (index) => {
@@ -61,7 +65,7 @@ export function flameSection({ calls, thinned }) {
     "flame",
     {
       title: "Flame graph",
-      about: "All calls added up, under their callers",
+      about: `All calls added up, under their callers${sampled ? "; sampled code is grey" : ""}`,
       controls: [metrics.length > 1 && chooser("Width", titles, show), ...chart.controls],
       thinned: thinned.flame,
     },

@@ -1,11 +1,14 @@
+import { budgetSection } from "./budget.js";
 import { report } from "./data.js";
 import { chooser, element } from "./dom.js";
 import { flameSection } from "./flame_graph.js";
+import { collectivesSection, kernelClassesSection, ratesSection } from "./gpu_tables.js";
 import { heatSection } from "./heat_map.js";
+import { hotLinesSection } from "./hot_lines.js";
 import { memorySection } from "./memory_chart.js";
 import { findingsSection, heading, jobTitle, notesSection } from "./overview.js";
 import { stepChartOf } from "./step_chart.js";
-import { kernelsSection, rangesSection } from "./tables.js";
+import { kernelsSection, rangesSection, threadsSection } from "./tables.js";
 import { timelineOf } from "./timeline.js";
 
 /** @import {View} from "./data.js" */
@@ -20,7 +23,7 @@ function stepSections(view) {
   function choose(step) {
     for (const chart of charts) chart?.show(step);
   }
-  const times = view.steps.map((step) => (step.cut ? 0 : step.duration));
+  const times = view.steps.map((step) => (step.cut ? 0 : step.pace));
   choose(Math.max(times.indexOf(Math.max(...times)), 0));
   return charts.map((chart) => chart?.section);
 }
@@ -50,12 +53,18 @@ function showPage(jobIndex, viewIndex, focused) {
   const job = report.jobs[jobIndex];
   const view = job.views[viewIndex];
   const sections = [
-    findingsSection(job),
+    budgetSection(view),
+    findingsSection(job, view),
     heatSection(job),
     ...stepSections(view),
     flameSection(view),
     rangesSection(view),
+    hotLinesSection(view),
+    kernelClassesSection(view),
     kernelsSection(view),
+    ratesSection(view),
+    collectivesSection(view),
+    threadsSection(view),
     memorySection(view),
     notesSection(job, view),
   ].filter((made) => made !== undefined);

@@ -1,6 +1,7 @@
 import { Canvas, drawLevel, themed } from "./canvas.js";
 import { nameOf } from "./data.js";
 import { element, section } from "./dom.js";
+import { sortableTable } from "./table.js";
 import { clamp, formatBytes, formatTime, timeTicks } from "./units.js";
 
 /** @import {Point, Space, Step, View} from "./data.js" */
@@ -20,7 +21,7 @@ function bytesChart(curve, { label, marks, ticksOf, describe }) {
   const canvas = new Canvas(label, "Point at the curve, or use the arrows.");
   const from = Math.min(curve[0][0], 0);
   const to = Math.max(curve[curve.length - 1][0], from + 1);
-  const hasReserve = curve.some(([, allocated, reserved]) => reserved > allocated);
+  const hasReserve = curve.some(([, allocated, reserved]) => reserved > Math.max(allocated, 0));
   const lowest = Math.min(0, ...curve.map((point) => point[1]));
   const highest = Math.max(4, ...curve.map((point) => Math.max(point[1], point[2])));
   /** @param {number} time */
@@ -88,18 +89,25 @@ function bytesChart(curve, { label, marks, ticksOf, describe }) {
  * @param {Space} space
  * @param {Step[]} steps
  */
-function useOverTime({ name, curve, atStart, atEnd, peak, peakIn }, steps) {
+function useOverTime({ name, hasTotals, curve, atStart, atEnd, peak, peakIn }, steps) {
   const change = `${atEnd < atStart ? "" : "+"}${formatBytes(atEnd - atStart)} by the end`;
   const place = nameOf(peakIn) && ` in ${nameOf(peakIn)}`;
-  const summary = `${formatBytes(atStart)} at the start, ${change}, and a peak of ${formatBytes(peak)}`;
-  const chart = bytesChart([[Math.min(curve[0][0], 0), atStart, curve[0][2]], ...curve], {
+  const summary = hasTotals
+    ? `${formatBytes(atStart)} at the start, ${change}, and a peak of ${formatBytes(peak)}`
+    : `The trace has no totals, so bytes count from its start: ${change}, and a peak of +${formatBytes(peak - atStart)}`;
+  /** @type {Point[]} */
+  const levels = [[Math.min(curve[0][0], 0), atStart, curve[0][2]], ...curve];
+  /** @type {Point[]} */
+  const changes = levels.map(([time, allocated]) => [time, allocated - atStart, 0]);
+  const chart = bytesChart(hasTotals ? levels : changes, {
     label: `Memory on ${name}`,
     marks: steps.length <= 50 ? steps.map((step) => step.start) : [],
     ticksOf: timeTicks,
     describe([time, allocated, reserved]) {
       const step = steps.find(({ start, duration }) => start <= time && time <= start + duration);
-      const reserve = reserved > allocated ? `, ${formatBytes(reserved)} reserved` : "";
       const moment = `${formatTime(time)}${step ? ` in ${nameOf(step.name)}` : ""}`;
+      if (!hasTotals) return `${formatBytes(allocated)} since the start · at ${moment}`;
+      const reserve = reserved > allocated ? `, ${formatBytes(reserved)} reserved` : "";
       return `${formatBytes(allocated)} allocated${reserve} · at ${moment}`;
     },
   });
@@ -125,6 +133,15 @@ function growthByStep({ name, growth }) {
   ];
 }
 
+/** @param {Space} space */
+function holdersOfPeak({ holders }) {
+  if (holders.length === 0) return [];
+  const { content } = sortableTable(holders, ([name]) => [name], [
+    { title: "Size", value: ([, bytes]) => bytes, format: formatBytes, hasShare: true },
+  ]);
+  return [element("p", { class: "faint" }, "Live at the peak, by what allocated it"), ...content];
+}
+
 /** @param {View} view */
 export function memorySection({ memory, steps, thinned }) {
   if (memory.length === 0) return undefined;
@@ -139,6 +156,7 @@ export function memorySection({ memory, steps, thinned }) {
         element("h3", {}, space.name),
         ...useOverTime(space, steps),
         ...growthByStep(space),
+        ...holdersOfPeak(space),
       ),
     ),
   );

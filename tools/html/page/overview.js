@@ -14,9 +14,11 @@ export function jobTitle({ worker, window, views }) {
  * @param {Job} job
  * @param {View} view
  */
-function keyFigures({ rankCount, worldSize }, { stepCount, medianStep, recorded, gpu, memory }) {
+function keyFigures({ rankCount, worldSize }, view) {
+  const { stepCount, medianStep, p99Step, recorded, gpu, memory } = view;
   const figures = [];
-  if (stepCount > 0) figures.push(["Median step", formatTime(medianStep)]);
+  if (medianStep > 0) figures.push([stepCount > 1 ? "Step, p50" : "Step", formatTime(medianStep)]);
+  if (medianStep > 0 && stepCount > 1) figures.push(["Step, p99", formatTime(p99Step)]);
   if (stepCount > 0) figures.push(["Steps", formatCount(stepCount)]);
   figures.push(["Recorded", formatTime(recorded)]);
   if (worldSize > rankCount) figures.push(["Ranks", `${rankCount} of ${worldSize}`]);
@@ -26,7 +28,9 @@ function keyFigures({ rankCount, worldSize }, { stepCount, medianStep, recorded,
     figures.push(["Communication", formatTime(gpu.communication)]);
     figures.push(["Of that, overlapped", formatShare(gpu.overlapped, gpu.communication)]);
   }
-  for (const { name, peak } of memory) figures.push([`Peak on ${name}`, formatBytes(peak)]);
+  for (const { name, hasTotals, peak } of memory) {
+    figures.push([`Peak on ${name}`, hasTotals ? formatBytes(peak) : "unknown"]);
+  }
   return figures;
 }
 
@@ -53,15 +57,23 @@ export function heading(job, view) {
   );
 }
 
-/** @param {Job} job */
-export function findingsSection({ findings }) {
+/**
+ * @param {Job} job
+ * @param {View} view
+ */
+export function findingsSection({ findings }, { stepCount }) {
   if (findings.length === 0) return undefined;
-  const items = findings.map(({ title, text, ranks }) =>
+  /** @param {number} gain */
+  const gainOf = (gain) =>
+    `${stepCount > 0 ? "A step" : "The run"} could gain at most ${formatTime(gain)}`;
+  const items = findings.map(({ title, text, advice, gain, ranks }) =>
     element(
       "li",
       {},
       element("h3", {}, nameOf(title), ranks && ` on ${ranks}`),
+      gain > 0 && element("p", { class: "gain" }, gainOf(gain)),
       element("p", {}, nameOf(text)),
+      nameOf(advice) && element("p", { class: "advice" }, nameOf(advice)),
     ),
   );
   return section("findings", { title: "Findings" }, element("ul", { class: "findings" }, ...items));

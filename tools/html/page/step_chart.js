@@ -11,9 +11,10 @@ const STEP_PLOT = { left: 56, top: 8, bottom: 108, widestColumn: 96 };
  * @param {Step} step
  * @param {number} median
  */
-function describeStep({ name, duration, gpuBusy, cut }, median) {
-  const parts = [nameOf(name), formatTime(duration)];
-  parts.push(cut ? "cut short" : `${(duration / Math.max(median, 1)).toFixed(2)} × the median`);
+function describeStep({ name, duration, pace, gpuBusy, cut }, median) {
+  const parts = [nameOf(name), formatTime(pace)];
+  parts.push(cut ? "cut short" : `${(pace / Math.max(median, 1)).toFixed(2)} × p50`);
+  if (formatTime(duration) !== formatTime(pace)) parts.push(`host ${formatTime(duration)}`);
   if (gpuBusy > 0) parts.push(`GPU busy ${formatTime(gpuBusy)}`);
   return parts.join(" · ");
 }
@@ -26,12 +27,12 @@ export function stepChartOf({ steps, medianStep, thinned }, onChoice) {
   if (steps.length < 2) return undefined;
   const { left, top, bottom, widestColumn } = STEP_PLOT;
   const canvas = new Canvas("Step times", "Click a step, or use the arrows, to see its timeline.");
-  const longest = Math.max(1, ...steps.map((step) => Math.max(step.duration, step.gpuBusy)));
+  const longest = Math.max(1, ...steps.map((step) => Math.max(step.pace, step.gpuBusy)));
   const pitchOf = () => Math.min((canvas.width - left) / steps.length, widestColumn);
   /** @param {number} time */
   const yOf = (time) => bottom - (time / longest) * (bottom - top);
   /** @param {Step} step */
-  const isSlow = (step) => step.duration > 1.5 * medianStep;
+  const isSlow = (step) => step.pace > 1.5 * medianStep;
   let [chosen, pointed] = [0, -1];
 
   canvas.setHeight(bottom + 22);
@@ -41,13 +42,13 @@ export function stepChartOf({ steps, medianStep, thinned }, onChoice) {
     for (const { value, label } of timeTicks(0, longest, 4)) {
       drawLevel(pen, { label, y: yOf(value), left, right: left + pitch * steps.length });
     }
-    steps.forEach(({ duration, gpuBusy, cut }, index) => {
+    steps.forEach(({ pace, gpuBusy, cut }, index) => {
       const [x, width] = [left + index * pitch + gap / 2, pitch - gap];
       const [usual, strong] = isSlow(steps[index]) ? ["alert-bar", "alert"] : ["bar", "accent"];
       const cpuWidth = gpuBusy > 0 ? width * 0.7 : width;
       pen.globalAlpha = cut || index === pointed ? 0.7 : 1;
       pen.fillStyle = themed(index === chosen ? strong : usual);
-      pen.fillRect(x, yOf(duration), cpuWidth, bottom - yOf(duration));
+      pen.fillRect(x, yOf(pace), cpuWidth, bottom - yOf(pace));
       pen.fillStyle = themed("gpu");
       pen.fillRect(x + cpuWidth, yOf(gpuBusy), width - cpuWidth, bottom - yOf(gpuBusy));
     });
@@ -82,7 +83,7 @@ export function stepChartOf({ steps, medianStep, thinned }, onChoice) {
 
   const gpu = steps.some((step) => step.gpuBusy > 0) ? "; green is the GPU's busy time" : "";
   const slow = steps.some(isSlow) ? "; orange is over 1.5 × that" : "";
-  const about = `The dashed line is the median, ${formatTime(medianStep)}${slow}${gpu}`;
+  const about = `The dashed line is p50, ${formatTime(medianStep)}${slow}${gpu}`;
   return {
     section: section("steps", { title: "Steps", about, thinned: thinned.steps }, canvas.element),
     /** @param {number} step */

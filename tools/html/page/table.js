@@ -1,5 +1,9 @@
+import { nameOf } from "./data.js";
 import { button, element } from "./dom.js";
+import { shortNameOf } from "./names.js";
 import { formatCount, formatShare } from "./units.js";
+
+/** @import {Name} from "./data.js" */
 
 /**
  * @template Item
@@ -34,10 +38,12 @@ function figureCell(column, item, sum) {
  * A table of named items that sorts and filters. Columns of zeros are left out.
  * @template Item
  * @param {Item[]} items
- * @param {(item: Item) => string} titleOf
+ * @param {(item: Item) => Name[]} namesOf They make up the first cell.
  * @param {Column<Item>[]} allColumns At first it is sorted by the first that has a share.
  */
-export function sortableTable(items, titleOf, allColumns) {
+export function sortableTable(items, namesOf, allColumns) {
+  /** @param {Item} item */
+  const titleOf = (item, spell = nameOf) => namesOf(item).map(spell).join(" ").trimEnd();
   const columns = allColumns.filter((column) => items.some((item) => column.value(item) !== 0));
   const sums = columns.map((column) => items.reduce((sum, item) => sum + column.value(item), 0));
   const filter = element("input", {
@@ -77,7 +83,7 @@ export function sortableTable(items, titleOf, allColumns) {
           element(
             "tr",
             {},
-            element("td", { title: titleOf(item) }, titleOf(item)),
+            element("td", { title: titleOf(item) }, titleOf(item, shortNameOf)),
             ...columns.map((column, index) => figureCell(column, item, sums[index])),
           ),
         ),

@@ -1,27 +1,41 @@
 import { BoxChart } from "./box_chart.js";
 import { nameOf } from "./data.js";
 import { chooser, section } from "./dom.js";
+import { hueOf, shortNameOf } from "./names.js";
 import { formatCount, formatTime } from "./units.js";
 
 /** @import {Box, Row} from "./box_chart.js" */
 /** @import {Track, View} from "./data.js" */
 
+const READY = "ready, waiting for a core";
+const JOINED = "short slices";
+/** @type {Record<string, Partial<Box>>} */
+const STATES = {
+  running: { hue: 140 },
+  ready: { name: READY, text: READY, hue: 6 },
+  blocked: { hue: undefined },
+  [JOINED]: { name: "changes of state", text: "changes of state", hue: 44 },
+};
+
 /**
  * The boxes that reach into a stretch of time, counted from its start.
- * @param {number[]} lane
+ * @param {number[]} level
  * @param {number} from
  * @param {number} to
  */
-function boxesWithin(lane, from, to) {
+function boxesWithin(level, from, to) {
   /** @type {Box[]} */
   const boxes = [];
   let start = 0;
-  for (let at = 0; at < lane.length; at += 4) {
-    start += lane[at];
-    const [end, name, count] = [start + lane[at + 1], nameOf(lane[at + 2]), lane[at + 3]];
+  for (let at = 0; at < level.length; at += 4) {
+    start += level[at];
+    const [end, name, count] = [start + level[at + 1], level[at + 2], level[at + 3]];
     if (start >= to || end <= from) continue;
-    const label = count > 1 && !name ? "short slices" : name;
-    boxes.push({ start: start - from, end: end - from, label, count, isPlain: !name });
+    const look =
+      count > 1 && !nameOf(name)
+        ? { name: JOINED, text: JOINED }
+        : { name: nameOf(name), text: shortNameOf(name), hue: hueOf(name) };
+    boxes.push({ start: start - from, end: end - from, count, ...look });
   }
   return boxes;
 }
@@ -33,10 +47,11 @@ function boxesWithin(lane, from, to) {
  * @returns {Row[]}
  */
 function timelineRows(tracks, from, to) {
-  return tracks.flatMap(({ name, lanes }) => {
-    const rows = lanes
-      .map((lane) => ({ boxes: boxesWithin(lane, from, to) }))
-      .filter(({ boxes }) => boxes.length > 0);
+  return tracks.flatMap(({ name, states, levels }) => {
+    const strip = boxesWithin(states, from, to).map((box) => ({ ...box, ...STATES[box.name] }));
+    const rows = [strip, ...levels.map((level) => boxesWithin(level, from, to))]
+      .filter((boxes) => boxes.length > 0)
+      .map((boxes) => ({ boxes }));
     return rows.length > 0 ? [{ title: nameOf(name), boxes: [] }, ...rows] : [];
   });
 }
@@ -44,8 +59,8 @@ function timelineRows(tracks, from, to) {
 /** @param {Track[]} tracks */
 function extentOf(tracks) {
   let [start, end] = [Infinity, -Infinity];
-  for (const lane of tracks.flatMap((track) => track.lanes)) {
-    for (const box of boxesWithin(lane, 0, Infinity)) {
+  for (const level of tracks.flatMap((track) => [track.states, ...track.levels])) {
+    for (const box of boxesWithin(level, 0, Infinity)) {
       [start, end] = [Math.min(start, box.start), Math.max(end, box.end)];
     }
   }
@@ -58,19 +73,22 @@ function extentOf(tracks) {
  */
 export function timelineOf({ tracks, steps, thinned }, onChoice) {
   if (tracks.length === 0) return undefined;
-  const chart = new BoxChart("Timeline", ({ start, end, label, count }) => {
+  const chart = new BoxChart("Timeline", ({ start, end, name, count }) => {
     const joined = count > 1 ? `${formatCount(count)} × ` : "";
     const moment = `${start < 0 ? "−" : ""}${formatTime(Math.abs(start))}`;
-    return `${formatTime(end - start)} from ${moment} · ${joined}${label}`;
+    return `${formatTime(end - start)} from ${moment} · ${joined}${name}`;
   });
-  const names = steps.map((step) => `${nameOf(step.name)} · ${formatTime(step.duration)}`);
+  const names = steps.map((step) => `${nameOf(step.name)} · ${formatTime(step.pace)}`);
+  const hasStates = tracks.some((track) => track.states.length > 0);
+  const legend = hasStates ? "; a top row is green if running, red if ready, grey if blocked" : "";
   const stepChooser = chooser("Step", [...names, "Whole recording"], onChoice);
   return {
     section: section(
       "timeline",
       {
         title: "Timeline",
-        about: tracks.some((track) => track.isGpu) ? "GPU streams and threads" : "Threads",
+        about:
+          (tracks.some((track) => track.isGpu) ? "GPU streams and threads" : "Threads") + legend,
         controls: [steps.length > 0 && stepChooser, ...chart.controls],
         thinned: thinned.timeline,
       },

@@ -39,6 +39,15 @@ export function formatAmount(amount) {
   return amount.toPrecision(3);
 }
 
+/**
+ * @param {number} rate
+ * @param {string} unit
+ */
+export function formatRate(rate, unit) {
+  const amount = formatAmount(rate);
+  return `${amount}${amount.includes(" ") ? "" : " "}${unit}`;
+}
+
 /** @param {number} count */
 export function formatCount(count) {
   return count.toLocaleString("en-US");

@@ -40,9 +40,27 @@ for heat in job.get("heat", {}).get("maps", []):
     print(f"heat: {heat['title']}:", *(round(row[1] / 1e6) for row in heat["rows"][:4]), "ms")
 view = job["views"][0]
 print("steps:", *(step["duration"] // 1000 for step in view["steps"][:4]))
+print("pace:", view["medianStep"] // 1000, view["p99Step"] // 1000)
+budget = view["budget"]
+assert sum(part["time"] for part in budget["parts"]) == budget["total"]
+if budget["stepsOverlap"]:
+    print("steps overlap")
+for part in budget["parts"]:
+    ranges = [ascii(names[name]) for name, _ in part["ranges"]]
+    print("budget:", part["cause"], part["time"] // max(budget["steps"], 1) // 1000, *ranges)
+for finding in job["findings"]:
+    print("finding:", names[finding["title"]], finding["gain"] // 1000, names[finding["advice"]])
+for row in view["kernelClasses"]:
+    print("class:", names[row["name"]], row["count"], row["total"] // 1000)
+for row in view["rates"]:
+    print("rate:", names[row["name"]], f"{row['flops'][0]:.3g}")
+for space in view["memory"]:
+    print("memory:", space["name"], "with" if space["hasTotals"] else "without", "totals")
+short_names = [dict(report["shortNames"]).get(index, name) for index, name in enumerate(names)]
+assert len(set(short_names)) == len(names), "two names read the same"
 for row in view["ranges"][:20]:
     print("range:", ascii(names[row["name"]]), row["count"], row["total"] // 1000)
 for track in view["tracks"]:
-    print(f"track: {names[track['name']]}:", *(sum(lane[3::4]) for lane in track["lanes"]))
+    print(f"track: {names[track['name']]}:", *(sum(level[3::4]) for level in track["levels"]))
 for section, sentence in view["thinned"].items():
     print(f"thinned: {section}: {sentence}")

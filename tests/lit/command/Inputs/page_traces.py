@@ -29,6 +29,53 @@ def rich():
     loop("rich", body, steps=4, worker=HOSTILE[0], host=HOSTILE[1], notes=[HOSTILE[2]])
 
 
+def layers():
+    """The host queues a step in 1 ms, and the GPU takes 10 ms for it, or 16 ms for step 5."""
+
+    def body(trace, number):
+        for function in ("forward", "backward"):
+            for layer in ("fc1", "fc2"):
+                with trace.range(f"{function}[{layer}]"):
+                    trace.launch("sgemm_128x64", 3500 if number == 5 else 2000)
+                    trace.now += 195
+        for variant in ("Add", "Mul"):
+            with trace.range("update"):
+                trace.launch(
+                    f"void elementwise_kernel<{'x' * 60}, {variant}, {'y' * 60}>(int)", 1000
+                )
+                trace.now += 95
+
+    loop("layers", body)
+
+
+def rates():
+    """2e9 FLOP in 1 ms, and memory events without totals, as PyTorch wrote them in 2021."""
+    trace = Trace()
+    shapes = {"Input Dims": [[1000, 1000], [1000, 1000]], "Input type": ["float", "float"]}
+    with trace.step(0), trace.range("aten::mm", **shapes):
+        trace.launch("sgemm_128x64", 1000)
+        trace.allocate(4096, 4 << 20)
+        del trace.events[-1]["args"]["Total Allocated"]
+    trace.save("rates")
+
+
+def overlap():
+    """Two threads take their steps at once, each in a Python frame."""
+    trace = Trace()
+    for number in range(4):
+        trace.now = 1000 * (number // 2) + 10 * number
+        first = len(trace.events)
+        with trace.step(number), trace.range("serve.py(7): handle"):
+            trace.launch("sgemm_128x64", 100)
+            trace.now += 900
+        for event in trace.events[first:]:
+            if event.get("name", "").startswith("serve.py"):
+                event["cat"] = "python_function"
+            if event.get("cat") != "kernel":
+                event["tid"] = 1 + number % 2
+    trace.save("overlap")
+
+
 def bare():
     trace = Trace()
     trace.work("alone", 100)

@@ -98,68 +98,6 @@ def on_gpu(trace, _number, kernels=10, kernel=1000, host=900):
             trace.now += host
 
 
-def findings():
-    def leak(trace, number):
-        on_cpu(trace, number)
-        with trace.range("remember"):
-            trace.allocate(8192 + number, 64 << 10)
-
-    def fill_cache(trace, number):
-        (leak if number == 1 else on_cpu)(trace, number)
-
-    def leak_at_times(trace, number):
-        (leak if number % 3 == 1 else on_cpu)(trace, number)
-
-    def read_loss(trace, _):
-        with trace.range("loss"):
-            trace.launch("reduce", 5000)
-            trace.sync()
-            trace.now += 300
-        for _ in range(10):
-            trace.work("log", 100)
-
-    def plan(trace, number):
-        with trace.range("prepare"):
-            trace.work("plan", 10000)
-        on_gpu(trace, number, host=995)
-
-    def reduce(trace, number, stream):
-        trace.launch("ncclDevKernel_AllReduce", 5000, stream)
-        on_gpu(trace, number)
-
-    def bridged(trace, number):
-        on_gpu(trace, number, host=500)
-        trace.work("wait for data", 4000)
-
-    loop("clean-cpu", on_cpu)
-    loop("clean-gpu", on_gpu)
-    loop("clean-cache", fill_cache)
-    loop("clean-overlap", lambda t, n: reduce(t, n, stream=8))
-    loop("clean-bridged", bridged)
-    loop("launch", lambda t, n: on_gpu(t, n, kernels=100, kernel=2, host=5))
-    loop("host", plan)
-    loop("sync", read_loss)
-    loop("input", lambda t, n: on_cpu(t, n, data=9900))
-    loop("outlier", lambda t, n: on_cpu(t, n, forward=34000 if n == 6 else 4000))
-    loop("outlier-of-3", lambda t, n: on_cpu(t, n, forward=34000 if n == 0 else 4000), steps=3)
-    loop("leak", leak)
-    loop("leak-at-times", leak_at_times)
-    loop("lost", on_cpu, lost={"buffer_full": 1234})
-    loop("exposed", lambda t, n: reduce(t, n, stream=7))
-    loop("between", on_cpu, gap=10000)
-
-    trace = Trace()
-    trace.add("cpu_op", "decode", trace.now + 500, 2500, tid=2, cut=True)
-    with trace.step(7, cut=True), trace.range("forward", cut=True):
-        trace.now += 1000
-        trace.work("attention", 2000, cut=True)
-    trace.extra = {"lost": {"ranges_cut": 4}, "notes": ["the program ended with SIGSEGV"]}
-    trace.save("crash")
-    trace.rank = 1
-    trace.save("crash-in-job")
-    loop("crash-in-job", on_cpu)
-
-
 def job(
     folder, ranks, slow, wait="combine", where="backward", layout="inside", apart=0, pass_in=200
 ):
@@ -253,10 +191,11 @@ def diffs():
         paused=1,
         extra=None,
         kind="train",
+        steps=21,
     ):
         noise = random.Random(seed)
         trace = Trace()
-        for number in range(21):
+        for number in range(steps):
             with trace.step(number):
                 with trace.range("forward"):
                     trace.work("gemm", round(forward * (1 + noise.uniform(-jitter, jitter))))
@@ -309,6 +248,35 @@ def diffs():
     among_others("mixed-slower", 2000, 3000)
     loop("pause", on_cpu, gap=100)
     loop("pause-longer", on_cpu, gap=2000)
+    for steps in (1, 2, 3):
+        run(f"base-{steps}", 1, steps=steps, jitter=0.1)
+        run(f"little-slower-{steps}", 2, forward=4600, steps=steps, jitter=0.1)
+        run(f"twice-{steps}", 2, forward=20000, steps=steps, jitter=0.1)
+
+    def ahead(folder, kernel=1000, kept=10, **extra):
+        def body(trace, number):
+            on_gpu(trace, number, kernel=kernel, host=10)
+            kernels = [event for event in trace.events if event["cat"] == "kernel"]
+            for index, event in enumerate(kernels if number == 7 else []):
+                if index % 10 >= kept:
+                    trace.events.remove(event)
+
+        loop(folder, body, **extra)
+
+    ahead("ahead")
+    ahead("ahead-slower", kernel=1500)
+    ahead("ahead-half-lost", kept=5, lost={"gpu_records_dropped": 40})
+    ahead("ahead-all-lost", kept=0, lost={"gpu_records_dropped": 80})
+    ahead("ahead-one-lost", lost={"gpu_launches": 1})
+
+    def copy(trace, log):
+        trace.launch("gemm", 10000)
+        trace.work("log", log)
+        with trace.range("read loss"):
+            trace.sync()
+
+    loop("copy", lambda t, _: copy(t, log=8000))
+    loop("copy-sooner", lambda t, _: copy(t, log=2000))
     job("four", 4, {})
     job("two", 2, {})
 
@@ -332,4 +300,4 @@ def formats():
 
 
 if __name__ == "__main__":
-    {"findings": findings, "jobs": jobs, "diffs": diffs, "formats": formats}[sys.argv[1]]()
+    {"jobs": jobs, "diffs": diffs, "formats": formats}[sys.argv[1]]()

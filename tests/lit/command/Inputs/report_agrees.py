@@ -1,5 +1,6 @@
 """report_agrees.py AUTOPROF TRACES: compares the JSON report of each trace with expected.json."""
 
+import gzip
 import json
 import subprocess
 import sys
@@ -20,6 +21,18 @@ def assert_rows(what, got, wanted):
         assert_same(what, row, wanted_row)
 
 
+def nested_time(events, name):
+    """Of the calls inside another of their name. expected.json counts it again, and we do not."""
+    calls = [e for e in events if e.get("name") == name and e["cat"] != "gpu_user_annotation"]
+    total, ends = 0, {}
+    for call in sorted(calls, key=lambda e: (e["ts"], -e["dur"])):
+        if call["ts"] < ends.get(call["tid"], 0):
+            total += call["dur"]
+        else:
+            ends[call["tid"]] = call["ts"] + call["dur"]
+    return total
+
+
 for name, answers in json.loads((folder / "expected.json").read_text())["traces"].items():
     plain = answers["plain"]
     command = [autoprof, "report", "--format", "json", "--row-limit", "1", folder / name]
@@ -29,10 +42,15 @@ for name, answers in json.loads((folder / "expected.json").read_text())["traces"
     assert_rows(name, trace["steps"], plain["steps"])
     assert_rows(name, trace["kernels"][:5], plain["top_kernels"])
     assert_same(name, trace["gpu"], plain["gpu_timeline"])
+    events = json.loads(gzip.decompress((folder / name).read_bytes()))["traceEvents"]
     for category in ["cpu_op", "user_annotation"]:
-        rows = [row for row in trace["ranges"] if row["category"] == category][:5]
-        totals = [{**row, "total_us": row["cpu_total_us"]} for row in rows]
-        assert_rows(name, totals, plain[f"top_{category}s"])
+        rows = {row["name"]: row for row in trace["ranges"] if row["category"] == category}
+        wanted_rows = plain[f"top_{category}s"]
+        for wanted in wanted_rows:
+            row = rows.pop(wanted["name"])
+            total = row["cpu_total_us"] + nested_time(events, row["name"])
+            assert_same(name, {**row, "total_us": total}, wanted)
+        assert all(row["cpu_total_us"] <= wanted_rows[-1]["total_us"] for row in rows.values())
 
     kernels = {"count": plain["kernel_count"], "total_us": plain["kernel_total_us"]}
     tables = {"kernels": kernels, "copies": plain["memcpy"], "fills": plain["memset"]}

@@ -13,6 +13,12 @@ DRAWN = "() => new Promise((done) => requestAnimationFrame(() => requestAnimatio
 COLOURS = """(canvas) => new Set(new Uint32Array(
     canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer)).size"""
 
+# From a copy, as Chromium warns of a canvas that is read twice.
+COLOUR_AT = """(canvas, [share, y]) => {
+    const copy = new OffscreenCanvas(1, 1).getContext("2d");
+    copy.drawImage(canvas, -Math.round(share * canvas.width), -y);
+    return copy.getImageData(0, 0, 1, 1).data.join() }"""
+
 
 @contextmanager
 def opened(browser, name, **settings):
@@ -97,7 +103,7 @@ def timeline_follows_the_step(page):
     assert second_range() == "400 µs from 9.01 ms · only in 2"
     page.get_by_label("Step", exact=True).select_option(index=3)
     assert second_range() == "400 µs from 3.01 ms · only in 3"
-    assert click_chart(page, "steps", 100, 90).startswith("ProfilerStep#0 · 3.45 ms")
+    assert click_chart(page, "steps", 100, 90).startswith("train#0 · 3.45 ms")
     assert second_range().endswith("only in 0")
     press(page, "steps", "ArrowRight")
     assert second_range().endswith("only in 1")
@@ -112,14 +118,56 @@ def timeline_follows_the_step(page):
     assert zoom(page, "timeline") > 2
 
 
+def budget_comes_first(page):
+    bar = page.locator("#budget").get_by_role("img")
+    expect(bar).to_have_attribute("aria-label", re.compile("^GPU: matrix products 81.4%, GPU: el"))
+    first = bar.locator("div").first.bounding_box()["width"] / bar.bounding_box()["width"]
+    assert abs(first - 0.814) < 0.01, first
+    row = page.locator("#budget tbody tr").nth(1).locator("th, td")
+    expect(row).to_have_text(["GPU: elementwise", "2.00 ms", "18.6%", "update 2.00 ms"])
+    expect(page.locator("#findings .gain").first).to_have_text("A step could gain at most 8.75 ms")
+    expect(page.locator("#findings .advice").first).not_to_be_empty()
+
+
+def steps_go_by_pace(page):
+    expect(page.locator(".figures dd").first).to_have_text("10.0 ms")
+    expect(page.locator(".figures dd").nth(1)).to_have_text("16.0 ms")
+    told = press(page, "steps", "ArrowRight ArrowLeft")
+    assert told == "train#5 · 16.0 ms · 1.60 \u00d7 p50 · host 1.00 ms · GPU busy 16.0 ms", told
+
+
+def a_layer_has_one_colour(page):
+    """The flame graph's third row has forward and then backward, each for fc1 and fc2."""
+    page.evaluate(DRAWN)
+    flame = page.locator("#flame canvas")
+    colours = [flame.evaluate(COLOUR_AT, [share, 65]) for share in (0.18, 0.38, 0.58, 0.78)]
+    assert colours[0] == colours[2] != colours[1] == colours[3], colours
+
+
+def short_names_differ(page):
+    _, add, multiply = page.locator("#kernels td:first-child").all_text_contents()
+    assert "Add" in add and "Mul" in multiply and len(add) <= 80, (add, multiply)
+
+
 def use(browser):
     with opened(browser, "rich") as page:
-        assert sections(page) == "findings steps timeline flame ranges kernels memory notes"
+        assert sections(page) == "budget findings steps timeline flame ranges kernels memory notes"
         names_stay_text(page)
         tables_sort_and_filter(page)
         flame_graph_zooms(page)
         timeline_follows_the_step(page)
         assert press(page, "memory", "ArrowRight " * 3).startswith("2.00 MiB allocated")
+
+    with opened(browser, "layers") as page:
+        budget_comes_first(page)
+        steps_go_by_pace(page)
+        a_layer_has_one_colour(page)
+        short_names_differ(page)
+
+    with opened(browser, "rates") as page:
+        expect(page.locator("#rates tbody")).to_contain_text("2 TFLOP/s")
+        expect(page.locator(".figures dd").last).to_have_text("unknown")
+        expect(page.locator("#memory")).to_contain_text("a peak of +4.00 MiB")
 
     narrow = {"viewport": {"width": 360, "height": 700}, "color_scheme": "dark"}
     with opened(browser, "rich", **narrow) as page:
@@ -127,11 +175,11 @@ def use(browser):
         expect(page.locator("body")).to_have_css("background-color", "rgb(19, 21, 23)")
 
     with opened(browser, "bare") as page:
-        assert sections(page) == "timeline flame ranges"
+        assert sections(page) == "budget timeline flame ranges"
 
     with opened(browser, "straggler") as page:
         expect(page.locator("#findings")).to_contain_text(re.compile("rank 2", re.I))
-        assert press(page, "ranks", "ArrowDown " * 3) == "rank 2 · ProfilerStep#0 · 11.0 ms"
+        assert press(page, "ranks", "ArrowDown " * 3) == "rank 2 · train#0 · 11.0 ms"
         expect(page.locator("#ranges td").first).to_have_text("backward")
         page.get_by_label("Rank", exact=True).select_option("Rank 0")
         expect(page.locator("main > header p")).to_contain_text("rank 0 · node0")

@@ -10,7 +10,7 @@ MICROS = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6}
 
 folder = Path(sys.argv[1])
 (summary,) = folder.glob("*.summary.txt")
-line = re.search(r"^GPU: .*", summary.read_text(), re.M)[0]
+line = re.search(r"^GPU: span .*", summary.read_text(), re.M)[0]
 
 # By default HTA drops the last step.
 analysis = TraceAnalysis(trace_dir=str(folder), include_last_profiler_step=True)

@@ -38,7 +38,9 @@ def show(trace, options):
     print("lost:", " ".join(f"{cause}={count}" for cause, count in trace.lost.items()) or "none")
     if options.notes:
         for note in trace.info["notes"]:
-            print("note:", note)
+            # This one depends on the machine, and says nothing of the GPU.
+            if "Performance events would give more" not in note:
+                print("note:", note)
     work = gpu_work.joined(trace)
     lines = [describe(one, options) for one in work]
     for line, repeats in itertools.groupby(sorted(lines) if options.sort else lines):

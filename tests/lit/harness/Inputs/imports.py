@@ -12,7 +12,7 @@ LAYERS = CORE + RUNTIME
 def allowed_in(top, folder):
     if top in ("core", "runtime"):
         return LAYERS[: LAYERS.index(folder) + 1] if folder != "include" else []
-    return CORE if top == "tools" else []
+    return CORE if top == "tools" else ["support"]
 
 
 def faults(root):

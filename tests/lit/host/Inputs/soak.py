@@ -45,6 +45,7 @@ EXTRAS = [
     {"buffer_mb": 1},
     {"activities": "auto,mem"},
     {"on_trace_ready": "true"},
+    {"sample_hz": 10000, "native_stacks": 1},
 ]
 
 
@@ -73,6 +74,10 @@ def plan(seed, options):
 
 def passes(seed, options):
     words, variables, status = plan(seed, options)
+    if options.refuse:
+        words = [str(options.refuse.resolve()), "errno", *words]
+        activities = variables.get("AUTOPROF_ACTIVITIES", "auto")
+        variables |= {"AUTOPROF_ACTIVITIES": activities + ",sample,sched"}
     if options.under_run:
         words = [str(options.build / "bin/autoprof"), "run", "--", *words]
     with tempfile.TemporaryDirectory(prefix="soak-", ignore_cleanup_errors=True) as folder:
@@ -88,6 +93,7 @@ def passes(seed, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--refuse", type=Path, help="sample by timer, under cpu/Inputs/refuse.c")
     add = parser.add_argument
     add("program", type=lambda path: Path(path).resolve(), help="soak.c, beside library.so")
     add("build", type=lambda path: Path(path).resolve(), help="the build tree")

@@ -34,14 +34,19 @@ for trace in (traces.load("a"), traces.Trace("merged.json")):
 
 limits = traces.load("limits")
 assert limits.lost == {
-    "texts_cut": 1,
-    "too_many_attributes": 7,
+    "texts_cut": 2,
+    "too_many_attributes": 9,
     "metrics_out_of_range": 1,
     "flow_ends_unpaired": 1,
     "attributes_without_range": 1,
 }, limits.lost
 arguments = limits.slices("limits")[0].args["arguments"]
 assert len(arguments) == 64 and arguments["0 long"] == "x" * 4096
+assert arguments["0 split"] == "x" * 4095 and arguments["0 hash"] == 2**64 - 1
+rows = json.loads(Path("limits.json").read_text())["traces"][0]["ranges"]
+totals = {row["name"]: row.get("metrics") for row in rows}
+assert totals["recurse"] == {"visits": 4}, totals
+assert totals["limits"] == {"visits": 4, r"m\xfe": 1, r"m\xff": 2}, totals
 
 report = json.loads(Path("report.json").read_text())["traces"][0]
 totals = {row["name"]: row.get("metrics") for row in report["ranges"]}

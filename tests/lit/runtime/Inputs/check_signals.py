@@ -6,7 +6,7 @@ summary = sys.stdin.read()
 
 
 def count(word):
-    found = re.search(rf"\b{word} +(\d+)", summary)
+    found = re.search(rf"(?<!in )\b{word} +(\d+)", summary)
     return int(found[1]) if found else 0
 
 

@@ -12,11 +12,14 @@ import traces
 
 trace = traces.load(sys.argv[1])
 counts, totals, selves = Counter(), Counter(), Counter()
-for piece in trace.slices():
+pending = [(root, set()) for row in trace.rows for root in row.roots]
+while pending:
+    piece, around = pending.pop()
     name = re.sub(r"#\d+", "*", piece.name)
     counts[name] += 1
-    totals[name] += piece.duration
+    totals[name] += 0 if name in around else piece.duration
     selves[name] += piece.duration - sum(child.duration for child in piece.children)
+    pending += [(child, around | {name}) for child in piece.children]
 whole = sum(root.duration for row in trace.rows for root in row.roots)
 assert len(trace.slices()) > 500, (
     f"the program is too small to test much: {len(trace.slices())} ranges"

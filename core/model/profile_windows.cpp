@@ -1,0 +1,83 @@
+// The part of Profile that adds up the windows of one process.
+
+#include "model/profile.h"
+
+namespace autoprof {
+namespace {
+
+void addTotals(Profile::Range& range, const Profile::Range& more) {
+  range.count += more.count;
+  range.durations.add(more.durations);
+  range.cpuTotal += more.cpuTotal;
+  range.cpuSelf += more.cpuSelf;
+  range.wall += more.wall;
+  range.gpuTotal += more.gpuTotal;
+  range.gpuSelf += more.gpuSelf;
+  range.memory.add(more.memory);
+  range.selfMemory.add(more.selfMemory);
+  addMetrics(range.metrics, more.metrics);
+  range.waits.add(more.waits);
+  range.threadsOverlap |= more.threadsOverlap;
+  range.isFolded = more.isFolded;
+  range.folded.add(more.folded);
+  range.idleCount += more.idleCount;
+  range.cpuBackward += more.cpuBackward;
+  range.gpuBackward += more.gpuBackward;
+}
+
+}  // namespace
+
+void Profile::add(const Profile& later) {
+  const auto firstStep = static_cast<uint32_t>(steps_.size());
+  const bool takesShares = stepsWithShares_ == firstStep && shareCount_ < kMostShares;
+  const auto addShares = [&](auto& row, const auto& more) {
+    if (!takesShares) return;
+    for (const auto& [step, share] : more.shares) row.shares[firstStep + step] = share;
+    for (const auto& [step, share] : more.gapShares) row.gapShares[firstStep + step] = share;
+  };
+  if (takesShares) {
+    stepsWithShares_ += later.stepsWithShares_;
+    shareCount_ += later.shareCount_;
+  }
+  steps_.insert(steps_.end(), later.steps_.begin(), later.steps_.end());
+
+  std::unordered_map<const Range*, const RangeRow*> ours;
+  for (const RangeRow& theirs : later.rows_) {
+    const Range& more = theirs.range;
+    RangeRow& row = rowNamed({more.plainName(), more.category, more.categoryName, more.shapes},
+                             theirs.file, theirs.line);
+    ours[&more] = &row;
+    addTotals(row.range, more);
+    addShares(row.range, more);
+  }
+  nameFilesOfNamesakes();
+  std::vector<uint32_t> ourNodes{0};
+  for (size_t i = 1; i < later.nodes_.size(); ++i) {
+    const Node& more = later.nodes_[i];
+    ourNodes.push_back(childNode(ourNodes[more.parent], *ours[more.range]));
+    Node& node = nodes_[ourNodes.back()];
+    node.count += more.count;
+    node.cpuSelf += more.cpuSelf;
+    node.gpuSelf += more.gpuSelf;
+  }
+  addCpuTotals(later, ours, ourNodes);
+  for (const Work& more : later.work_) {
+    Work& row = workNamed(more.name, more.type);
+    row.durations.add(more.durations);
+    row.total += more.total;
+    row.bytes += more.bytes;
+    addShares(row, more);
+  }
+
+  for (const auto part : {&GpuTimeline::span, &GpuTimeline::idle, &GpuTimeline::compute,
+                          &GpuTimeline::communication, &GpuTimeline::communicationOverlapped}) {
+    gpuTimeline_.*part += later.gpuTimeline_.*part;
+  }
+  metricNames_.insert(later.metricNames_.begin(), later.metricNames_.end());
+  hasHostMemory_ |= later.hasHostMemory_;
+  hasGpuMemory_ |= later.hasGpuMemory_;
+  for (const auto& [cause, count] : later.losses_.counts) losses_.add(cause, count);
+  for (const std::string& note : later.losses_.notes) losses_.noteOnce(note);
+}
+
+}  // namespace autoprof

@@ -1,0 +1,127 @@
+#include "host/configured_clients.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "windows/policies/captures.h"
+
+namespace autoprof {
+namespace {
+
+constexpr const char* kAll = "all";
+constexpr const char* kFallback = "fallback";
+
+std::string keyOf(const Options& options, std::initializer_list<const char*> names) {
+  std::string key;
+  for (const char* name : names) key.append(options.texts.at(name)).push_back('\0');
+  return key;
+}
+
+/// A program that overrules a variable at its start has no use for a trace of start-up.
+Disposition whenReplaced(const Settings& settings) {
+  return settings.maySave() ? Disposition::SaveIfItHasSteps : Disposition::Discard;
+}
+
+}  // namespace
+
+void ConfiguredClients::follow(const Settings& settings) {
+  triggerCounts_.limit = settings.options.maxTriggers;
+  followSchedules(settings);
+  followWholeRun(settings);
+  followRecorder(settings);
+}
+
+void ConfiguredClients::followInChild(const Settings& settings, bool parentHadScheduledWindow) {
+  wholeRun_.key = wholeRunKey(settings);
+  wholeRun_.isPostponed = wholeRun_.key != kFallback || !parentHadScheduledWindow;
+  // The flight recorder cannot wait, as a child with no steps may crash too; but CUDA must.
+  if (settings.options.activities.gpuAskedByName) recorder_ = {recorderKey(settings), 0, true};
+  follow(settings);
+}
+
+void ConfiguredClients::startPostponed(const Settings& settings) {
+  for (OpenEndedClient* client : {&wholeRun_, &recorder_}) {
+    if (client->isPostponed) *client = {};
+  }
+  follow(settings);
+}
+
+void ConfiguredClients::followSchedules(const Settings& settings) {
+  const Options& options = settings.options;
+  std::string key = settings.maySave() ? keyOf(options, {"steps", "schedule", "first_step"}) : "";
+  if (key == schedulesKey_ && settings.schedule == callback_) return;
+  schedulesKey_ = std::move(key);
+  callback_ = settings.schedule;
+  for (const auto& [client, policy] : std::exchange(schedules_, {})) {
+    windows_.remove(client, whenReplaced(settings));
+  }
+  if (!settings.maySave()) return;
+
+  const auto add = [&](const std::shared_ptr<SchedulePolicy>& policy, std::string_view kind) {
+    reserveStepKind(kind);
+    schedules_.emplace_back(windows_.add(policy), policy);
+  };
+  if (settings.schedule) {
+    add(std::make_shared<CallbackPolicy>(), {});
+  } else if (options.schedule) {
+    add(std::make_shared<CyclePolicy>(*options.schedule, options), options.schedule->kind);
+  } else {
+    for (const StepSpan& span : options.steps) {
+      if (span.form != StepSpan::Form::All) add(std::make_shared<SpanPolicy>(span), span.kind);
+    }
+  }
+}
+
+std::string ConfiguredClients::wholeRunKey(const Settings& settings) const {
+  const auto hasForm = [&steps = settings.options.steps](StepSpan::Form form) {
+    return std::any_of(steps.begin(), steps.end(),
+                       [&](const StepSpan& span) { return span.form == form; });
+  };
+  if (!settings.maySave() || settings.schedule) return "";
+  if (hasForm(StepSpan::Form::All)) return kAll;
+  // An outside tool cannot take back what it was given.
+  return hasForm(StepSpan::Form::Default) && backend_.writesFiles() ? kFallback : "";
+}
+
+void ConfiguredClients::followWholeRun(const Settings& settings) {
+  const std::string key = wholeRunKey(settings);
+  if (key == wholeRun_.key) return;
+  const OpenEndedClient old = std::exchange(wholeRun_, {key});
+  windows_.remove(old.client, old.key == kAll ? whenReplaced(settings) : Disposition::Discard);
+  if (key.empty()) return;
+  const auto form = key == kAll ? Policy::Form::Continuous : Policy::Form::Provisional;
+  wholeRun_.client = windows_.add(std::make_shared<WholeRunPolicy>(form));
+}
+
+std::string ConfiguredClients::recorderKey(const Settings& settings) const {
+  if (!settings.maySave() || !settings.options.triggers.any() || !backend_.writesFiles()) {
+    return "";
+  }
+  return keyOf(settings.options, {"trigger", "keep_steps", "activities", "shapes", "group_by_shape",
+                                  "native_stacks", "sample_hz"});
+}
+
+void ConfiguredClients::followRecorder(const Settings& settings) {
+  const std::string key = recorderKey(settings);
+  if (key == recorder_.key) return;
+  windows_.remove(std::exchange(recorder_, {key}).client, Disposition::Discard);
+  if (key.empty()) return;
+  flightRecorder_ = std::make_shared<FlightRecorder>(settings.options, triggerCounts_);
+  recorder_.client = windows_.add(flightRecorder_);
+}
+
+std::shared_ptr<Window> ConfiguredClients::copyForFailure(std::string pathStem) {
+  const Window* rolling = windows_.windowOf(recorder_.client);
+  return rolling ? flightRecorder_->copyForFailure(*rolling, std::move(pathStem)) : nullptr;
+}
+
+std::vector<std::string> ConfiguredClients::unreached() const {
+  std::vector<std::string> names;
+  for (const auto& [client, policy] : schedules_) {
+    const bool fellBack = policy->hasFallback() && windows_.counts().opened > 0;
+    if (!windows_.hasHadWindow(client) && !fellBack) names.push_back(policy->name);
+  }
+  return names;
+}
+
+}  // namespace autoprof

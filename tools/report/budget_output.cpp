@@ -1,0 +1,85 @@
+#include "report/budget_output.h"
+
+#include <algorithm>
+
+#include "report/jobs.h"
+#include "report/phrases.h"
+#include "support/format.h"
+#include "write/budget_table.h"
+
+namespace autoprof {
+namespace {
+
+std::string adviceOf(const Finding& finding, const Budget& budget) {
+  if (finding.gain == 0) return finding.advice;
+  return format("{} {} could gain at most {}.", finding.advice,
+                budget.steps > 0 ? "A step" : "The run", formatDuration(finding.gain));
+}
+
+std::string renderFindings(const Job& job, const Budget& budget, const TextStyle& style) {
+  using Colour = TextStyle::Colour;
+  constexpr size_t kWidestLine = 100;
+  if (job.findings.empty()) {
+    return job.processes.size() > 1 ? "\nNo findings: no rank is clearly slower than most.\n"
+                                    : "\nNo findings.\n";
+  }
+  // In a file, a finding stays on one line, for grep, and its advice on the next.
+  const auto fit = [&](const std::string& line) {
+    return style.terminalWidth > 0 ? wrap(line, std::min(style.terminalWidth, kWidestLine), 2)
+                                   : line;
+  };
+  std::string text = '\n' + style.paint(Colour::Bold, "Findings") + '\n';
+  for (const Finding& finding : job.findings) {
+    const std::string ranks = ranksOf(finding, job);
+    const std::string line = fit(
+        format("- {}{}{}: {}", finding.title, ranks.empty() ? "" : " on ", ranks, finding.text));
+    const size_t titleEnd = std::min(2 + finding.title.size(), line.size());
+    text += "- " + style.paint(Colour::Yellow, line.substr(2, titleEnd - 2)) +
+            line.substr(titleEnd) + '\n';
+    if (!finding.advice.empty()) text += fit("  " + adviceOf(finding, budget)) + '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string renderBudgetAndFindings(const Job& job, const TextStyle& style,
+                                    const TextTable::Layout& layout) {
+  const Process& shown = job.processes[job.shown];
+  const Budget& budget = shown.detail->budget;
+  return renderBudget(budget, layout,
+                      job.processes.size() > 1 ? format(", rank {}", shown.info.rank) : "") +
+         renderFindings(job, budget, style);
+}
+
+void writeBudget(JsonWriter& json, const Budget& budget) {
+  json.microseconds("budget_us", budget.total);
+  json.member("budget_steps", budget.steps);
+  json.microseconds("budget_hidden_us", budget.hidden());
+  json.beginArray("budget");
+  for (const Cause cause : budget.sortedCauses()) {
+    for (const auto& range : budget.parts.at(cause).sortedRanges()) {
+      if (range.second == 0) continue;
+      json.object([&] {
+        json.member("cause", keyOf(cause));
+        json.memberOrNull("range", !range.first.empty(), range.first);
+        json.microseconds("us", range.second);
+      });
+    }
+  }
+  json.endArray();
+}
+
+void writeFindings(JsonWriter& json, const std::vector<Finding>& findings) {
+  json.objects("findings", findings, [&](const Finding& finding) {
+    json.member("kind", finding.kind);
+    json.member("text", finding.text);
+    json.member("range", finding.range);
+    json.member("time_pct", roundedPercent(finding.share));
+    json.memberOrNull("advice", !finding.advice.empty(), finding.advice);
+    if (finding.gain > 0 || finding.share > 0) json.microseconds("gain_us", finding.gain);
+    json.array("ranks", finding.ranks);
+  });
+}
+
+}  // namespace autoprof
