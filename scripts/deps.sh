@@ -2,17 +2,27 @@
 # Puts what the distribution does not have into .deps/, for ./dev.
 
 readonly nsight_package=nsight-compute=2026.1.0
-readonly pytorch_package='pytorch=2.13.0=cpu_generic*'
+readonly pytorch_packages=('pytorch=2.13.0=cpu_generic*' python=3.12 pip ninja)
+readonly old_pytorch_packages=('pytorch=2.4.1=cpu_generic*' python=3.10 ninja)
 readonly web_packages=(biome=2.4.10 typescript=5.9.3)
 
-# install_wheels NAME: the virtual environment .deps/NAME, as scripts/requirements/NAME.txt pins it.
-install_wheels() {
+has_requirements() {
+  cmp -s "scripts/requirements/$1.txt" ".deps/$1/requirements.txt" && [[ -x .deps/$1/bin/python ]]
+}
+
+# install_requirements NAME [FLAG...]: adds what scripts/requirements/NAME.txt pins to .deps/NAME.
+install_requirements() {
   local folder=.deps/$1 requirements=scripts/requirements/$1.txt
-  if cmp -s "$requirements" "$folder/requirements.txt" && [[ -x $folder/bin/python ]]; then return; fi
+  if has_requirements "$1"; then return; fi
   say "installing $requirements into $folder"
-  python3 -m venv --clear "$folder"
   "$folder/bin/python" -m pip install --quiet --disable-pip-version-check "${@:2}" -r "$requirements"
   cp "$requirements" "$folder/requirements.txt"
+}
+
+# The same, in a virtual environment that holds nothing else.
+install_wheels() {
+  has_requirements "$1" || python3 -m venv --clear ".deps/$1"
+  install_requirements "$@"
 }
 
 # Where there is no toolkit with CUPTI, NVIDIA's wheels give the headers. The presets look there.
@@ -37,10 +47,12 @@ has_micromamba() {
 
 # install_from_conda_forge NAME SIZE PACKAGE [FLAG...]: the environment .deps/NAME.
 install_from_conda_forge() {
+  if [[ $(cat ".deps/$1/packages" 2>/dev/null) == "${*:3}" ]]; then return; fi
   say "installing $3 from conda-forge into .deps/$1 ($2)"
   rm -rf ".deps/$1"
   micromamba create --quiet --yes --prefix "$PWD/.deps/$1" \
     --override-channels --channel conda-forge "${@:3}"
+  echo "${*:3}" >".deps/$1/packages"
 }
 
 # Nsight Compute's package holds a whole nsys. Its dependencies serve only the graphical tools.
@@ -53,16 +65,8 @@ install_nsys() {
 
 # PyPI's build cannot be imported without gigabytes of CUDA.
 install_pytorch() {
-  if [[ $(cat .deps/pytorch/package 2>/dev/null) == "$pytorch_package" ]]; then return; fi
-  install_from_conda_forge pytorch "1 GB" "$pytorch_package" python=3.12
-  echo "$pytorch_package" >.deps/pytorch/package
-}
-
-install_web_linters() {
-  if [[ $(cat .deps/web/packages 2>/dev/null) == "${web_packages[*]}" ]]; then return; fi
-  if ! has_micromamba "the linters of the HTML report"; then return; fi
-  install_from_conda_forge web "300 MB" "${web_packages[@]}"
-  echo "${web_packages[*]}" >.deps/web/packages
+  install_from_conda_forge pytorch "1 GB" "${pytorch_packages[@]}"
+  install_requirements pytorch --no-deps
 }
 
 # Playwright drives the distribution's browser, and downloads none.
@@ -96,7 +100,9 @@ set_up() {
       tests) install_wheels tools ;;
       lint)
         install_wheels tools
-        install_web_linters
+        if has_micromamba "the linters of the HTML report"; then
+          install_from_conda_forge web "300 MB" "${web_packages[@]}"
+        fi
         ;;
       browser) install_browser_driver ;;
       consumers)
@@ -104,6 +110,7 @@ set_up() {
         if has_micromamba "the tests with PyTorch, and with nsys if none is on PATH,"; then
           install_nsys
           install_pytorch
+          install_from_conda_forge old-pytorch "1 GB" "${old_pytorch_packages[@]}"
         fi
         ;;
     esac
