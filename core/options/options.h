@@ -27,6 +27,9 @@ struct Activities {
   bool sample = true;
   /// Not under `auto`, which never samples with signals.
   bool sampleAskedByName = false;
+  bool torch = true;
+  /// Not under `auto`, where a program without PyTorch is no cause for a warning.
+  bool torchAskedByName = false;
 
   bool anyMemory() const { return mem || heap; }
 };
@@ -79,6 +82,7 @@ struct Options {
   Activities activities;
   bool shapes = false;
   bool nativeStacks = false;
+  bool pythonStacks = false;
   int64_t sampleHz = 0;
 
   std::string dir;

@@ -60,15 +60,18 @@ std::vector<OptionSpec> makeTable() {
       {"only_ranks", kProcess, "all", "The ranks that record, as in `0,4-7`.",
        [](Text text, Options& o) { o.onlyRanks = parseRanks(text); }},
       {"activities", kWindow, "auto",
-       "Any of `cpu` (autoprof's ranges), `nvtx` (other code's), `gpu`, `mem` (device and pool "
-       "memory), `heap` (host memory), `sched` (running, ready and blocked time) and `sample` "
-       "(functions and lines). `auto` has all but `mem` and `heap`, as far as the machine allows.",
+       "Any of `cpu` (autoprof's ranges), `nvtx` (other code's), `torch` (PyTorch's operators "
+       "and modules), `gpu`, `mem` (device, pool and tensor memory), `heap` (host memory), `sched` "
+       "(running, ready and blocked time) and `sample` (functions and lines). `auto` has all but "
+       "`mem` and `heap`, as far as the machine allows.",
        [](Text text, Options& o) { o.activities = parseActivities(text); }},
       {"shapes", kWindow, "off", "Record the dimensions and values of arguments.",
        setFlag<&Options::shapes>},
       {"native_stacks", kWindow, "off",
        "Record the native call stack of each sample, GPU launch and allocation.",
        setFlag<&Options::nativeStacks>},
+      {"python_stacks", kWindow, "off", "Record each call of a Python function as a range.",
+       setFlag<&Options::pythonStacks>},
       {"sample_hz", kProcess, "1000", "Samples in each second that a thread runs, up to 20000.",
        [](Text text, Options& o) { o.sampleHz = parseNumber(text, 1, 20'000, 1000); }},
       {"dir", kWindow, "autoprof-out",

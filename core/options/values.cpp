@@ -142,10 +142,11 @@ std::vector<std::pair<int64_t, int64_t>> parseRanks(std::string_view text) {
 }
 
 Activities parseActivities(std::string_view text) {
-  Activities chosen{false, false, false, false, false, false, false, false, false};
+  Activities chosen;
+  chosen.cpu = chosen.nvtx = chosen.gpu = chosen.sched = chosen.sample = chosen.torch = false;
   for (const std::string& word : keywords(text, "cpu,gpu")) {
     if (word == "auto") {
-      chosen.cpu = chosen.nvtx = chosen.gpu = chosen.sched = chosen.sample = true;
+      chosen.cpu = chosen.nvtx = chosen.gpu = chosen.sched = chosen.sample = chosen.torch = true;
     } else if (word == "cpu") {
       chosen.cpu = true;
     } else if (word == "nvtx") {
@@ -158,12 +159,14 @@ Activities parseActivities(std::string_view text) {
       chosen.sched = true;
     } else if (word == "sample") {
       chosen.sample = chosen.sampleAskedByName = true;
+    } else if (word == "torch") {
+      chosen.torch = chosen.torchAskedByName = true;
     } else if (word == "gpu" || word == "cuda") {
       chosen.gpu = chosen.gpuAskedByName = true;
     } else {
-      throw BadValue(
-          format(R"({} is not cpu, gpu, nvtx, mem, heap, sched, sample or auto; write "cpu,gpu")",
-                 quote(word)));
+      throw BadValue(format(
+          R"({} is not cpu, gpu, nvtx, torch, mem, heap, sched, sample or auto; write "cpu,gpu")",
+          quote(word)));
     }
   }
   return chosen;
