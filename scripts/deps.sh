@@ -15,7 +15,8 @@ install_requirements() {
   local folder=.deps/$1 requirements=scripts/requirements/$1.txt
   if has_requirements "$1"; then return; fi
   say "installing $requirements into $folder"
-  "$folder/bin/python" -m pip install --quiet --disable-pip-version-check "${@:2}" -r "$requirements"
+  "$folder/bin/python" -m pip install --quiet --disable-pip-version-check "${@:2}" \
+    -r "$requirements"
   cp "$requirements" "$folder/requirements.txt"
 }
 
@@ -66,7 +67,17 @@ install_nsys() {
 # PyPI's build cannot be imported without gigabytes of CUDA.
 install_pytorch() {
   install_from_conda_forge pytorch "1 GB" "${pytorch_packages[@]}"
-  install_requirements pytorch --no-deps
+  install_requirements pytorch --no-deps --root-user-action=ignore
+}
+
+install_distilgpt2() {
+  local model=distilbert/distilgpt2 folder=.deps/models/distilgpt2
+  if [[ -e $folder/model.safetensors ]]; then return; fi
+  say "downloading $model from huggingface.co into $folder (350 MB)"
+  HF_HUB_DISABLE_TELEMETRY=1 .deps/pytorch/bin/python -c 'import sys, huggingface_hub as hub
+for name in sys.argv[3:]: hub.hf_hub_download(sys.argv[1], name, local_dir=sys.argv[2])' \
+    $model $folder {config,generation_config,tokenizer,tokenizer_config}.json model.safetensors ||
+    say "without $model, the test of its generation is skipped"
 }
 
 # Playwright drives the distribution's browser, and downloads none.
@@ -110,6 +121,7 @@ set_up() {
         if has_micromamba "the tests with PyTorch, and with nsys if none is on PATH,"; then
           install_nsys
           install_pytorch
+          install_distilgpt2
           install_from_conda_forge old-pytorch "1 GB" "${old_pytorch_packages[@]}"
         fi
         ;;

@@ -137,6 +137,8 @@ if lit_config.params.get("slow") or os.environ.get("LIT_SLOW"):
     offer("nccl", "nccl-dir", next(deps.glob("consumers/lib/*/site-packages/nvidia/nccl"), None))
     offer("pytorch", "pytorch-python", deps / "pytorch/bin/python")
     offer("old-pytorch", "old-pytorch-python", deps / "old-pytorch/bin/python")
+    if (deps / "models/distilgpt2/model.safetensors").exists():
+        offer("distilgpt2", "distilgpt2", deps / "models/distilgpt2")
     if (deps / "browser/bin/python").exists():
         substitute("browser-python", deps / "browser/bin/python")
         offer("chromium", "chromium", shutil.which("chromium"))
