@@ -73,15 +73,15 @@ if_available() {
 needed_packages() {
   local major purpose
   echo g++ cmake ninja-build python3 python3-venv libfmt-dev libisal-dev zlib1g-dev libeigen3-dev
-  echo libcli11-dev libyaml-cpp-dev rapidjson-dev libdw-dev libsqlite3-dev
+  echo libcli11-dev libyaml-cpp-dev rapidjson-dev libdw-dev libsqlite3-dev python3-dev ccache
   for major in "${clangs[@]}"; do
     echo "clang-$major" "libclang-$major-dev" "llvm-$major-dev"
   done
   for purpose; do
     case $purpose in
       tests)
-        echo libgtest-dev libgmock-dev libjemalloc2 "llvm-${clangs[-1]}-tools" ccache lld
-        echo csmith libcsmith-dev libopenmpi-dev locales openmpi-bin python3-dev
+        echo libgtest-dev libgmock-dev libjemalloc2 "llvm-${clangs[-1]}-tools" lld
+        echo csmith libcsmith-dev libopenmpi-dev locales openmpi-bin
         for major in "${clangs[@]}"; do if_available "libclang-rt-$major-dev"; done
         if_available binutils-gold
         # The versions of libomp conflict with each other, and any of them will do.
