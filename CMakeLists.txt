@@ -6,6 +6,7 @@ project(autoprof VERSION 0.1.0 LANGUAGES C CXX
 set(AUTOPROF_CLANG "" CACHE STRING
     "Clang majors to build the plugin for, as in \"14;19\"; empty for the clang++ on PATH; OFF for none")
 option(AUTOPROF_BUILD_COMMAND "Build the autoprof command" ${PROJECT_IS_TOP_LEVEL})
+option(AUTOPROF_BUILD_PYTHON "Build the Python package, if Python's headers are found" ${PROJECT_IS_TOP_LEVEL})
 option(AUTOPROF_INSTALL "Add autoprof's files to the install target" ${PROJECT_IS_TOP_LEVEL})
 option(AUTOPROF_BUILD_EXAMPLES "Build the examples" OFF)
 option(AUTOPROF_BUILD_TESTS "Build the tests" OFF)
@@ -54,6 +55,9 @@ if(AUTOPROF_BUILD_COMMAND)
   list(APPEND public_names command)
 elseif(AUTOPROF_BUILD_TESTS OR AUTOPROF_BUILD_BENCH)
   message(FATAL_ERROR "autoprof: the tests and the benchmark need -DAUTOPROF_BUILD_COMMAND=ON.")
+endif()
+if(AUTOPROF_BUILD_PYTHON AND NOT AUTOPROF_SANITIZE AND EXISTS ${PROJECT_SOURCE_DIR}/python)
+  add_subdirectory(python)
 endif()
 
 # A parent project sees what find_package would give it.

@@ -107,7 +107,7 @@ def web_commands(files: list[Path]) -> list[Command]:
 
 
 def commands_for(files: list[Path], llvm: str, tidy: str) -> list[Command]:
-    python = [file for file in files if file.suffix == ".py"]
+    python = [file for file in files if file.suffix in {".py", ".pyi"}]
     linters: list[tuple[Command, list[Path]]] = [
         (
             [f"clang-format-{llvm}", "--dry-run", "--Werror", "--ferror-limit=3"],

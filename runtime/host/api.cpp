@@ -7,6 +7,7 @@
 #include "host/lifecycle.h"
 #include "host/open_steps.h"
 #include "host/profiler.h"
+#include "host/schedule_callback.h"
 #include "host/steps.h"
 #include "log/ranges.h"
 #include "log/recorder.h"
@@ -83,29 +84,11 @@ __attribute__((no_sanitize("address", "thread"))) const void* returnAddressOfWra
   }
 }
 
-StepAction toStepAction(autoprof_action action) {
-  switch (action) {
-    case AUTOPROF_ACTION_WARMUP:
-      return StepAction::Warmup;
-    case AUTOPROF_ACTION_RECORD:
-      return StepAction::Record;
-    case AUTOPROF_ACTION_RECORD_AND_SAVE:
-      return StepAction::RecordAndSave;
-    default:
-      return StepAction::None;
-  }
-}
-
 OptionLayer windowOverrides(const autoprof_option* options, size_t count) {
   OptionLayer overrides;
   for (size_t i = 0; options && i < count; ++i) {
-    const OptionSpec& spec = requireOption(orEmpty(options[i].name));
-    if (spec.scope != OptionSpec::Scope::Window) {
-      throw BadValue(format(
-          "{}={} holds for the whole process, not one capture; give it to autoprof_set_option",
-          spec.name, quote(orEmpty(options[i].value))));
-    }
-    overrides.set(spec, orEmpty(options[i].value));
+    setWindowOption(overrides, orEmpty(options[i].name), orEmpty(options[i].value),
+                    "autoprof_set_option");
   }
   return overrides;
 }
@@ -113,7 +96,10 @@ OptionLayer windowOverrides(const autoprof_option* options, size_t count) {
 }  // namespace
 
 int autoprof_set_option(const char* name, const char* value) {
-  return isAccepted([&] { Profiler::get().setOption(orEmpty(name), orEmpty(value)); }) ? 0 : -1;
+  const bool isSet = isAccepted([&] {
+    Profiler::get().setOptions({{std::string(orEmpty(name)), std::string(orEmpty(value))}});
+  });
+  return isSet ? 0 : -1;
 }
 
 const char* autoprof_get_option(const char* name) {
@@ -223,11 +209,7 @@ void autoprof_resume_steps() {
 
 void autoprof_set_schedule(autoprof_schedule_fn schedule, void* context) {
   guarded([&] {
-    const auto ask = [=](const char* kind, int64_t step) {
-      const NoCancel noCancel;
-      return toStepAction(schedule(kind, step, context));
-    };
-    const auto callback = schedule ? std::make_shared<const ScheduleCallback>(ask) : nullptr;
+    const auto callback = scheduleOf(schedule, context);
     Profiler::get().changeSettings([&](Settings& settings) { settings.schedule = callback; });
   });
 }

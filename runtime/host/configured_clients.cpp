@@ -31,6 +31,15 @@ void ConfiguredClients::follow(const Settings& settings) {
   followRecorder(settings);
 }
 
+void ConfiguredClients::endSchedules(Disposition ofFallback) {
+  for (const auto& [client, policy] : std::exchange(schedules_, {})) {
+    windows_.remove(client, Disposition::Save);
+  }
+  schedulesKey_.clear();
+  callback_ = nullptr;
+  if (wholeRun_.key == kFallback) windows_.remove(std::exchange(wholeRun_, {}).client, ofFallback);
+}
+
 void ConfiguredClients::followInChild(const Settings& settings, bool parentHadScheduledWindow) {
   wholeRun_.key = wholeRunKey(settings);
   wholeRun_.isPostponed = wholeRun_.key != kFallback || !parentHadScheduledWindow;
@@ -77,8 +86,11 @@ std::string ConfiguredClients::wholeRunKey(const Settings& settings) const {
     return std::any_of(steps.begin(), steps.end(),
                        [&](const StepSpan& span) { return span.form == form; });
   };
+  // A profile neither interrupts the whole run, nor begins it: there, `all` means its own scope.
+  const bool isInProfile = settings.profile != 0;
+  if (isInProfile && wholeRun_.key == kAll) return kAll;
   if (!settings.maySave() || settings.schedule) return "";
-  if (hasForm(StepSpan::Form::All)) return kAll;
+  if (hasForm(StepSpan::Form::All)) return isInProfile ? "" : kAll;
   // An outside tool cannot take back what it was given.
   return hasForm(StepSpan::Form::Default) && backend_.writesFiles() ? kFallback : "";
 }

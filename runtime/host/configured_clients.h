@@ -20,6 +20,10 @@ class ConfiguredClients {
   /// Replaces the clients whose part of the settings has changed.
   void follow(const Settings& settings);
 
+  /// Saves the open windows of the schedules, and drops those until the next `follow`. A window of
+  /// the whole run goes on, unless it only stands in for a schedule's.
+  void endSchedules(Disposition ofFallback);
+
   /// For a forked child. Most only go on to exec, so what records without steps waits for
   /// `startPostponed`.
   void followInChild(const Settings& settings, bool parentHadScheduledWindow);

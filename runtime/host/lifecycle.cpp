@@ -16,6 +16,7 @@
 #include "log/unwinder.h"
 #include "support/log.h"
 #include "system/threads.h"
+#include "windows/saved_files.h"
 
 namespace autoprof {
 namespace {
@@ -79,6 +80,7 @@ void restartInChild() {
   resetSwitchesInChild();
   resetStepKindsInChild();
   resetOpenStepsInChild();
+  resetSavedFilesInChild();
   resumeUnwindingAfterFork(true);
   forgetTerminationGuardsInChild();
   watchForAbruptExit();

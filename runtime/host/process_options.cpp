@@ -31,6 +31,16 @@ void adoptLauncher(Settings& settings, const Launch& launch) {
 
 }  // namespace
 
+void setWindowOption(OptionLayer& overrides, std::string_view name, std::string_view value,
+                     std::string_view setter) {
+  const OptionSpec& spec = requireOption(name);
+  if (spec.scope != OptionSpec::Scope::Window) {
+    throw BadValue(format("{}={} holds for the whole process, not one capture; give it to {}",
+                          spec.name, quote(value), setter));
+  }
+  overrides.set(spec, value);
+}
+
 void exitStrictly(const std::string& message) {
   say(message);
   // Not exit: the program may be half constructed, so its handlers must not run.
@@ -95,11 +105,15 @@ void ProcessOptions::checkDefaultDir(Settings& settings) const {
   options.strict ? exitStrictly(message) : say(message);
 }
 
-void ProcessOptions::set(Settings& settings, std::string_view name, std::string_view value) const {
-  const OptionSpec& spec = requireOption(name);
-  settings.setByApi.set(spec, value);
+void ProcessOptions::set(Settings& settings, const OptionTexts& changes) const {
+  bool changesDir = false;
+  for (const auto& [name, value] : changes) {
+    const OptionSpec& spec = requireOption(name);
+    settings.setByApi.set(spec, value);
+    changesDir |= spec.name == "dir";
+  }
   settings.options = resolve(settings);
-  if (spec.name != "dir") return;
+  if (!changesDir) return;
   requireWritableDir(settings.setByApi);
   settings.hasFolder = true;
 }

@@ -19,7 +19,8 @@ class ProcessOptions {
   /// that is not profiled.
   Settings readInitialSettings();
 
-  void set(Settings& settings, std::string_view name, std::string_view value) const;
+  /// The changes are checked together. An empty value unsets its option.
+  void set(Settings& settings, const OptionTexts& changes) const;
   Options forWindow(const Settings& settings, const OptionLayer& overrides) const;
 
   /// For a launcher that sets its variables inside the first process, as Lightning's does. Returns
@@ -35,6 +36,10 @@ class ProcessOptions {
   OptionLayer defaults_;
   OptionLayer environment_;
 };
+
+/// Throws BadValue for an option of the process, and names `setter` as the place for it.
+void setWindowOption(OptionLayer& overrides, std::string_view name, std::string_view value,
+                     std::string_view setter);
 
 /// Says what is wrong, and ends the process with status 2.
 [[noreturn]] void exitStrictly(const std::string& message);

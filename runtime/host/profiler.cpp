@@ -7,6 +7,7 @@
 #include "host/explain.h"
 #include "host/lifecycle.h"
 #include "host/log_backend.h"
+#include "host/profile_steps.h"
 #include "host/tool_backend.h"
 #include "log/scope.h"
 #include "log/threads.h"
@@ -121,8 +122,8 @@ void Profiler::changeSettings(const std::function<void(Settings&)>& change) {
   }
 }
 
-void Profiler::setOption(std::string_view name, std::string_view value) {
-  changeSettings([&](Settings& settings) { options_->set(settings, name, value); });
+void Profiler::setOptions(const OptionTexts& changes) {
+  changeSettings([&](Settings& settings) { options_->set(settings, changes); });
 }
 
 void Profiler::reportBadValue(const std::string& message) {
@@ -137,12 +138,14 @@ Options Profiler::optionsForWindow(const OptionLayer& overrides) {
   return options;
 }
 
-ClientId Profiler::beginCapture(std::string_view name, const OptionLayer& overrides) {
+ClientId Profiler::beginCapture(std::string_view name, const OptionLayer& overrides,
+                                const std::map<std::string, std::string>& metadata) {
   {
     const std::lock_guard lock(mutex_);
     adoptLateLauncher();
   }
-  auto options = std::make_shared<const Options>(optionsForWindow(overrides));
+  auto options = std::make_shared<Options>(optionsForWindow(overrides));
+  for (const auto& [key, value] : metadata) options->metadata[key] = value;
   const std::lock_guard lock(mutex_);
   run_->captureWasAsked = true;
   return settings_->mayRecord() && !hasStoodDown() ? addCapture(name, std::move(options)) : 0;
@@ -169,6 +172,7 @@ void Profiler::adoptLateLauncher() {
 }
 
 void Profiler::beforeStep() {
+  withdrawTentativeStep(*windows_);
   if (std::exchange(run_->hasSeenStep, true)) return;
   adoptLateLauncher();
   if (!isForkedChild_) return;
@@ -207,10 +211,12 @@ void Profiler::finishAtExit() {
   lock.lock();
   // A forked child was asked for nothing itself, and a failure has been told already.
   if (isForkedChild_ || settings_->isUnprofiled || !settings_->hasFolder || hasStoodDown()) return;
+  // A profile has explained itself, and has taken steps that the run's schedules never saw.
+  const auto unreached = run_->hasHadProfile ? std::vector<std::string>() : clients_->unreached();
   explainMissingWindows(
       *settings_, {settings_->choosesWindows() || run_->captureWasAsked, backend_->writesFiles(),
-                   windows_->counts(), clients_->triggerCounts(), clients_->unreached(),
-                   describeSteps(), run_->markedCapturesSeen, rules_.unused(), startTime_});
+                   windows_->counts(), clients_->triggerCounts(), unreached, describeSteps(),
+                   run_->markedCapturesSeen, rules_.unused(), startTime_});
 }
 
 void Profiler::beforeFork() {

@@ -27,6 +27,7 @@ class LockedWindows {
   LockedWindows(Mutex& mutex, WindowManager* const& windows) : lock_(mutex), windows_(windows) {}
 
   WindowManager* operator->() const { return windows_; }
+  WindowManager& operator*() const { return *windows_; }
   void unlock() { lock_.unlock(); }
   void lock() { lock_.lock(); }
 
@@ -50,14 +51,15 @@ class Profiler {
 
   // These may call the loader.
 
-  void setOption(std::string_view name, std::string_view value);
+  void setOptions(const OptionTexts& changes);
   /// Applies a change to a copy of the settings, which then becomes current. It may be applied
   /// again if another thread's came first.
   void changeSettings(const std::function<void(Settings&)>& change);
   /// Also gets the sources ready for them.
   Options optionsForWindow(const OptionLayer& overrides);
-  /// Returns 0 if this process records nothing.
-  ClientId beginCapture(std::string_view name, const OptionLayer& overrides);
+  /// Returns 0 if this process records nothing. The values of `metadata` may hold any text.
+  ClientId beginCapture(std::string_view name, const OptionLayer& overrides,
+                        const std::map<std::string, std::string>& metadata = {});
 
   std::shared_ptr<const Settings> settings();
   /// Says what is wrong, and under `strict` ends the process.
@@ -80,6 +82,8 @@ class Profiler {
   void afterForkInChild();
 
  private:
+  friend class ProfileScope;
+
   /// What a forked child does not take over from its parent.
   struct Run {
     std::map<std::string, int64_t, std::less<>> captureCounts;  ///< by name
@@ -87,6 +91,7 @@ class Profiler {
     std::shared_ptr<const ListenPlan> listenPlan;  ///< that the server follows
     ControlServer* server = nullptr;               ///< never destroyed
     bool captureWasAsked = false;
+    bool hasHadProfile = false;
     bool hasSeenStep = false;
     bool hasFinished = false;
   };

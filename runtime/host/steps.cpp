@@ -262,6 +262,7 @@ void nextStep(Lane& lane, const StepStart& start) {
     beginLooseStep(lane, *kind, *number);
   } else {
     LockedWindows windows = Profiler::get().lockWindows();
+    Profiler::get().beforeStep();
     finishLooseStep(windows, lane, *kind);
     const BegunStep begun = tellWindowsOfBegin(windows, lane, *kind, start, {true, false});
     // Another thread's call may have slipped in during the schedule callback.

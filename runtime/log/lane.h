@@ -59,7 +59,8 @@ struct alignas(64) Lane {
   };
 
   struct PushedRange {
-    uint64_t key;  ///< 0 if it was not recorded
+    uint64_t key;       ///< 0 if it was not recorded
+    const void* owner;  ///< see pushOwnedRange
     SiteId domain;
     uint32_t depth;
     FixedText<110> name;

@@ -44,6 +44,25 @@ void popAt(Lane& lane, uint32_t index) {
   if (key != 0) eventWriter().pop(lane, key);
 }
 
+template <class Predicate>
+bool popInnermost(Predicate matches) {
+  Lane* lane = recordingLane();
+  if (!lane) return false;
+  if (lane->pushedPastCapacity > 0) {
+    --lane->pushedPastCapacity;
+    return true;
+  }
+  for (uint32_t index = lane->pushedCount; index-- > 0;) {
+    if (!matches(lane->pushed[index])) continue;
+    const RangeWatch* watch = watchOn(lane->pushed[index].name.view());
+    popAt(*lane, index);
+    if (watch) watch->onEnd(*lane);
+    return true;
+  }
+  reportUnmatchedEnd();
+  return false;
+}
+
 }  // namespace
 
 bool pushRange(Domain domain, std::string_view name) {
@@ -56,6 +75,7 @@ bool pushRange(Domain domain, std::string_view name) {
   }
   Lane::PushedRange& range = lane->pushed[lane->pushedCount];
   range.key = 0;
+  range.owner = nullptr;
   range.domain = domain;
   range.depth = lane->depth;
   range.name.assign(name);
@@ -70,21 +90,27 @@ bool pushRange(Domain domain, std::string_view name) {
 }
 
 bool popRange(Domain domain) {
+  return popInnermost([&](const Lane::PushedRange& range) { return range.domain == domain; });
+}
+
+bool popRangeNamed(std::string_view name) {
+  decltype(Lane::PushedRange::name) kept;
+  kept.assign(name);
+  return popInnermost([&](const Lane::PushedRange& range) {
+    return range.domain == kOwnDomain && range.name.view() == kept.view();
+  });
+}
+
+void pushOwnedRange(const void* owner, std::string_view name) {
   Lane* lane = recordingLane();
-  if (!lane) return false;
-  if (lane->pushedPastCapacity > 0) {
-    --lane->pushedPastCapacity;
-    return true;
-  }
-  for (uint32_t index = lane->pushedCount; index-- > 0;) {
-    if (lane->pushed[index].domain != domain) continue;
-    const RangeWatch* watch = watchOn(lane->pushed[index].name.view());
-    popAt(*lane, index);
-    if (watch) watch->onEnd(*lane);
-    return true;
-  }
-  reportUnmatchedEnd();
-  return false;
+  if (!lane) return;
+  const uint32_t index = lane->pushedCount;
+  pushRange(kOwnDomain, name);
+  if (lane->pushedCount > index) lane->pushed[index].owner = owner;
+}
+
+bool popOwnedRange(const void* owner) {
+  return popInnermost([&](const Lane::PushedRange& range) { return range.owner == owner; });
 }
 
 void popAllRanges(Lane& lane) {

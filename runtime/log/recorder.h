@@ -19,6 +19,11 @@ struct Lane;
 bool pushRange(Domain domain, std::string_view name);
 /// An unmatched pop is counted, warned of once, and returns false.
 bool popRange(Domain domain);
+/// As `popRange`, for the innermost of the API's ranges that has this name.
+bool popRangeNamed(std::string_view name);
+/// For scopes that take turns on a thread, as coroutines do: each ends the range that it began.
+void pushOwnedRange(const void* owner, std::string_view name);
+bool popOwnedRange(const void* owner);
 /// For a thread that exits.
 void popAllRanges(Lane& lane);
 

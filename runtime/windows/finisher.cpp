@@ -7,6 +7,7 @@
 #include "support/log.h"
 #include "support/text.h"
 #include "system/shell_command.h"
+#include "windows/saved_files.h"
 
 namespace autoprof {
 namespace {
@@ -108,6 +109,8 @@ void Finisher::write(Window& window, const Options& options, const Settings& set
                      SaveResult& result) const {
   try {
     result.paths = backend_.save(window, options, settings);
+    const Window::Identity& identity = window.identity();
+    if (!identity.isRemote) noteSaved({result.paths, identity.isAwaited ? 0 : settings.profile});
   } catch (const std::system_error& error) {
     if (window.identity().isRemote) {
       // The client is told, and the process's own windows go on.

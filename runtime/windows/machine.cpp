@@ -66,6 +66,12 @@ WindowMachine::Actions WindowMachine::close(ClientId client, Disposition disposi
   return actions;
 }
 
+WindowMachine::Actions WindowMachine::discard(WindowId window) {
+  Actions actions;
+  endWhere([&](const Window& other) { return other.id == window; }, Disposition::Discard, actions);
+  return actions;
+}
+
 WindowMachine::Actions WindowMachine::beginStep(StepId step, KindId kind,
                                                 const std::vector<Vote>& votes) {
   Actions actions;

@@ -55,6 +55,7 @@ class WindowMachine {
   Actions open(ClientId client, GroupId group, bool isProvisional);
   /// Ends the client's windows.
   Actions close(ClientId client, Disposition disposition);
+  Actions discard(WindowId window);
 
   Actions beginStep(StepId step, KindId kind, const std::vector<Vote>& votes);
   Actions endStep(StepId step);

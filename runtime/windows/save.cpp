@@ -19,6 +19,7 @@
 #include "support/log.h"
 #include "support/text.h"
 #include "system/process.h"
+#include "windows/saved_files.h"
 #include "write/folded.h"
 #include "write/gzip.h"
 #include "write/memory_pickle.h"
@@ -196,6 +197,7 @@ std::string saveFailureSnapshot(const MemorySnapshot& snapshot, int64_t number,
   SavedPaths paths;
   writeMemoryFiles(stem, snapshot, snapshot.losses, settings.options, paths);
   for (const std::string& path : paths) say("saved " + printable(path));
+  noteSaved({std::move(paths), settings.profile});
   return stem;
 }
 

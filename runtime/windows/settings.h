@@ -33,6 +33,8 @@ struct Settings {
   /// The program's own schedule, in place of the options'.
   std::shared_ptr<const ScheduleCallback> schedule;
   std::shared_ptr<const ListenPlan> listenPlan;  ///< null unless the process listens
+  /// The number of the ProfileScope that is running, or 0.
+  uint64_t profile = 0;
 
   /// Why `only_ranks` or `only_workers` leaves this process out, if one does.
   std::optional<std::string> whyLeftOut() const;

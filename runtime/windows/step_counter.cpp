@@ -1,6 +1,7 @@
 #include "windows/step_counter.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace autoprof {
 
@@ -33,6 +34,11 @@ void StepCounter::set(int64_t next) {
   constexpr int64_t kLargestNumber = int64_t{1} << 61U;
   revoke();
   state_.next = std::clamp(next, -kLargestNumber, kLargestNumber);
+}
+
+StepCounter::State StepCounter::exchange(State state) {
+  revoke();
+  return std::exchange(state_, state);
 }
 
 void StepCounter::grantUntil(int64_t end) {

@@ -35,6 +35,8 @@ class StepCounter {
   /// Grants the numbers from the next to just before this one, or a billion of them.
   void grantUntil(int64_t end);
   void revoke();
+  /// Returns the state that it had.
+  State exchange(State state);
 
   /// Leaves the grant as it is.
   State state() const { return after(word_.load()); }

@@ -64,6 +64,16 @@ void Window::countStep(std::string_view kind) {
   if (mostFrequentKind_.empty() || count > stepCounts_[mostFrequentKind_]) mostFrequentKind_ = kind;
 }
 
+void Window::withdrawStep(std::string_view kind, int64_t number) {
+  if (identity_.followsSteps && identity_.kind == kind && lastStep_ == number) --lastStep_;
+  const auto count = stepCounts_.find(kind);
+  if (count == stepCounts_.end() || --count->second > 0) return;
+  stepCounts_.erase(count);
+  if (mostFrequentKind_ == kind) {
+    mostFrequentKind_ = stepCounts_.empty() ? "" : stepCounts_.begin()->first;
+  }
+}
+
 void Window::close(bool cutShort) {
   end_ = readAllClocks();
   cutShort_ = cutShort;

@@ -51,6 +51,8 @@ class Window {
   bool isOpen() const { return isOpen_; }
   /// Notes a step of any kind that begins while it is open.
   void countStep(std::string_view kind);
+  /// Undoes `countStep` and `takeStep` for the kind's latest step.
+  void withdrawStep(std::string_view kind, int64_t number);
   /// Notes a step that its schedule chose. Other threads may begin later ones before it closes.
   void takeStep(int64_t number) { lastStep_ = std::max(lastStep_, number); }
   void close(bool cutShort);

@@ -116,6 +116,23 @@ void WindowManager::endStep(StepId step) {
   perform(machine_.endStep(step));
 }
 
+void WindowManager::withdrawStep(const StepKind& kind, int64_t number) {
+  std::vector<WindowId> needless;
+  for (const auto& [id, live] : windows_) {
+    const Window::Identity& identity = live.window->identity();
+    const bool isOwn = live.policy->form == Form::Scheduled && live.policy->group == 0;
+    const bool beganWithIt = identity.kind == kind.name() && identity.number == number;
+    if (isOwn && (beganWithIt || !live.window->isOpen())) {
+      needless.push_back(id);
+      Client& client = clients_.at(live.client);
+      if (beganWithIt && !client.saved) client.hasHadWindow = false;
+    } else if (live.window->isOpen()) {
+      live.window->withdrawStep(kind.name(), number);
+    }
+  }
+  for (const WindowId id : needless) perform(machine_.discard(id));
+}
+
 void WindowManager::exit() {
   perform(machine_.exit());
   renewAllGrants();

@@ -124,6 +124,7 @@ if major:
 if allows_perf_events():
     features.add("perf-events")
 offer("shared", "shared", (source.parent / "shared").resolve())
+offer("package", "package-python", config.package_python)
 offer("nvcc", "nvcc", config.nvcc and shutil.which(config.nvcc))
 offer("mpi", "mpirun", (build / "examples/mpi").is_file() and shutil.which("mpirun"))
 offer("python-h", "python-h", Path(sysconfig.get_path("include"), "Python.h"))

@@ -1,0 +1,81 @@
+// Steps and their counters.
+
+#include "native/arguments.h"
+#include "native/module.h"
+#include "native/schedule.h"
+
+namespace autoprof::python {
+namespace {
+
+constexpr const char* kKind = "a step's kind";
+
+template <void (*Function)(const char*)>
+PyObject* callWithKind(PyObject* /*module*/, PyObject* object) {
+  const Text kind(object, kKind);
+  if (!kind) return nullptr;
+  const StepFromPython step;
+  Function(kind.data());
+  if (PyErr_Occurred()) return nullptr;
+  Py_RETURN_NONE;
+}
+
+template <void (*Function)()>
+PyObject* call(PyObject* /*module*/, PyObject* /*none*/) {
+  const StepFromPython step;
+  Function();
+  if (PyErr_Occurred()) return nullptr;
+  Py_RETURN_NONE;
+}
+
+PyObject* stepBegin(PyObject* /*module*/, PyObject* object) {
+  const Text kind(object, kKind);
+  if (!kind) return nullptr;
+  const StepFromPython step;
+  const autoprof_token token = autoprof_binding_step_begin(kind.data());
+  if (!PyErr_Occurred()) return PyLong_FromUnsignedLong(token);
+  autoprof_step_end(token);
+  return nullptr;
+}
+
+PyObject* stepEnd(PyObject* /*module*/, PyObject* object) {
+  const auto token = static_cast<autoprof_token>(PyLong_AsUnsignedLong(object));
+  if (PyErr_Occurred()) return nullptr;
+  autoprof_step_end(token);
+  Py_RETURN_NONE;
+}
+
+PyObject* setStepCounter(PyObject* /*module*/, PyObject* arguments) {
+  PyObject* object = nullptr;
+  long long next = 0;
+  if (!PyArg_ParseTuple(arguments, "OL", &object, &next)) return nullptr;
+  const Text kind(object, kKind);
+  if (!kind) return nullptr;
+  autoprof_set_step_counter(kind.data(), next);
+  Py_RETURN_NONE;
+}
+
+PyObject* getStepCounter(PyObject* /*module*/, PyObject* object) {
+  const Text kind(object, kKind);
+  return kind ? PyLong_FromLongLong(autoprof_get_step_counter(kind.data())) : nullptr;
+}
+
+PyMethodDef functions[] = {
+    {"step_begin", stepBegin, METH_O, nullptr},
+    {"step_end", stepEnd, METH_O, nullptr},
+    {"next_step", callWithKind<autoprof_next_step>, METH_O, nullptr},
+    {"finish_step", callWithKind<autoprof_finish_step>, METH_O, nullptr},
+    {"profile_step", call<autoprof_binding_profile_step>, METH_NOARGS, nullptr},
+    {"set_step_counter", setStepCounter, METH_VARARGS, nullptr},
+    {"get_step_counter", getStepCounter, METH_O, nullptr},
+    {"pause_steps", call<autoprof_pause_steps>, METH_NOARGS, nullptr},
+    {"resume_steps", call<autoprof_resume_steps>, METH_NOARGS, nullptr},
+    {},
+};
+
+}  // namespace
+
+bool addSteps(PyObject* module) {
+  return PyModule_AddFunctions(module, functions) == 0;
+}
+
+}  // namespace autoprof::python
