@@ -14,11 +14,11 @@ add_library(autoprof_core STATIC
   support/modules.cpp support/mutex.cpp support/symbols.cpp support/text.cpp
   support/perf_event.cpp support/token.cpp
   options/resolve.cpp options/schedule.cpp options/table.cpp options/values.cpp
-  format/shape_packer.cpp format/shapes.cpp
+  format/shape_packer.cpp format/shapes.cpp format/torch_entries.cpp
   model/clock_map.cpp model/decoder.cpp model/distribution.cpp model/dump.cpp model/dump_lane.cpp
   model/gpu_attribution.cpp model/gpu_decoder.cpp model/gpu_window.cpp model/lane_decoder.cpp
   model/memory_decoder.cpp model/memory_leaks.cpp model/native_frames.cpp model/profile.cpp
-  model/cpu_decoder.cpp model/profile_cpu.cpp model/sampled_code.cpp model/timeline.cpp
+  model/cpu_decoder.cpp model/profile_cpu.cpp model/sampled_code.cpp model/timeline.cpp model/torch_decoder.cpp
   model/budget.cpp model/budget_collector.cpp model/critical_path.cpp model/gpu_schedule.cpp
   model/kernel_class.cpp model/path_history.cpp model/path_tally.cpp model/places.cpp model/purpose.cpp
   model/thread_waits.cpp write/budget_table.cpp

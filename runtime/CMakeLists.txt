@@ -41,6 +41,7 @@ set(sources
   memory
   cuda
   nvtx
+  torch
   cpu)
 foreach(source ${sources})
   add_subdirectory(sources/${source})

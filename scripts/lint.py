@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 TOOLS = ROOT / ".deps/tools/bin"
 WEB_TOOLS = ROOT / ".deps/web"
+TORCH_HEADERS = ROOT / ".deps/pytorch/include"
 SOURCES = {".c", ".cpp", ".cu"}
 HEADERS = {".h", ".hpp", ".cuh"}
 
@@ -51,6 +52,10 @@ def built_units() -> dict[Path, Command]:
     return units
 
 
+def needs_torch(file: Path) -> bool:
+    return bool(re.search(rb"^#include <(ATen|c10|torch)/", file.read_bytes(), re.MULTILINE))
+
+
 def loose_unit(file: Path, stubs: Path) -> Command | None:
     """The same for a file that a test or the plugin's Clang compiles, if it is one valid unit."""
     text = file.read_text(errors="replace")
@@ -59,6 +64,7 @@ def loose_unit(file: Path, stubs: Path) -> Command | None:
         return None
 
     standards = re.findall(r"-std=(?:c|gnu)\+\+(\w\w)", text)
+    standards += ["20"] if needs_torch(file) else []
     flags = ["-std=gnu2x" if file.suffix == ".c" else f"-std=gnu++{max(['17', *standards])}"]
     flags += ["-w", f"-I{ROOT}/runtime", f"-I{ROOT}/runtime/include", "-isystem/usr/include/eigen3"]
     flags += [f"-I{ROOT}/core", f"-I{ROOT}/tools", "-D_GNU_SOURCE"]
@@ -67,6 +73,10 @@ def loose_unit(file: Path, stubs: Path) -> Command | None:
         flags += [f"-isystem{path}" for path in re.findall(r"MPI_C_HEADER_DIR:PATH=(/.*)", cache)]
     if "<Python.h>" in text:
         flags += [f"-isystem{sysconfig.get_path('include')}"]
+    if needs_torch(file):
+        # The bridge is installed in one folder with the headers that it takes from core/format.
+        flags += [f"-isystem{TORCH_HEADERS}", f"-isystem{TORCH_HEADERS}/torch/csrc/api/include"]
+        flags += [f"-I{ROOT}/core/format"]
     if file.suffix == ".cu":
         if "AUTOPROF_NVCC-NOTFOUND" in cache:
             return None
@@ -80,6 +90,9 @@ def loose_unit(file: Path, stubs: Path) -> Command | None:
 
 
 def tidy_commands(files: list[Path], llvm: str) -> list[Command]:
+    if not TORCH_HEADERS.exists() and (with_torch := list(filter(needs_torch, files))):
+        print("lint: until `./dev check-all` has installed PyTorch, clang-tidy skips", *with_torch)
+        files = [file for file in files if file not in with_torch]
     built = built_units()
     stubs = BUILD / "lint"
     stubs.mkdir(exist_ok=True)

@@ -15,7 +15,8 @@ namespace autoprof::dump {
 constexpr std::string_view kMagic = "autoprof dump\n\x1a\n";
 /// Version 2 added checksums, the sections after Finish, and the entries Attribute and Flow. It
 /// also numbers the chunks of a lane without gaps, so that a missing one shows.
-constexpr uint64_t kVersion = 2;
+/// Version 3 added PyTorch's operators.
+constexpr uint64_t kVersion = 3;
 constexpr std::string_view kEnding = ".dump";
 
 /// What a section's numbers are, then its texts. A reader skips the types that it does not know.
@@ -44,7 +45,7 @@ enum class Type : uint32_t {
 };
 
 /// What a window asked for.
-enum WindowFlags : uint8_t {
+enum WindowFlags : uint16_t {
   kCpu = 1U << 0U,
   kNvtx = 1U << 1U,
   kGpu = 1U << 2U,
@@ -53,6 +54,7 @@ enum WindowFlags : uint8_t {
   kNativeStacks = 1U << 5U,
   kSched = 1U << 6U,
   kSample = 1U << 7U,
+  kTorch = 1U << 8U,
 };
 
 /// Both texts follow it, without padding.

@@ -270,6 +270,7 @@ void BudgetCollector::threadState(const Thread& thread, const SliceStack& /*stac
 }
 
 void BudgetCollector::flow(const Flow& flow) {
+  if (flow.id & kBackwardLinkBit) return;
   const uint32_t target = flow.target.thread->index;
   stateOf(*flow.source.thread);
   // A wait for the flow ends here, though the thread stays in its range.

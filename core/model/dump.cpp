@@ -195,6 +195,7 @@ void Dump::addWindow(const Section& section) {
   excerpt_.activities.mem = has(dump::kMemory);
   excerpt_.activities.sched = has(dump::kSched);
   excerpt_.activities.sample = has(dump::kSample);
+  excerpt_.activities.torch = has(dump::kTorch);
   excerpt_.wantsShapes = has(dump::kShapes);
   excerpt_.wantsNativeStacks = has(dump::kNativeStacks);
   excerpt_.lastOwnStep = static_cast<int64_t>(section.numbers[1]);

@@ -8,6 +8,7 @@
 #include "format/lane_reader.h"
 #include "format/shape_packer.h"
 #include "model/operator_name.h"
+#include "model/torch_decoder.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -102,6 +103,7 @@ class LaneDecoder {
     Timeline::Row* row = nullptr;
     std::vector<uint32_t> openDepths{};  ///< of the ranges that began inside the window
     std::vector<Timeline::Key> endedInLastStep{};
+    uint64_t repeatingPush = 0;  ///< the key of an NVTX range that only repeats an operator
   };
 
   bool advance(LaneReader& reader) const {
@@ -165,11 +167,11 @@ class LaneDecoder {
         timeline_.open(rowOf(feed), {&labelledType(entry), enter(feed), 0, shapesOf(entry)}, time);
         break;
       case Tag::Push:
-        if (!wants(entry.subject)) break;
-        openNamed(feed, rowOf(feed), keyOf(Tag::Push, entry.value), time);
+        if (wants(entry.subject)) playPush(feed, entry, time);
         break;
       case Tag::Pop:
-        timeline_.close(rowOf(feed), keyOf(Tag::Push, entry.value), time);
+        timeline_.close(torch_.rowOfPop(feed.reader, rowOf(feed)), keyOf(Tag::Push, entry.value),
+                        time);
         break;
       case Tag::SpanStart:
         if (wants(entry.subject)) startSpan(feed, time);
@@ -198,6 +200,15 @@ class LaneDecoder {
         break;
       default:
         break;
+    }
+  }
+
+  void playPush(Feed& feed, const Entry& entry, Nanos time) {
+    const Timeline::Key key = keyOf(Tag::Push, entry.value);
+    if (isTorchDomain(entry.subject)) {
+      feed.repeatingPush = torch_.open(feed.reader, rowOf(feed), key, time);
+    } else if (entry.value != feed.repeatingPush) {
+      openNamed(feed, rowOf(feed), key, time);
     }
   }
 
@@ -286,7 +297,7 @@ class LaneDecoder {
         }
       }
       if (entry.tag == Tag::Push) firstPush = std::min(firstPush, entry.value);
-      if (entry.tag == Tag::Pop && entry.value < firstPush)
+      if (entry.tag == Tag::Pop && entry.extra == 0 && entry.value < firstPush)
         keys.push_back(keyOf(Tag::Push, entry.value));
       if (entry.tag == Tag::StepEnd && entry.extra < step.extra)
         keys.push_back(keyOf(Tag::StepEnd, entry.extra));
@@ -320,6 +331,7 @@ class LaneDecoder {
   }
 
   bool wants(Domain domain) const {
+    if (isTorchDomain(domain)) return excerpt_.activities.torch;
     return domain == kOwnDomain ? excerpt_.activities.cpu : excerpt_.activities.nvtx;
   }
 
@@ -357,6 +369,7 @@ class LaneDecoder {
   const TimeBase timeBase_;
   Timeline& timeline_;
   const PassOtherEvents& passOthers_;
+  TorchDecoder torch_{excerpt_, timeline_};
   Nanos nextOtherEvent_ = INT64_MIN;
   Ticks nextOtherTicks_ = 0;
   std::unordered_map<uint32_t, StepUsageRecord> usages_;  ///< by serial

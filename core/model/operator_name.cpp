@@ -39,6 +39,17 @@ std::optional<OperatorName> OperatorName::parse(std::string_view text) {
   return parts;
 }
 
+std::string OperatorName::withSizes(std::string_view name, const Shapes& inputs) {
+  std::string text(name);
+  for (const Parameter& input : inputs) {
+    text += &input == inputs.data() ? ", sizes = [[" : "], [";
+    for (size_t i = 0; i < input.dims.size(); ++i) {
+      text.append(i > 0 ? ", " : "").append(std::to_string(input.dims[i]));
+    }
+  }
+  return inputs.empty() ? text : text + "]]";
+}
+
 Shapes OperatorName::shapes() const {
   Shapes shapes;
   // A list that was cut with a long name keeps its whole items.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "format/shapes.h"
@@ -14,6 +15,8 @@ namespace autoprof {
 struct OperatorName {
   /// Nothing for a name that has no such parts.
   static std::optional<OperatorName> parse(std::string_view text);
+  /// Such a name with sizes alone, or the plain name if there are no inputs.
+  static std::string withSizes(std::string_view name, const Shapes& inputs);
 
   /// As in Slice.
   int64_t number() const { return sequence ? *sequence + 1 : 0; }

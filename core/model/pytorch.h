@@ -6,6 +6,20 @@
 
 namespace autoprof {
 
+/// The engine's range around a node has this before the node's name.
+constexpr std::string_view kNodePrefix = "autograd::engine::evaluate_function: ";
+
+/// An argument of a node: PyTorch's own number for the thread whose operator made it.
+constexpr std::string_view kForwardThreadKey = "Fwd thread id";
+
+/// A flow with this bit in its id leads from an operator to its node. Nothing waits along it.
+constexpr uint64_t kBackwardLinkBit = uint64_t{1} << 63U;
+
+/// As in "ProfilerStep#3".
+inline bool isTorchProfilerStep(std::string_view name) {
+  return startsWith(name, kOwnStepName) && name.substr(kOwnStepName.size(), 1) == "#";
+}
+
 /// One node of the backward pass. Those of GPU tensors run on a thread of the autograd engine.
 inline bool isAutogradNode(const RangeType& type) {
   if (startsWith(type.name, "autograd::engine::evaluate_function")) return true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/pytorch.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -218,6 +219,10 @@ void Timeline::endFlow(Row& row, uint64_t id, Nanos time) {
   } else {
     losses_.add("flow_ends_unpaired", source ? 2 : 1);
   }
+}
+
+void Timeline::linkBackward(const Flow::End& forward, const Flow::End& backward) {
+  sink_.flow({++flowCount_ | kBackwardLinkBit, forward, backward});
 }
 
 void Timeline::mark(Row& row, const Mark& mark) {

@@ -68,6 +68,8 @@ class Timeline {
    public:
     bool hasOpenRanges() const { return !stack_.empty(); }
     bool isInCall() const { return isInCall_; }
+    /// Where the innermost open range began.
+    Flow::End lastBegin() const { return {&thread_, stack_.back().start}; }
   };
 
   /// Begins the trace. The work must outlive the timeline.
@@ -121,6 +123,11 @@ class Timeline {
   /// A flow joins its id's latest begin to the next end, if both lie in ranges.
   void beginFlow(Row& row, uint64_t id, Nanos time);
   void endFlow(Row& row, uint64_t id, Nanos time);
+
+  /// From one of PyTorch's operators to the node that it made.
+  void linkBackward(const Flow::End& forward, const Flow::End& backward);
+
+  void note(const std::string& text) { losses_.noteOnce(text); }
 
   void mark(Row& row, const Mark& mark);
   void counter(std::string_view name, double value, Nanos time);

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "format/shapes.h"
+#include "format/torch_entries.h"
+#include "model/pytorch.h"
 #include "support/format.h"
 #include "write/row_labels.h"
 
@@ -36,19 +38,25 @@ void writeValue(JsonOutput& out, const ArgumentValue& value) {
 }
 
 /// They have objects of their own, so that a program's names never pass for the format's keys.
-void writeAttributes(JsonOutput& out, const Attributes& attributes, std::string_view separator) {
-  if (!attributes.arguments.empty()) {
-    out.write(std::exchange(separator, ","));
-    writeList(out, R"("arguments":{)", attributes.arguments, "}", [&](const auto& argument) {
-      out.write(Quoted{argument.first}, ":");
-      writeValue(out, argument.second);
-    });
+void writeAttributes(JsonOutput& out, const Attributes& attributes, std::string_view separator,
+                     bool hasSequence = false) {
+  bool hasArguments = false;
+  for (const auto& [name, value] : attributes.arguments) {
+    if (hasSequence && name == kForwardThreadKey) continue;
+    out.write(std::exchange(separator, ","),
+              std::exchange(hasArguments, true) ? "" : R"("arguments":{)", Quoted{name}, ":");
+    writeValue(out, value);
   }
+  if (hasArguments) out.write("}");
   if (!attributes.metrics.empty()) {
     out.write(separator);
     writeList(out, R"("metrics":{)", attributes.metrics, "}",
               [&](const auto& metric) { out.write(Quoted{metric.first}, ":", metric.second); });
   }
+}
+
+bool isTensorList(const Parameter& parameter) {
+  return parameter.type == kTensorListType && startsWith(parameter.value, "[");
 }
 
 void writeUsage(JsonOutput& out, const StepUsage& usage) {
@@ -100,6 +108,7 @@ void TraceWriter::writeDevices() {
   }
   // Ids only tie launches to ranges, and they are a sixth of a compressed trace.
   text.hasId = info_.hasCudaCalls || text.arguments.empty();
+  text.isNode = isAutogradNode(type);
   if (!text.hasId) text.arguments.replace(0, 1, R"(,"args":{)");
   return text;
 }
@@ -124,7 +133,8 @@ inline TraceWriter::ThreadText& TraceWriter::textOf(const Thread& thread) {
 void TraceWriter::endSlice(const SliceStack& stack, const SliceEnd& end) {
   const Slice& slice = stack.back();
   const bool isPlain = !info_.hasCudaCalls && !slice.shapes && !end.attributes &&
-                       !slice.continued && end.cause == SliceEnd::Cause::Finished &&
+                       slice.number == 0 && !slice.continued &&
+                       end.cause == SliceEnd::Cause::Finished &&
                        slice.type->category == Category::Range;
   if (!isPlain) {
     writePlainSlices();
@@ -156,6 +166,7 @@ void TraceWriter::writePlainSlices() {
                                                const TypeText& type, const ThreadText& thread) {
   const Slice& slice = stack.back();
   const Category category = slice.type->category;
+  const bool hasSequence = category == Category::Range && slice.number > 0;
   out_.write(type.head);
   if (category == Category::Step) out_.write(slice.number, "\"");
   out_.write(thread.place, Micros{slice.start - placement_.base}, R"(,"dur":)",
@@ -166,9 +177,10 @@ void TraceWriter::writePlainSlices() {
   } else {
     if (type.hasId) out_.write(slice.id);
     out_.write(type.arguments);
+    if (hasSequence) writeSequence(slice, type, end.attributes);
     if (slice.shapes) writeShapes(*slice.shapes);
   }
-  if (end.attributes) writeAttributes(out_, *end.attributes, ",");
+  if (end.attributes) writeAttributes(out_, *end.attributes, ",", hasSequence);
   if (end.usage) writeUsage(out_, *end.usage);
   if (slice.continued) out_.write(R"(,"continued":true)");
   if (end.cause == SliceEnd::Cause::Split) out_.write(R"(,"split":true)");
@@ -191,8 +203,24 @@ void TraceWriter::writeCallArguments(const SliceStack& stack) {
   }
 }
 
+void TraceWriter::writeSequence(const Slice& slice, const TypeText& type,
+                                const Attributes* attributes) {
+  out_.write(R"(,"Sequence number":)", slice.number - 1);
+  if (attributes) {
+    const auto thread = attributes->arguments.find(kForwardThreadKey);
+    if (thread != attributes->arguments.end()) {
+      out_.write(R"(,"Fwd thread id":)");
+      writeValue(out_, thread->second);
+      return;
+    }
+  }
+  // To PyTorch's tools, 0 means that it is no node.
+  if (!type.isNode) out_.write(R"(,"Fwd thread id":0)");
+}
+
 void TraceWriter::writeShapes(const Shapes& parameters) {
   writeList(out_, R"(,"Input Dims":[)", parameters, "]", [&](const Parameter& parameter) {
+    if (isTensorList(parameter)) return out_.write(parameter.value);
     writeList(out_, "[", parameter.dims, "]", [&](int64_t dim) { out_.write(dim); });
   });
   writeList(out_, R"(,"Input type":[)", parameters, "]",
@@ -200,6 +228,7 @@ void TraceWriter::writeShapes(const Shapes& parameters) {
   writeList(out_, R"(,"Input names":[)", parameters, "]",
             [&](const Parameter& parameter) { out_.write(Quoted{parameter.name}); });
   writeList(out_, R"(,"Concrete Inputs":[)", parameters, "]", [&](const Parameter& parameter) {
+    if (isTensorList(parameter)) return out_.write(R"("")");
     // Its empty dimensions alone would look like those of a parameter that has none.
     const bool hasRankZero = parameter.hasDims && parameter.dims.empty() && parameter.value.empty();
     out_.write(Quoted{hasRankZero ? std::string_view("[]") : parameter.value});
@@ -251,7 +280,18 @@ void TraceWriter::mark(const Thread& thread, const Mark& mark) {
   out_.write("}}");
 }
 
+void TraceWriter::writeBackwardLink(const Flow& flow) {
+  const auto writeEnd = [&](const Flow::End& end, std::string_view phase) {
+    out_.write(",\n{", phase, R"(,"cat":"fwdbwd","name":"fwdbwd","id":)",
+               placement_.id(static_cast<int64_t>(flow.id & ~kBackwardLinkBit)),
+               textOf(*end.thread).place, Micros{end.time - placement_.base}, "}");
+  };
+  writeEnd(flow.source, R"("ph":"s")");
+  writeEnd(flow.target, R"("ph":"f","bp":"e")");
+}
+
 void TraceWriter::flow(const Flow& flow) {
+  if (flow.id & kBackwardLinkBit) return writeBackwardLink(flow);
   const auto writeEnd = [&](const Flow::End& end, std::string_view phase) {
     const std::string& place = textOf(*end.thread).place;
     // Perfetto ties an end to the slice that began last, even if that is over. This is that slice.

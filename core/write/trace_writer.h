@@ -43,6 +43,7 @@ class TraceWriter final : public EventSink {
     const Thread* lastThread = nullptr;  ///< whose place that is
     std::string arguments;
     bool hasId = false;
+    bool isNode = false;
     std::string head;
   };
   struct ThreadText {
@@ -69,6 +70,8 @@ class TraceWriter final : public EventSink {
                   const ThreadText& thread);
   void writeCallArguments(const SliceStack& stack);
   void writeShapes(const Shapes& parameters);
+  void writeSequence(const Slice& slice, const TypeText& type, const Attributes* attributes);
+  void writeBackwardLink(const Flow& flow);
   void writeDevices();
   void writeAutoprofObject(const Losses& losses);
 

@@ -8,6 +8,7 @@
 #include "log/page_supply.h"
 #include "log/threads.h"
 #include "log/watched_ranges.h"
+#include "sources/torch/library.h"
 #include "support/text.h"
 #include "system/abandon.h"
 #include "windows/save.h"
@@ -72,7 +73,8 @@ SavedPaths LogBackend::save(Window& window, const Options& options, const Settin
   for (const std::string& rule : rules_.unused()) {
     notes.push_back("the rule " + quote(rule) + " selected nothing that ran while recording");
   }
-  if (options.shapes && !Describer::anyShapesSeen()) {
+  if (options.shapes && !Describer::anyShapesSeen() &&
+      !(options.activities.torch && torch::hasLibrary())) {
     notes.emplace_back(
         "shapes is on, but none were compiled into the ranges that ran; compile with "
         "-fplugin-arg-autoprof-shapes");

@@ -14,6 +14,7 @@
 #include "sources/memory/heap.h"
 #include "sources/nvtx/nvtx.h"
 #include "sources/outside_tool.h"
+#include "sources/torch/torch.h"
 #include "support/log.h"
 #include "support/modules.h"
 #include "system/abandon.h"
@@ -80,6 +81,8 @@ void Profiler::prepareFor(Settings& settings) {
   if (!settings.mayRecord()) return;
   if (settings.choosesWindows() || options.activities.anyMemory()) {
     prepareSources(options);
+  } else if (!backend_->writesFiles()) {
+    torch::loadFor(options);
   }
   // A client that wants the GPU attaches CUPTI then, but NVTX cannot be joined later.
   if (options.triggers.any() || options.listens) prepareSources(flightRecorderOptions(options));

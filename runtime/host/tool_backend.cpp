@@ -10,6 +10,7 @@ namespace autoprof {
 ToolBackend::ToolBackend(Sources& sources) {
   sources.add(makeProfilerBracket());
   sources.add(makeWindowRange());
+  sources.add(torch::makeToolSource());
 }
 
 void ToolBackend::connectSources(const Options& window) {
@@ -24,7 +25,9 @@ void ToolBackend::configure(const Settings& settings) {
     sayOnce("trigger is ignored under an outside tool, as autoprof writes no files there");
   }
   auto demands = std::make_unique<std::deque<Demand>>();
-  if (settings.mayRecord() && !settings.choosesWindows() && options.activities.cpu) {
+  const bool isWholeRun = settings.mayRecord() && !settings.choosesWindows();
+  wholeRunOperators_ = isWholeRun ? std::make_unique<torch::OperatorDemand>(options) : nullptr;
+  if (isWholeRun && options.activities.cpu) {
     if (options.shapes) demands->emplace_back(Switch::Shapes);
     demands->emplace_back(Switch::Ranges);
   }

@@ -4,6 +4,7 @@
 
 #include "log/switches.h"
 #include "sources/source.h"
+#include "sources/torch/torch.h"
 #include "windows/backend.h"
 
 namespace autoprof {
@@ -29,6 +30,7 @@ class ToolBackend final : public Backend {
  private:
   /// With no windows to come, the tool gets the whole run.
   std::unique_ptr<std::deque<Demand>> wholeRun_;
+  std::unique_ptr<torch::OperatorDemand> wholeRunOperators_;
 };
 
 }  // namespace autoprof

@@ -39,8 +39,7 @@ bool makeRoomToPush(Lane& lane) {
 
 void popAt(Lane& lane, uint32_t index) {
   const uint64_t key = lane.pushed[index].key;
-  std::copy(lane.pushed + index + 1, lane.pushed + lane.pushedCount, lane.pushed + index);
-  --lane.pushedCount;
+  removePushedRange(lane, index);
   if (key != 0) eventWriter().pop(lane, key);
 }
 
@@ -65,28 +64,38 @@ bool popInnermost(Predicate matches) {
 
 }  // namespace
 
-bool pushRange(Domain domain, std::string_view name) {
-  Lane* lane = recordingLane();
-  if (!lane) return false;
-  if (lane->pushedPastCapacity > 0 || !makeRoomToPush(*lane)) {
-    ++lane->pushedPastCapacity;
+Lane::PushedRange* addPushedRange(Lane& lane, Domain domain, std::string_view name) {
+  if (lane.pushedPastCapacity > 0 || !makeRoomToPush(lane)) {
     countLoss(Loss::TooDeep);
-    return false;
+    return nullptr;
   }
-  Lane::PushedRange& range = lane->pushed[lane->pushedCount];
+  Lane::PushedRange& range = lane.pushed[lane.pushedCount];
   range.key = 0;
   range.owner = nullptr;
   range.domain = domain;
-  range.depth = lane->depth;
+  range.depth = lane.depth;
   range.name.assign(name);
   // A signal handler may jump out at any point.
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  ++lane->pushedCount;
-  if (!isWanted(domain)) return false;
+  ++lane.pushedCount;
+  return &range;
+}
 
-  range.key = ++lane->lastPushKey;
-  if (!eventWriter().push(*lane, domain, range.key, name)) range.key = 0;
-  return range.key != 0;
+void removePushedRange(Lane& lane, uint32_t index) {
+  std::copy(lane.pushed + index + 1, lane.pushed + lane.pushedCount, lane.pushed + index);
+  --lane.pushedCount;
+}
+
+bool pushRange(Domain domain, std::string_view name) {
+  Lane* lane = recordingLane();
+  if (!lane) return false;
+  Lane::PushedRange* range = addPushedRange(*lane, domain, name);
+  if (!range) ++lane->pushedPastCapacity;
+  if (!range || !isWanted(domain)) return false;
+
+  range->key = ++lane->lastPushKey;
+  if (!eventWriter().push(*lane, domain, range->key, name)) range->key = 0;
+  return range->key != 0;
 }
 
 bool popRange(Domain domain) {

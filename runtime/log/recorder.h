@@ -7,11 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include "log/lane.h"
 #include "log/sites.h"
 
 namespace autoprof {
-
-struct Lane;
 
 /// A range that nests within its domain and thread, but need not nest with any other.
 /// Call both whether or not anything is recording, so that they stay matched. Returns whether it
@@ -26,6 +25,11 @@ void pushOwnedRange(const void* owner, std::string_view name);
 bool popOwnedRange(const void* owner);
 /// For a thread that exits.
 void popAllRanges(Lane& lane);
+
+/// For a source that matches its own begins and ends: these change the lane's stack of pushed
+/// ranges, and write nothing. Returns null, and counts that, if the stack is full.
+Lane::PushedRange* addPushedRange(Lane& lane, Domain domain, std::string_view name);
+void removePushedRange(Lane& lane, uint32_t index);
 
 /// A range that may end on another thread. Returns 0 if it is not recorded.
 uint64_t startSpan(Domain domain, std::string_view name);

@@ -181,8 +181,14 @@ class NvtxReader {
     type.domain = {};
     type.category = step ? Category::Step : Category::Range;
     range.number = step.value_or(0);
-    // A name with shapes is never registered.
-    if (!step && !row.integer(TextId)) range.shapes = trace_.shapes.add(takeOwnShapes(type.name));
+    if (step) return;
+    if (const std::optional<OperatorName> parts = OperatorName::parse(type.name)) {
+      type.name = parts->name;
+      range.shapes = trace_.shapes.add(parts->shapes());
+    } else if (!row.integer(TextId)) {
+      // A name with shapes is never registered.
+      range.shapes = trace_.shapes.add(takeOwnShapes(type.name));
+    }
   }
 
   void describeForeignRange(const Database::Row& row, StoredRange& range, RangeType& type) {

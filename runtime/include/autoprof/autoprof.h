@@ -140,6 +140,12 @@ AUTOPROF_API const char* autoprof_capture_path(const autoprof_capture* capture, 
 /* Closes the window if it is open, without waiting for its files, and frees the handle. */
 AUTOPROF_API void autoprof_capture_free(autoprof_capture* capture) AUTOPROF_OR(return)
 
+/* PyTorch */
+
+/* For a program that loads libtorch after start-up: call it once that is done, and outside a step,
+ * as the first call on a machine may compile the bridge. It is cheap when repeated. */
+AUTOPROF_API void autoprof_attach_torch(void) AUTOPROF_OR(return)
+
 /* Pools: for a caching allocator or an arena, under the activity `mem` */
 
 /* A `device` is a CUDA device's number or one of these. A `stream` is a cudaStream_t, or null. */

@@ -1,0 +1,149 @@
+#include "model/torch_decoder.h"
+
+#include <optional>
+
+#include "model/operator_name.h"
+#include "model/pytorch.h"
+#include "support/text.h"
+
+namespace autoprof {
+namespace {
+
+// These bound the cost of a trace in which nothing is found.
+constexpr int kFarthestLook = 1024;
+constexpr size_t kMostShapes = 8192;
+
+/// The engine's range around a node has the node's numbers, as in PyTorch's own traces.
+TorchCall callOfNodeInside(LaneReader reader) {
+  const Entry outer = reader.entry();
+  const std::string_view name = outer.text.substr(kNodePrefix.size());
+  for (int left = kFarthestLook; left > 0 && reader.advance(); --left) {
+    const Entry& entry = reader.entry();
+    if (entry.tag == Tag::Pop && entry.value == outer.value) break;
+    if (entry.tag == Tag::Push && entry.subject == kTorchOperators && entry.text == name) {
+      return torchCallIn(entry.secondText);
+    }
+  }
+  return {};
+}
+
+/// Whether the pushed range ends on its own thread, and before any older one does.
+bool endsInsideCaller(LaneReader reader) {
+  const uint64_t key = reader.entry().value;
+  const uint32_t depth = reader.depth();
+  for (int left = kFarthestLook; left > 0 && reader.advance(); --left) {
+    const Entry& entry = reader.entry();
+    if (entry.tag == Tag::Pop && entry.extra == 0 && entry.value <= key) return entry.value == key;
+    if ((entry.tag == Tag::End && entry.subject <= depth) || entry.tag == Tag::StepEnd) break;
+  }
+  return false;
+}
+
+/// The NVTX range that emit_nvtx pushes for the same call.
+struct Twin {
+  uint64_t key;
+  OperatorName parts;
+};
+
+std::optional<Twin> twinAfter(LaneReader reader) {
+  const std::string_view name = reader.entry().text;
+  if (!reader.advance()) return std::nullopt;
+  const Entry& entry = reader.entry();
+  if (entry.tag != Tag::Push || entry.subject == kOwnDomain || isTorchDomain(entry.subject)) {
+    return std::nullopt;
+  }
+  const std::optional<OperatorName> parts = OperatorName::parse(entry.text);
+  if (!parts || parts->name != name) return std::nullopt;
+  return Twin{entry.value, *parts};
+}
+
+bool stepBeginsAfter(LaneReader reader) {
+  return reader.advance() &&
+         (reader.entry().tag == Tag::LooseStep || reader.entry().tag == Tag::ScopedStep);
+}
+
+}  // namespace
+
+TorchDecoder::TorchDecoder(const LogExcerpt& excerpt, Timeline& timeline)
+    : excerpt_(excerpt), timeline_(timeline) {
+  const auto glob = excerpt.info.options.find("nvtx_step");
+  if (glob != excerpt.info.options.end()) stepGlob_ = glob->second;
+}
+
+uint64_t TorchDecoder::open(const LaneReader& reader, Timeline::Row& threadRow, Timeline::Key key,
+                            Nanos time) {
+  const Entry& entry = reader.entry();
+  const std::optional<Twin> twin = excerpt_.activities.nvtx ? twinAfter(reader) : std::nullopt;
+  if (isLeftOut(reader)) return twin ? twin->key : 0;
+
+  const bool isAnnotation = entry.subject == kTorchAnnotations;
+  const bool wrapsNode = startsWith(entry.text, kNodePrefix);
+  const TorchCall call = wrapsNode ? callOfNodeInside(reader) : torchCallIn(entry.secondText);
+  Timeline::Opening range{
+      &timeline_.types().intern(entry.text, isAnnotation ? Category::Annotation : Category::Range),
+      key, isAnnotation ? 0 : call.sequence + 1, shapesOf(entry.secondText)};
+  if (twin && !isAnnotation && range.number == 0) range.number = twin->parts.number();
+  if (twin && !range.shapes && !twin->parts.sizes.empty()) {
+    range.shapes = std::make_shared<const Shapes>(twin->parts.shapes());
+  }
+
+  Timeline::Row* row = &threadRow;
+  // What its thread does meanwhile is no part of it.
+  if ((entry.extra & kTorchAsync) != 0 && !endsInsideCaller(reader)) {
+    row = moved_[{reader.threadId(), entry.value}] = &timeline_.spareRow(time, "Async operators");
+  }
+  timeline_.open(*row, range, time);
+
+  if (twin && !isAnnotation) {
+    for (auto& [name, value] : twin->parts.attributes().arguments) {
+      timeline_.setArgument(*row, name, std::move(value));
+    }
+  }
+  if (!isAnnotation && call.sequence >= 0) {
+    if (call.forwardThread != 0) {
+      timeline_.setArgument(*row, kForwardThreadKey, int64_t{call.forwardThread});
+    }
+    if (!wrapsNode) link(call, *row);
+  }
+  return twin ? twin->key : 0;
+}
+
+bool TorchDecoder::isLeftOut(const LaneReader& reader) {
+  const std::string_view name = reader.entry().text;
+  // Under emit_nvtx, its twin has become a step.
+  if (!stepGlob_.empty() && matchesGlob(stepGlob_, name) && stepBeginsAfter(reader)) return true;
+  if (!isTorchProfilerStep(name)) return false;
+  timeline_.note(
+      "torch.profiler's own ProfilerStep ranges are left out, as readers would take them for this "
+      "trace's steps");
+  return true;
+}
+
+std::shared_ptr<const Shapes> TorchDecoder::shapesOf(std::string_view details) {
+  const std::string_view inputs = torchInputsIn(details);
+  if (!excerpt_.wantsShapes || inputs.empty()) return nullptr;
+  if (shapes_.size() == kMostShapes) shapes_.clear();
+  std::shared_ptr<const Shapes>& shapes = shapes_[inputs];
+  if (!shapes) shapes = std::make_shared<const Shapes>(unpackTorchInputs(inputs, excerpt_.sites));
+  return shapes;
+}
+
+void TorchDecoder::link(const TorchCall& call, Timeline::Row& row) {
+  const auto keyOn = [&](uint64_t thread) {
+    return thread << 48U ^ static_cast<uint64_t>(call.sequence);
+  };
+  if (call.forwardThread == 0) {
+    makers_[keyOn(call.thread)] = row.lastBegin();
+  } else if (const auto maker = makers_.extract(keyOn(call.forwardThread))) {
+    timeline_.linkBackward(maker.mapped(), row.lastBegin());
+  }
+}
+
+Timeline::Row& TorchDecoder::findRow(const LaneReader& reader) {
+  const Entry& pop = reader.entry();
+  const uint32_t thread = pop.extra != 0 ? pop.extra : reader.threadId();
+  const auto moved = moved_.extract({thread, pop.value});
+  return moved ? *moved.mapped() : timeline_.row(thread);
+}
+
+}  // namespace autoprof
