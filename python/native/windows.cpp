@@ -126,6 +126,11 @@ PyObject* flush(PyObject* /*module*/, PyObject* /*none*/) {
   Py_RETURN_NONE;
 }
 
+PyObject* attachTorch(PyObject* /*module*/, PyObject* /*none*/) {
+  withoutGil(autoprof_attach_torch);
+  Py_RETURN_NONE;
+}
+
 PyObject* finish(PyObject* /*module*/, PyObject* /*none*/) {
   withoutGil(autoprof_binding_finish);
   Py_RETURN_NONE;
@@ -170,6 +175,7 @@ PyMethodDef functions[] = {
     {"capture_begin", captureBegin, METH_VARARGS, nullptr},
     {"capture_end", captureEnd, METH_O, nullptr},
     {"flush", flush, METH_NOARGS, nullptr},
+    {"attach_torch", attachTorch, METH_NOARGS, nullptr},
     {"finish", finish, METH_NOARGS, nullptr},
     {"take_saved", takeSaved, METH_NOARGS, nullptr},
     {},
