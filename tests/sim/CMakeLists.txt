@@ -71,6 +71,10 @@ foreach(major 12 13)
 endforeach()
 set_target_properties(sim_cupti12 PROPERTIES LIBRARY_OUTPUT_DIRECTORY cupti12)
 
+add_library(sim_kineto SHARED torch/kineto.cpp)
+target_link_libraries(sim_kineto PRIVATE cudasim sim_cudart sim_cupti13)
+set_target_properties(sim_kineto PROPERTIES OUTPUT_NAME kineto)
+
 add_library(sim_hide MODULE hide.c)
 # The loader keeps an auditor apart from the program, and so from its sanitizer.
 target_compile_options(sim_hide PRIVATE -fno-sanitize=all)

@@ -55,6 +55,7 @@ class CuptiSource final : public Source {
     if (!window.activities.gpu && !window.activities.mem) return;
     if (window.nativeStacks) loadUnwinder();
     if (!hasLooked_.exchange(true) || willNotBeCalled()) tracer().attachIfCudaIsRunning();
+    tracer().lookForKineto();
   }
 
   std::unique_ptr<Recording> prepare(const Options& window) override {

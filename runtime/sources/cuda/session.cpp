@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "log/scope.h"
 #include "support/format.h"
@@ -16,6 +17,9 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::nanoseconds kPatience = 10s;
 constexpr std::chrono::nanoseconds kPatienceAfterFault = 100ms;
 constexpr uint32_t kCuda13FirstRelease = 130000;
+// From CUDA 12.6 to 13.0, CUPTI loses some kernels' times once a client has set its clock.
+constexpr uint32_t kFirstSpoiltByClock = 24;
+constexpr uint32_t kLastSpoiltByClock = 130001;
 
 constexpr std::pair<CUpti_ActivityKind, const char*> kKinds[] = {
     {CUPTI_ACTIVITY_KIND_RUNTIME, "runtime calls"},
@@ -42,6 +46,7 @@ Session::Session(const Driver& driver, const Options& process, const std::atomic
       activity_(cupti_, calls_, graphs_),
       subscriber_(driver, cupti_, calls_, graphs_, launches_, stackUsers) {
   bufferOwner = this;
+  shareCuptiWithKineto(*this);
 }
 
 template <class Calls>
@@ -56,25 +61,29 @@ bool Session::withCupti(Calls calls) {
   return !ended_;
 }
 
-void Session::start() {
-  const std::lock_guard lock(switching_);
-  if (!recording_) {
-    startProblems_.clear();
-    try {
-      withCupti([&] { enableRecords(); });
-    } catch (const Unavailable& error) {
-      startProblems_.push_back(std::string("GPU work is not traced: ") + error.what());
-    }
+template <class Start>
+void Session::reportProblemsOf(Start start) {
+  try {
+    withCupti(start);
+  } catch (const Unavailable& error) {
+    startProblems_.push_back(std::string("GPU work is not traced: ") + error.what());
   }
   for (const std::string& problem : startProblems_) warn(problem);
 }
 
+void Session::start() {
+  // Kineto makes no further call if CUPTI returned its last buffer unasked.
+  reclaimRecords();
+  const std::lock_guard lock(switching_);
+  if (!recording_) startProblems_.clear();
+  reportProblemsOf([&] {
+    if (!recording_) enableRecords();
+  });
+}
+
 void Session::enableRecords() {
   subscriber_.attach();
-  // Each time, as another client may have registered its own since the last window.
-  if (const CUptiResult result = cupti_.registerCallbacks(lendBuffer, takeBuffer)) {
-    throw Unavailable("CUPTI refused buffers with " + cupti_.describe(result));
-  }
+  if (!isLent_) takeRecords();
   buffers_.stock();
   graphs_.keepDestroyedGraphs(true);
   launches_.setOn(true);
@@ -88,7 +97,72 @@ void Session::enableRecords() {
         "the CUPTI of CUDA 13.0.0 omits device synchronisation and can deadlock when tracing "
         "stops; use 13.0 Update 1 or later");
   }
-  enableKinds();
+  if (!isLent_) enableKinds();
+}
+
+// Each time, as another client may have registered its own callbacks since the last window.
+void Session::takeRecords() {
+  if (const CUptiResult result = cupti_.registerCallbacks(lendBuffer, takeBuffer)) {
+    throw Unavailable("CUPTI refused buffers with " + cupti_.describe(result));
+  }
+  hasEverRecorded_ = true;
+  if (undoKinetosClock(cupti_) && cupti_.version >= kFirstSpoiltByClock &&
+      cupti_.version <= kLastSpoiltByClock) {
+    startProblems_.emplace_back(
+        "kernels may be missing or misplaced: torch.profiler has replaced CUPTI's clock, which "
+        "this CUPTI mishandles; use one profiler in a run, or the CUPTI of CUDA 13.1");
+  }
+}
+
+void Session::lendRecords() {
+  const std::lock_guard draining(draining_);
+  const Ticks asked = now();
+  awaitRecords({});
+  pairClocks();
+  const std::scoped_lock lock(switching_, flushing_);
+  if (isLent_) return;
+  subscriber_.cancelDetach();
+  if (recording_) {
+    withCupti([&] { disableKinds(); });
+    flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  }
+  isLent_ = true;
+  constexpr size_t kMostLoans = 1024;
+  const std::lock_guard warning(warning_);
+  if (loans_.size() == kMostLoans) loans_.pop_front();
+  loans_.push_back({asked, UINT64_MAX});
+}
+
+void Session::reclaimRecords() {
+  const std::lock_guard lock(switching_);
+  if (!isLent_ || isKinetoRecording()) return;
+  if (recording_) {
+    startProblems_.clear();
+    reportProblemsOf([&] {
+      takeRecords();
+      enableKinds();
+    });
+  }
+  endLoan();
+  pairClocks();
+}
+
+void Session::endLoan() {
+  isLent_ = false;
+  const std::lock_guard lock(warning_);
+  if (!loans_.empty()) loans_.back().end = now();
+}
+
+void Session::noteLoans(const TimeBase& window, Collected& out) {
+  const auto overlaps = [&](const Loan& loan) {
+    return loan.start < window.endTicks() && loan.end > window.startTicks();
+  };
+  if (const std::lock_guard lock(warning_); std::none_of(loans_.begin(), loans_.end(), overlaps)) {
+    return;
+  }
+  sayOnce(out.losses.notes.emplace_back(
+      "GPU work is missing where torch.profiler ran, as CUPTI gives its records to one profiler at "
+      "a time; let the two record different steps"));
 }
 
 void Session::enableKinds() {
@@ -114,6 +188,10 @@ void Session::enableKinds() {
   }
 }
 
+void Session::disableKinds() {
+  for (const CUpti_ActivityKind kind : std::exchange(enabledKinds_, {})) cupti_.disable(kind);
+}
+
 void Session::filterNoise(CUpti_CallbackDomain domain, Cupti::EnableApi enableApi) const {
   if (!enableApi) return;
   for (const Function* function : calls_.withRole(Role::Noise)) {
@@ -126,7 +204,7 @@ void Session::stop() {
   if (!recording_.exchange(false)) return;
   withCupti([&] {
     // In this order, no record comes whose launch was not seen.
-    for (const CUpti_ActivityKind kind : enabledKinds_) cupti_.disable(kind);
+    disableKinds();
     subscriber_.followLaunches(false);
   });
   const std::lock_guard flushing(flushing_);
@@ -135,7 +213,7 @@ void Session::stop() {
   enabledKinds_.clear();
   graphs_.keepDestroyedGraphs(false);
   buffers_.trim();
-  if (detaches_) withCupti([&] { subscriber_.detachAfterNextLaunch(); });
+  if (detaches_ && !isLent_) withCupti([&] { subscriber_.detachAfterNextLaunch(); });
 }
 
 std::string Session::followMemory() {
@@ -162,6 +240,7 @@ void Session::drain(const TimeBase& window, Collected& out) {
     if (!hasWaited) out.news.push_back(*note);
   }
   launches_.addUnfinished(out.state);
+  noteLoans(window, out);
 }
 
 bool Session::describe(Ticks since, Collected& out) {
@@ -184,7 +263,7 @@ bool Session::takeFinishedRecords() {
 // persistent kernel. A plain flush returns only buffers whose work is done, so it is polled
 // instead.
 std::optional<std::string> Session::awaitRecords(std::chrono::nanoseconds allowance) {
-  if (!recording_) return std::nullopt;
+  if (!recording_ || isLent_) return std::nullopt;
   const Ticks begun = now();
   const Clock::time_point start = Clock::now();
   bool waited = false;
@@ -214,14 +293,15 @@ std::optional<std::string> Session::awaitRecords(std::chrono::nanoseconds allowa
 void Session::giveUpOn(uint64_t loans) {
   if (flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) && buffers_.awaitsAnyOf(loans)) {
     warn(
-        "GPU records are missing: CUPTI did not return them, so another profiler in this process, "
-        "such as torch.profiler, has probably taken it over; use one at a time");
+        "GPU records are missing: CUPTI did not return them, so another profiler in this process "
+        "has probably taken it over; use one at a time");
   }
   buffers_.writeOff(loans);
 }
 
 bool Session::flush(uint32_t flags) {
   return withCupti([&] {
+    if (isLent_) return;
     if (const CUptiResult result = cupti_.flushAll(flags)) {
       warn("GPU records may be missing: CUPTI failed to flush with " + cupti_.describe(result));
     }
@@ -251,11 +331,12 @@ void Session::end() {
 
 void Session::abandon() {
   subscriber_.mute();
+  stopSharingWithKineto();
   bufferOwner = nullptr;
 }
 
 void Session::pairClocks() {
-  if (!recording_) return;
+  if (!recording_ || isLent_) return;
   withCupti([&] {
     // The tightest of a few tries, as the thread may be interrupted between the two clocks.
     std::optional<std::pair<Ticks, Stamp>> best;
@@ -269,7 +350,8 @@ void Session::pairClocks() {
       best = {before + spread / 2, static_cast<Stamp>(stamp)};
       bestSpread = spread;
     }
-    launches_.addClockPair(best->first, best->second);
+    // Kineto may have set its own clock meanwhile.
+    if (!isLent_) launches_.addClockPair(best->first, best->second);
   });
 }
 

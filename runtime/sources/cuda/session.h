@@ -2,19 +2,21 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <mutex>
 #include <optional>
 #include <shared_mutex>
 
 #include "sources/cuda/activity_log.h"
 #include "sources/cuda/buffer_pool.h"
+#include "sources/cuda/kineto.h"
 #include "sources/cuda/subscriber.h"
 #include "sources/source.h"
 
 namespace autoprof::cuda {
 
 /// At most one in a process, and never destroyed. Any thread may call, but no CUPTI callback.
-class Session {
+class Session final : public RecordOwner {
  public:
   /// Loads CUPTI and makes no driver call, so it may run inside cuInit. Throws Unavailable.
   Session(const Driver& driver, const Options& process, const std::atomic<int>& stackUsers);
@@ -41,6 +43,11 @@ class Session {
 
   void pairClocks();
 
+  /// Lending waits for the work in flight. Launches are still followed, to count what is missed.
+  void lendRecords() override;
+  void reclaimRecords() override;
+  bool hasEverRecorded() const override { return hasEverRecorded_; }
+
  private:
   static void CUPTIAPI lendBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords);
   static void CUPTIAPI takeBuffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size,
@@ -55,7 +62,14 @@ class Session {
   std::optional<std::string> awaitRecords(std::chrono::nanoseconds allowance);
   void giveUpOn(uint64_t loans);
   void enableRecords();
+  void takeRecords();
   void enableKinds();
+  void disableKinds();
+  /// Keeps what `start` throws or finds, and warns of it.
+  template <class Start>
+  void reportProblemsOf(Start start);
+  void endLoan();
+  void noteLoans(const TimeBase& window, Collected& out);
   void filterNoise(CUpti_CallbackDomain domain, Cupti::EnableApi enableApi) const;
   void warn(const std::string& problem);
 
@@ -87,6 +101,12 @@ class Session {
   };
   std::mutex warning_;
   std::vector<Problem> problems_;
+  /// The latest stretches in which torch.profiler had the records.
+  struct Loan {
+    Ticks start;
+    Ticks end;
+  };
+  std::deque<Loan> loans_;
 
   /// Keeps `takeFinishedRecords` from the forced flush in `stop`, which must not wait for a drain.
   std::mutex flushing_;
@@ -95,6 +115,8 @@ class Session {
   std::vector<CUpti_ActivityKind> enabledKinds_;
   std::vector<std::string> startProblems_;
   std::atomic<bool> recording_{false};
+  std::atomic<bool> isLent_{false};
+  std::atomic<bool> hasEverRecorded_{false};
 
   std::mutex querying_;
   std::vector<DeviceInfo> devices_;

@@ -114,6 +114,11 @@ void Subscriber::detachAfterNextLaunch() {
   state_ = State::DetachDue;
 }
 
+void Subscriber::cancelDetach() {
+  const std::lock_guard lock(attaching_);
+  if (state_ == State::DetachDue) state_ = State::Attached;
+}
+
 void Subscriber::detachIfDue() {
   if (state_.load(std::memory_order_relaxed) != State::DetachDue) return;
   const std::unique_lock lock(attaching_, std::try_to_lock);

@@ -27,6 +27,7 @@ class Subscriber {
   /// Finalises CUPTI, which alone gives launches their old speed back. NVIDIA allows that only as a
   /// CUDA call returns, and even then it races with other threads' calls and can break graphs.
   void detachAfterNextLaunch();
+  void cancelDetach();
   /// Cancels or undoes that. Throws Unavailable.
   void attach();
 

@@ -132,9 +132,17 @@ void Tracer::attach() {
     startFlushing();
     pairClocks();
   } catch (const Unavailable& error) {
-    refuse(error.what());
-    if (wantsMemory_) sayMemoryIsMissing(error.what());
+    std::string reason = error.what();
+    if (reason.find("MULTIPLE_SUBSCRIBERS") != std::string::npos && isKinetoLoaded()) {
+      reason += ". If that is PyTorch's, start autoprof before torch.profiler first runs";
+    }
+    refuse(reason);
+    if (wantsMemory_) sayMemoryIsMissing(reason);
   }
+}
+
+void Tracer::lookForKineto() {
+  if (Session* session = session_) shareCuptiWithKineto(*session);
 }
 
 void Tracer::refuse(const std::string& reason) {

@@ -21,6 +21,8 @@ class Tracer {
   /// Both call the loader. For the first, the driver must be initialised or initialising.
   void attach();
   void attachIfCudaIsRunning();
+  /// For a PyTorch that was loaded after CUDA had started. It calls the loader.
+  void lookForKineto();
   /// For when CUDA may have started without a word to autoprof. Nobody waits for it.
   void attachInBackground();
   /// Whether a window has ended in which that had happened.

@@ -15,4 +15,9 @@ inline Time now() {
 
 uint64_t cuptiStamp(Time time);
 
+// A client's clock takes the place of CUPTI's own, for all clients, in records and in
+// cuptiGetTimestamp. Nothing brings CUPTI's back.
+void setClientClock(uint64_t (*clock)());
+bool hasClientClock();
+
 }  // namespace cudasim

@@ -8,6 +8,8 @@ FAULT(InjectFirst, "inject_first", 0)       // it is called even if no device is
 FAULT(EarlyShutdown, "early_shutdown", 0)   // the driver is gone before any exit handler runs
 FAULT(RefusedKind, "refused_kind", 0)       // this activity kind cannot be enabled ...
 FAULT(RefusedWith, "refused_with", 27)      // ... and this is the error
+FAULT(Kineto, "kineto", 2026)               // the year of torch.profiler's Kineto. 2024 subscribes;
+                                            // 2025 also counts cycles; 2026 only does the latter
 
 // Buffers
 FAULT(BufferRecords, "buffer_records", 0)   // a buffer is full after this many records

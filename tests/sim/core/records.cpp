@@ -38,10 +38,11 @@ void emitWork(Fields& fields, CUpti_ActivityKind kind, const Placement& where) {
   fields.end = backwards ? start : end;
   if (fault(Fault::ZeroStart)) fields.start = 0;
   if (fault(Fault::ZeroEnd)) fields.end = 0;
-  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && tracing().hasTimestampCallback &&
-      cuptiVersion() >= 24 && cuptiVersion() <= 130001) {
-    fields.start = 1;
-    fields.end = 1;
+  // As the release notes of CUDA 13.1 have it. A real CUPTI does so only for some kernels.
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && hasClientClock() && cuptiVersion() >= 24 &&
+      cuptiVersion() <= 130001) {
+    fields.start = 0;
+    fields.end = 0;
   }
 
   fields.deviceId = where.stream->context->device;

@@ -54,6 +54,7 @@ void CallbackFlags::setAll(CUpti_CallbackDomain domain, bool on) {
 void Tracing::subscribe(CUpti_CallbackFunc callback, void* userData) {
   userData_ = userData;
   callback_ = callback;
+  hasEnabledSinceSubscribing = false;
   dead = false;
 }
 
@@ -91,6 +92,7 @@ void Tracing::setEnabled(CUpti_ActivityKind kind, bool on) {
   if (kind == CUPTI_ACTIVITY_KIND_RUNTIME) filteredApis.setAll(CUPTI_CB_DOMAIN_RUNTIME_API, false);
   if (kind == CUPTI_ACTIVITY_KIND_DRIVER) filteredApis.setAll(CUPTI_CB_DOMAIN_DRIVER_API, false);
   kinds_ |= bit(kind);
+  hasEnabledSinceSubscribing = true;
 }
 
 bool Tracing::isEnabled(CUpti_ActivityKind kind) const {
@@ -111,7 +113,7 @@ const char* Tracing::ownName(const std::string& name) {
 }
 
 uint32_t Tracing::nextCorrelation() {
-  if (!isSubscribed()) return 0;
+  if (!isSubscribed() && !anyEnabled()) return 0;
   const uint32_t id = ++correlation_ + static_cast<uint32_t>(fault(Fault::CorrelationShift));
   return fault(Fault::NoCorrelation) ? 0 : id;
 }

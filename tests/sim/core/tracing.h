@@ -60,7 +60,7 @@ class Tracing {
   CallbackFlags callbacks;
   CallbackFlags filteredApis;
   std::atomic<bool> systemThreadIds = false;
-  std::atomic<bool> hasTimestampCallback = false;
+  std::atomic<bool> hasEnabledSinceSubscribing = false;
   std::atomic<bool> dead = false;
 
  private:

@@ -34,37 +34,38 @@ CUptiResult filterApi(CUpti_ActivityKind kind, CUpti_CallbackDomain domain, uint
 }  // namespace
 
 CUPTI_FUNCTION(cuptiSetThreadIdType, 0, (CUpti_ActivityThreadIdType type)) {
-  ADMIT("cuptiSetThreadIdType", Requires::Subscriber);
+  ADMIT("cuptiSetThreadIdType", Requires::LiveCupti);
   const bool system = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
-  if (tracing().anyEnabled() && system != tracing().systemThreadIds)
+  // A client cannot know of the kinds that another had enabled before it came.
+  if (tracing().anyEnabled() && tracing().hasEnabledSinceSubscribing && system != tracing().systemThreadIds)
     breach("the thread id type was changed while kinds were enabled");
   tracing().systemThreadIds = system;
   return CUPTI_SUCCESS;
 }
 
-CUPTI_FUNCTION(cuptiActivityRegisterTimestampCallback, 0, (CUpti_TimestampCallbackFunc /*clock*/)) {
-  ADMIT("cuptiActivityRegisterTimestampCallback", Requires::Subscriber);
-  if (tracing().anyEnabled()) breach("a timestamp callback was set while kinds were enabled");
-  tracing().hasTimestampCallback = true;
+CUPTI_FUNCTION(cuptiActivityRegisterTimestampCallback, 0, (CUpti_TimestampCallbackFunc clock)) {
+  ADMIT("cuptiActivityRegisterTimestampCallback", Requires::LiveCupti);
+  if (!clock) return CUPTI_ERROR_INVALID_PARAMETER;
+  setClientClock(clock);
   return CUPTI_SUCCESS;
 }
 
 CUPTI_FUNCTION(cuptiActivityRegisterCallbacks, 0,
                (CUpti_BuffersCallbackRequestFunc request,
                 CUpti_BuffersCallbackCompleteFunc complete)) {
-  ADMIT("cuptiActivityRegisterCallbacks", Requires::Subscriber);
+  ADMIT("cuptiActivityRegisterCallbacks", Requires::LiveCupti);
   if (!request || !complete) return CUPTI_ERROR_INVALID_PARAMETER;
   buffers().setCallbacks(request, complete);
   return CUPTI_SUCCESS;
 }
 
 CUPTI_FUNCTION(cuptiActivityEnable, 0, (CUpti_ActivityKind kind)) {
-  ADMIT("cuptiActivityEnable", Requires::Subscriber, std::to_string(kind));
+  ADMIT("cuptiActivityEnable", Requires::LiveCupti, std::to_string(kind));
   return enable(kind);
 }
 
 CUPTI_FUNCTION(cuptiActivityEnableAndDump, 0, (CUpti_ActivityKind kind)) {
-  ADMIT("cuptiActivityEnableAndDump", Requires::Subscriber, std::to_string(kind));
+  ADMIT("cuptiActivityEnableAndDump", Requires::LiveCupti, std::to_string(kind));
   const CUptiResult result = enable(kind);
   if (result == CUPTI_SUCCESS && kind == CUPTI_ACTIVITY_KIND_CONTEXT)
     for (CUcontext context : gpu().liveContexts()) recordContext(context);
@@ -72,24 +73,24 @@ CUPTI_FUNCTION(cuptiActivityEnableAndDump, 0, (CUpti_ActivityKind kind)) {
 }
 
 CUPTI_FUNCTION(cuptiActivityDisable, 0, (CUpti_ActivityKind kind)) {
-  ADMIT("cuptiActivityDisable", Requires::Subscriber, std::to_string(kind));
+  ADMIT("cuptiActivityDisable", Requires::LiveCupti, std::to_string(kind));
   tracing().setEnabled(kind, false);
   return CUPTI_SUCCESS;
 }
 
 CUPTI_FUNCTION(cuptiActivityEnableRuntimeApi, 24, (CUpti_CallbackId id, uint8_t on)) {
-  ADMIT("cuptiActivityEnableRuntimeApi", Requires::Subscriber);
+  ADMIT("cuptiActivityEnableRuntimeApi", Requires::LiveCupti);
   return filterApi(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_CB_DOMAIN_RUNTIME_API, id, on);
 }
 
 CUPTI_FUNCTION(cuptiActivityEnableDriverApi, 24, (CUpti_CallbackId id, uint8_t on)) {
-  ADMIT("cuptiActivityEnableDriverApi", Requires::Subscriber);
+  ADMIT("cuptiActivityEnableDriverApi", Requires::LiveCupti);
   return filterApi(CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_CB_DOMAIN_DRIVER_API, id, on);
 }
 
 CUPTI_FUNCTION(cuptiActivityFlushAll, 0, (uint32_t flags)) {
   const bool forced = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
-  ADMIT("cuptiActivityFlushAll", Requires::Subscriber, forced ? "forced" : "plain");
+  ADMIT("cuptiActivityFlushAll", Requires::LiveCupti, forced ? "forced" : "plain");
   if (Buffers::inCallback()) breach("a flush was asked for inside a buffer callback");
   const CUpti_CallbackDomain domain = Tracing::callbackDomain();
   if (domain != CUPTI_CB_DOMAIN_INVALID && domain != CUPTI_CB_DOMAIN_RUNTIME_API &&
@@ -103,7 +104,7 @@ CUPTI_FUNCTION(cuptiActivityFlushAll, 0, (uint32_t flags)) {
 
 CUPTI_FUNCTION(cuptiActivityGetNumDroppedRecords, 0,
                (CUcontext /*context*/, uint32_t /*stream*/, size_t* dropped)) {
-  ADMIT("cuptiActivityGetNumDroppedRecords", Requires::Subscriber);
+  ADMIT("cuptiActivityGetNumDroppedRecords", Requires::LiveCupti);
   *dropped = buffers().takeDroppedCount();
   return CUPTI_SUCCESS;
 }

@@ -63,6 +63,7 @@ CUptiResult admit(const char* function, Requires requirement, const std::string&
   if (forced || requirement == Requires::Driver || tracing().isSubscribed()) return forced;
   // A client may learn of a fatal error too late to hold a call back.
   if (tracing().dead) return CUPTI_ERROR_NOT_INITIALIZED;
+  if (requirement == Requires::LiveCupti) return CUPTI_SUCCESS;
   breach(std::string(function) + " was called without a subscription");
 }
 

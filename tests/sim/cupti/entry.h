@@ -8,7 +8,8 @@
 
 namespace cudasim {
 
-enum class Requires { Driver, Subscriber };
+// The activity API needs no subscription, and Kineto has none from August 2026.
+enum class Requires { Driver, LiveCupti, Subscriber };
 
 // Checks the contract and logs the call. Returns the error with which it must fail, if any.
 CUptiResult admit(const char* function, Requires requirement, const std::string& detail = {});

@@ -1,6 +1,7 @@
 // Runs a script of steps, ranges and CUDA calls: `scenario [--ignore-errors] SCRIPT`.
 
 #include <autoprof/autoprof.h>
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <sys/wait.h>
@@ -108,6 +109,34 @@ void showTracing(const Command& /*command*/, int64_t pass) {
               tracing().anyEnabled() ? "on" : "off");
 }
 
+void* torchLibrary(const char* name) {
+  void* library = dlopen(name, RTLD_LAZY);
+  if (!library) misuse(dlerror());
+  return library;
+}
+
+template <class... Arguments>
+void callKineto(const char* function, Arguments... arguments) {
+  reinterpret_cast<void (*)(Arguments...)>(dlsym(torchLibrary("libkineto.so"), function))(
+      arguments...);
+}
+
+void importTorch(const Command& /*command*/, int64_t /*pass*/) {
+  torchLibrary("libkineto.so");
+}
+
+void torchProfiler(const Command& command, int64_t /*pass*/) {
+  if (command.argument == "start") {
+    callKineto("startProfiler");
+  } else if (command.argument == "stop") {
+    callKineto("stopProfiler");
+  } else if (command.argument == "pause" || command.argument == "resume") {
+    callKineto("toggleProfiler", command.argument == "resume");
+  } else {
+    command.fail("torch-profiler takes start, stop, pause or resume");
+  }
+}
+
 using Verbs = std::map<std::string, void (*)(const Command&, int64_t)>;
 
 const Verbs& verbs() {
@@ -124,6 +153,8 @@ const Verbs& verbs() {
       {"sleep", sleepFor},
       {"time", timeBody},
       {"show-tracing", showTracing},
+      {"import-torch", importTorch},
+      {"torch-profiler", torchProfiler},
       {"log", [](const Command& command, int64_t) { journal("-- " + command.argument); }},
       {"flush", [](const Command&, int64_t) { autoprof_flush(); }},
       {"raise", [](const Command& command,

@@ -1,0 +1,58 @@
+// Stands between one library and the functions that it calls through the loader's tables.
+#pragma once
+
+#include <link.h>
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace autoprof {
+
+/// The slots in which the loader keeps the addresses of what a library calls. All of this calls the
+/// loader.
+class Imports {
+ public:
+  /// Nothing unless a library of this soname is loaded. That is then never unloaded.
+  static std::optional<Imports> of(const char* soname);
+
+  bool has(const char* symbol) const { return !slotsOf(symbol).empty(); }
+
+  /// From now on the library calls `replacement`, which may call `original`. That is set if it is
+  /// null. Other threads may be in the library meanwhile. Returns false if it has no such call, or the slot cannot be written.
+  template <class Function>
+  bool redirect(const char* symbol, Function* replacement, Function*& original) const {
+    const std::vector<void**> slots = slotsOf(symbol);
+    if (slots.empty()) return false;
+    if (!original) original = reinterpret_cast<Function*>(targetOf(symbol, slots[0]));
+    return original && write(slots, reinterpret_cast<void*>(replacement));
+  }
+
+ private:
+  struct Extent {
+    uintptr_t begin = 0;
+    uintptr_t end = 0;
+
+    bool contains(uintptr_t address) const { return address >= begin && address < end; }
+  };
+  struct Slot {
+    std::string_view symbol;
+    void** place;
+  };
+
+  Imports(void* handle, const link_map& library);
+
+  void readSegments(const link_map& library);
+  void readSlots(const link_map& library);
+  std::vector<void**> slotsOf(std::string_view symbol) const;
+  void* targetOf(const char* symbol, void* const* slot) const;
+  bool write(const std::vector<void**>& slots, void* address) const;
+
+  void* handle_;
+  Extent mapped_;
+  Extent readOnly_;  ///< the pages that the loader protects once it has filled them
+  std::vector<Slot> slots_;
+};
+
+}  // namespace autoprof
