@@ -8,6 +8,9 @@ with autoprof.profile(steps="5:8") as profiler:
 print(profiler.summary())
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from . import _native
 from ._capture import Capture, capture
 from ._events import arg, counter, flow_begin, flow_end, is_recording, mark, metric
@@ -26,11 +29,26 @@ from ._steps import (
 from ._table import Table
 from ._tables import Tables, load
 
+if TYPE_CHECKING:
+    from . import lightning as lightning
+    from ._driver import Driver
+else:
+
+    def __getattr__(name: str) -> object:
+        # Most programs need neither, and Lightning may not be installed.
+        if name == "lightning":
+            return importlib.import_module(".lightning", __name__)
+        if name == "Driver":
+            return importlib.import_module("._driver", __name__).Driver
+        raise AttributeError(f"module 'autoprof' has no attribute {name!r}")
+
+
 __version__ = _native.version
 
 __all__ = [
     "Action",
     "Capture",
+    "Driver",
     "Profile",
     "Range",
     "Step",

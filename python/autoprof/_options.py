@@ -85,6 +85,19 @@ def set_options(**options: object) -> None:
         _native.set_metadata(key, value)
 
 
+def check_options(options: Mapping[str, object]) -> bool:
+    """Raises as a profile with these options would. Returns whether it would record here."""
+    texts = {
+        name: value
+        for name, value in options.items()
+        if name != "enabled" and not callable(value)
+    }
+    # They are one decision, so either replaces what the process has of the other.
+    if texts.keys() & {"steps", "schedule"}:
+        texts = {"steps": "", "schedule": ""} | texts
+    return _native.check_options(split_metadata(texts)[0])
+
+
 def get_option(name: str) -> str:
     """The option's value as the runtime has resolved it."""
     return _native.get_option(name)

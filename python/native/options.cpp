@@ -15,6 +15,15 @@ PyObject* setOptions(PyObject* /*module*/, PyObject* tuple) {
   Py_RETURN_NONE;
 }
 
+PyObject* checkOptions(PyObject* /*module*/, PyObject* tuple) {
+  const Pairs options(tuple);
+  if (!options) return nullptr;
+  binding::Error error;
+  bool wouldRecord = false;
+  withoutGil([&] { wouldRecord = autoprof_binding_check_options(options.view(), &error); });
+  return raiseIfAny(error) ? nullptr : PyBool_FromLong(wouldRecord);
+}
+
 PyObject* getOption(PyObject* /*module*/, PyObject* object) {
   const Text name(object, "an option's name");
   if (!name) return nullptr;
@@ -51,6 +60,7 @@ PyObject* hasRank(PyObject* /*module*/, PyObject* /*none*/) {
 
 PyMethodDef functions[] = {
     {"set_options", setOptions, METH_O, nullptr},
+    {"check_options", checkOptions, METH_O, nullptr},
     {"get_option", getOption, METH_O, nullptr},
     {"set_metadata", setMetadata, METH_VARARGS, nullptr},
     {"set_rank", setRank, METH_VARARGS, nullptr},

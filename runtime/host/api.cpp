@@ -129,10 +129,7 @@ int autoprof_set_rank(int rank, int worldSize) {
           "rank {} is not in a world of size {}; ranks count from 0, as in autoprof_set_rank(3, 4)",
           rank, worldSize));
     }
-    Profiler::get().changeSettings([&](Settings& settings) {
-      settings.rank = {rank, worldSize};
-      settings.hasRank = true;
-    });
+    Profiler::get().setRank({rank, worldSize});
   });
   return isSet ? 0 : -1;
 }

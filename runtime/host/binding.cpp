@@ -70,6 +70,11 @@ bool autoprof_binding_set_options(Pairs options, Error* error) {
   return *error->text == '\0';
 }
 
+bool autoprof_binding_check_options(Pairs options, Error* error) {
+  return binding::checked(
+      error, [&] { return !Profiler::get().settingsWith(binding::textsOf(options)).whyLeftOut(); });
+}
+
 const char* autoprof_binding_get_option(const char* name, Error* error) {
   binding::checked(error, [&] { return &requireOption(name); });
   return *error->text == '\0' ? autoprof_get_option(name) : nullptr;

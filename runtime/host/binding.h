@@ -37,6 +37,9 @@ const char* autoprof_binding_runtime_path();
 /// All change or none does.
 bool autoprof_binding_set_options(autoprof::binding::Pairs options,
                                   autoprof::binding::Error* error);
+/// Changes nothing. Returns whether a process with these options too would record.
+bool autoprof_binding_check_options(autoprof::binding::Pairs options,
+                                    autoprof::binding::Error* error);
 /// Null for an unknown name.
 const char* autoprof_binding_get_option(const char* name, autoprof::binding::Error* error);
 /// Whether a launcher or the program has given the rank.

@@ -129,6 +129,21 @@ void Profiler::setOptions(const OptionTexts& changes) {
   changeSettings([&](Settings& settings) { options_->set(settings, changes); });
 }
 
+void Profiler::setRank(Rank rank) {
+  changeSettings([&](Settings& settings) {
+    // The ranks still share the run's folder that their launcher implies.
+    options_->adoptLateLauncher(settings);
+    settings.rank = rank;
+    settings.hasRank = true;
+  });
+}
+
+Settings Profiler::settingsWith(const OptionTexts& changes) {
+  Settings changed = *settings();
+  options_->set(changed, changes);
+  return changed;
+}
+
 void Profiler::reportBadValue(const std::string& message) {
   if (settings()->options.strict) exitStrictly(message);
   sayOnce(message);

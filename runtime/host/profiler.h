@@ -52,6 +52,7 @@ class Profiler {
   // These may call the loader.
 
   void setOptions(const OptionTexts& changes);
+  void setRank(Rank rank);
   /// Applies a change to a copy of the settings, which then becomes current. It may be applied
   /// again if another thread's came first.
   void changeSettings(const std::function<void(Settings&)>& change);
@@ -62,6 +63,8 @@ class Profiler {
                         const std::map<std::string, std::string>& metadata = {});
 
   std::shared_ptr<const Settings> settings();
+  /// What setOptions would make of them.
+  Settings settingsWith(const OptionTexts& changes);
   /// Says what is wrong, and under `strict` ends the process.
   void reportBadValue(const std::string& message);
 

@@ -1,0 +1,37 @@
+"""What a Driver runs in each of its workers."""
+
+from pathlib import Path
+from typing import Any
+
+from ._options import set_rank
+from ._profile import Profile, profile
+from ._steps import finish_step, next_step, set_step_counter
+
+_KIND = "step"
+_profile: Profile | None = None
+
+
+def begin(options: dict[str, Any], rank: int, world_size: int) -> None:
+    global _profile
+    set_rank(rank, world_size)
+    started = profile(**options)
+    started.start(begins_step=False)
+    _profile = started
+
+
+def step(number: int) -> None:
+    set_step_counter(_KIND, number)
+    next_step(_KIND)
+
+
+def finish_last_step() -> None:
+    finish_step(_KIND)
+
+
+def end() -> list[list[Path]]:
+    global _profile
+    ended, _profile = _profile, None
+    if not ended:
+        return []
+    ended.stop()
+    return ended._saved_windows()
