@@ -14,11 +14,6 @@ namespace {
 // Above any stream id in practice.
 constexpr uint32_t kFirstSpareRow = 1'000'000;
 
-std::string_view workCategory(GpuWork::Type type) {
-  constexpr std::string_view kNames[] = {"kernel", "gpu_memcpy", "gpu_memset", "cuda_sync"};
-  return kNames[static_cast<size_t>(type)];
-}
-
 double rounded(double value) {
   return std::isfinite(value) ? std::round(value * 1e6) / 1e6 : 0;
 }
@@ -42,6 +37,11 @@ auto fieldsOf(const KernelLaunch& k) {
 }
 
 }  // namespace
+
+std::string_view workCategory(GpuWork::Type type) {
+  constexpr std::string_view kNames[] = {"kernel", "gpu_memcpy", "gpu_memset", "cuda_sync"};
+  return kNames[static_cast<size_t>(type)];
+}
 
 std::string deviceLabel(uint32_t id, const std::vector<Device>& devices) {
   const std::string label = "GPU " + std::to_string(id);

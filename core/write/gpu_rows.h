@@ -14,6 +14,9 @@
 
 namespace autoprof {
 
+/// As PyTorch's traces spell it.
+std::string_view workCategory(GpuWork::Type type);
+
 /// As in "GPU 0 (NVIDIA H100)".
 std::string deviceLabel(uint32_t id, const std::vector<Device>& devices);
 

@@ -10,6 +10,7 @@
 #include "output.h"
 #include "read/find.h"
 #include "report/csv_report.h"
+#include "report/event_lines.h"
 #include "report/formats.h"
 #include "report/json_report.h"
 #include "report/memory_report.h"
@@ -80,7 +81,7 @@ int runReport(const ReportArguments& arguments) {
   refuseToReplaceTrace(arguments.output);
   const std::string format =
       chooseFormat(arguments.format, arguments.output,
-                   {"text", "json", "csv", "html", "folded", "memory", "pickle"});
+                   {"text", "json", "csv", "html", "folded", "events", "memory", "pickle"});
   if (trim(arguments.format).empty() && endsWith(arguments.output, "memory.txt")) {
     say("this is the usual report; add --format memory for the tables of live blocks and leaks");
   }
@@ -118,6 +119,8 @@ int runReport(const ReportArguments& arguments) {
       writeFoldedStacks(process.detail->profile, options.foldedMetric, write);
     };
     readReport(arguments.paths, settings);
+  } else if (format == "events") {
+    writeEventLines(arguments.paths, settings, write);
   } else if (format == "memory") {
     write(renderMemoryReport(readMemorySnapshot(arguments.paths), options, output.terminalWidth()));
   } else if (format == "pickle") {
@@ -146,8 +149,8 @@ Command reportCommand() {
       {{"paths", "PATH", "Traces, or folders of them. By default, the newest capture.",
         &arguments->paths},
        {"--format", "FORMAT",
-        "text, json, csv, html or folded; for one dump, also memory or pickle. By default, as the "
-        "ending of -o says, or text.",
+        "text, json, csv, html, folded or events; for one dump, also memory or pickle. By default, "
+        "as the ending of -o says, or text.",
         &arguments->format},
        {"-o,--output", "FILE", "Write to this file rather than to stdout.", &arguments->output},
        {"--rank", "LIST", "Report on these ranks only, as in 3 or 0,4-7.", &arguments->ranks},

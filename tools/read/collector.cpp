@@ -8,6 +8,7 @@
 #include "read/header.h"
 #include "read/json_repair.h"
 #include "read/pytorch_events.h"
+#include "read/read.h"
 #include "support/text.h"
 
 namespace autoprof {
@@ -39,6 +40,17 @@ bool isImpliedFlow(std::string_view category) {
 
 int64_t numberOfOperator(const Json& sequence) {
   return std::max<int64_t>(sequence.integer().value_or(-1), -1) + 1;
+}
+
+ArgumentValue valueOf(const Json& argument) {
+  if (argument.kind == Json::Kind::Number) {
+    if (argument.text.find_first_of(".eE") == std::string_view::npos) {
+      if (const auto whole = argument.integer()) return *whole;
+    } else if (const auto real = argument.real()) {
+      return *real;
+    }
+  }
+  return std::string(argument.text);
 }
 
 uint8_t flagNamed(std::string_view key) {
@@ -196,7 +208,14 @@ StoredRange& Collector::addRange(const ChromeEvent& event, Category category,
 }
 
 void Collector::addOwnArguments(StoredRange& range, const Json& arguments, Category category) {
-  for (const Json& argument : arguments) addIfWanted(range, argument);
+  const bool wantsAll = std::count(wantedArguments_.begin(), wantedArguments_.end(), kAllArguments);
+  for (const Json& argument : arguments) {
+    if (wantsAll) {
+      trace_.attributes[range.order].arguments[std::string(argument.key)] = valueOf(argument);
+    } else {
+      addIfWanted(range, argument);
+    }
+  }
   // These two come from the names of PyTorch's emit_nvtx.
   if (category == Category::Range && !arguments["op_id"].isNull())
     range.number = numberOfOperator(arguments["seq"]);
@@ -204,11 +223,9 @@ void Collector::addOwnArguments(StoredRange& range, const Json& arguments, Categ
 
 void Collector::addIfWanted(const StoredRange& range, const Json& argument) {
   if (std::count(wantedArguments_.begin(), wantedArguments_.end(), argument.key) == 0) return;
-  ArgumentValue value = std::string(argument.text);
-  if (argument.kind == Json::Kind::Number) {
-    const bool isWhole = argument.text.find_first_of(".eE") == std::string_view::npos;
-    if (const auto whole = argument.integer(); whole && isWhole) value = *whole;
-  }
+  ArgumentValue value = valueOf(argument);
+  // A group is named as the file spells its value.
+  if (std::holds_alternative<double>(value)) value = std::string(argument.text);
   trace_.attributes[range.order].arguments[std::string(argument.key)] = std::move(value);
 }
 

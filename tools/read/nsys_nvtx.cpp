@@ -7,6 +7,7 @@
 #include "model/operator_name.h"
 #include "options/resolve.h"
 #include "read/nsys_tables.h"
+#include "read/read.h"
 #include "support/format.h"
 #include "support/text.h"
 
@@ -215,7 +216,8 @@ class NvtxReader {
   }
 
   void addArgument(const StoredRange& range, const std::string& name, const ArgumentValue& value) {
-    if (std::count(wantedArguments_.begin(), wantedArguments_.end(), name) > 0)
+    const auto isIt = [&](const std::string& key) { return key == name || key == kAllArguments; };
+    if (std::any_of(wantedArguments_.begin(), wantedArguments_.end(), isIt))
       trace_.attributes[range.order].arguments[name] = value;
   }
 

@@ -7,6 +7,9 @@
 
 namespace autoprof {
 
+/// Among a sink's wanted arguments, it stands for all that the program gave.
+constexpr std::string_view kAllArguments = "*";
+
 /// Feeds the sink one Chrome trace, dump or process of an nsys export (see TracePath), plain or
 /// gzip'd. Threads may read one file each.
 ///

@@ -10,7 +10,7 @@ add_library(autoprof_report STATIC
   step_patterns.cpp
   step_self_times.cpp
 
-  groups.cpp
+  event_lines.cpp groups.cpp
   call_tree.cpp csv_report.cpp formats.cpp json_report.cpp json_writer.cpp report.cpp text_report.cpp)
 target_include_directories(autoprof_report SYSTEM PUBLIC ${AUTOPROF_RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(autoprof_report PUBLIC autoprof_read)
