@@ -121,6 +121,7 @@ void ProfileScope::start(bool beginsStep) {
   {
     const LockedWindows windows = profiler_.lockWindows();
     const Settings& settings = windows->settings();
+    windows->setStepsUnsure(beginsStep);
     if (recordsItself(settings) && settings.mayRecord() && !hasStoodDown()) {
       ownWindow_ = profiler_.addCapture("profile", nullptr);
     }
@@ -137,6 +138,7 @@ void ProfileScope::end(bool hasFailed) {
     if (getpid() == process_) explain();
     windows->remove(ownWindow_, Disposition::Save);
     profiler_.clients_->endSchedules(Disposition::Save);
+    windows->setStepsUnsure(false);
     for (StepKind* kind = firstStepKind(); kind; kind = kind->next) {
       kind->counter.exchange(outerCounters_[kind]);
     }

@@ -123,10 +123,7 @@ void WindowMachine::apply(const Vote& vote, StepId step, KindId kind, Actions& a
   if (!records(vote.action)) return;
 
   // First, as the window that takes its place may need the buffer.
-  const auto isReplaced = [&](const Window& window) {
-    return window.phase == Phase::Provisional && window.group == vote.group;
-  };
-  endWhere(isReplaced, Disposition::Discard, actions);
+  if (!areStepsUnsure_) discardProvisional(vote.group, actions);
 
   Window& window = *findTaking(vote.client, kind);
   if (window.phase == Phase::WarmingUp) actions.push_back({Type::Open, vote.client, window.id});
@@ -136,12 +133,23 @@ void WindowMachine::apply(const Vote& vote, StepId step, KindId kind, Actions& a
   window.phase = vote.action == StepAction::Record ? Phase::TakingSteps : Phase::AwaitingSteps;
 }
 
+void WindowMachine::discardProvisional(GroupId group, Actions& actions) {
+  const auto isReplaced = [&](const Window& window) {
+    return window.phase == Phase::Provisional && window.group == group;
+  };
+  endWhere(isReplaced, Disposition::Discard, actions);
+}
+
 WindowMachine::Actions WindowMachine::endStep(StepId step) {
+  std::vector<GroupId> confirmed;
   for (Window& window : windows_) {
     std::vector<StepId>& steps = window.openSteps;
-    steps.erase(std::remove(steps.begin(), steps.end(), step), steps.end());
+    const auto ended = std::remove(steps.begin(), steps.end(), step);
+    if (areStepsUnsure_ && ended != steps.end()) confirmed.push_back(window.group);
+    steps.erase(ended, steps.end());
   }
   Actions actions;
+  for (const GroupId group : confirmed) discardProvisional(group, actions);
   endFinished(actions);
   return actions;
 }

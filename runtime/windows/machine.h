@@ -70,6 +70,10 @@ class WindowMachine {
   /// Tells it how many windows wait to be saved.
   void setUnsaved(size_t count) { unsaved_ = count; }
 
+  /// For steps that may turn out to be none. A provisional window then stays until the first step
+  /// of the one that replaces it has ended.
+  void setStepsUnsure(bool areUnsure) { areStepsUnsure_ = areUnsure; }
+
   /// Whether no window is warming up or open.
   bool isIdle() const { return windows_.empty(); }
   bool hasExited() const { return state_ == State::Exited; }
@@ -98,6 +102,7 @@ class WindowMachine {
   template <class Predicate>
   void endWhere(Predicate predicate, Disposition disposition, Actions& actions);
   void endFinished(Actions& actions);
+  void discardProvisional(GroupId group, Actions& actions);
   void stopTakingSteps(KindId kind, const std::vector<Vote>& votes);
   void apply(const Vote& vote, StepId step, KindId kind, Actions& actions);
   Window* findTaking(ClientId client, KindId kind);
@@ -107,6 +112,7 @@ class WindowMachine {
   std::vector<Window> windows_;  ///< oldest first
   WindowId lastWindow_ = 0;
   size_t unsaved_ = 0;
+  bool areStepsUnsure_ = false;
 };
 
 }  // namespace autoprof

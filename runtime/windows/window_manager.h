@@ -40,6 +40,7 @@ class WindowManager {
   };
   BegunStep beginStep(const StepPosition& position);
   void endStep(StepId step);
+  void setStepsUnsure(bool areUnsure) { machine_.setStepsUnsure(areUnsure); }
   /// Call it before `endStep` for what has turned out to be no step. The process's own windows that
   /// began for its sake are discarded.
   void withdrawStep(const StepKind& kind, int64_t number);
