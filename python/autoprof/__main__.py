@@ -13,7 +13,7 @@ def main() -> NoReturn:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     try:
-        command = _paths.command()
+        command = os.fspath(_paths.command())
         os.execv(command, [command, *sys.argv[1:]])
     except OSError as error:
         print(f"autoprof: {error}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """A window that the program opens and closes."""
 
+import atexit
 from pathlib import Path
 from typing import Any, overload
 
@@ -17,23 +18,23 @@ class Capture(Recording):
         self.name = name
         self.enabled = enabled
         self._options = options
-        self._is_open = False
         self._handle: _native.CaptureHandle | None = None
         self._windows: list[list[Path]] = []
 
     def start(self) -> None:
         """Opens the window. Raises ValueError for a wrong option."""
-        if self._is_open:
+        if self in _open:
             raise RuntimeError("this capture is open already; stop it first, or make another")
         if self.enabled:
             attach()
             options, metadata = split_metadata(self._options)
             self._handle = _native.capture_begin(self.name or "capture", options, metadata)
-        self._is_open = True
+        _open.add(self)
 
     def stop(self) -> None:
         """Closes the window if it is open, and waits for its files."""
-        handle, self._handle, self._is_open = self._handle, None, False
+        handle, self._handle = self._handle, None
+        _open.discard(self)
         if handle is not None and (files := _native.capture_end(handle)):
             self._windows.append([Path(file) for file in files])
 
@@ -62,6 +63,17 @@ class Capture(Recording):
 
     def _saved_windows(self) -> list[list[Path]]:
         return self._windows
+
+
+# A capture stays open even if the program keeps no reference to it.
+_open: set[Capture] = set()
+
+
+@atexit.register
+def _stop_at_exit() -> None:
+    # Later the interpreter frees the tensors that a memory snapshot is meant to show.
+    for each in list(_open):
+        each.stop()
 
 
 @overload

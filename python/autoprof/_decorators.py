@@ -27,7 +27,7 @@ def decorate(
     """A generator gets a scope for each item, or with `spans_yields` one for all."""
     if isinstance(function, staticmethod | classmethod):
         inner = decorate(function.__func__, make_scope, spans_yields=spans_yields)
-        return cast(Function, type(function)(inner))
+        return type(function)(inner)
     if isinstance(function, type) or not callable(function):
         raise TypeError(f"autoprof decorates functions, not {function!r}; use it in a `with`")
 

@@ -1,50 +1,68 @@
 """Columns that data frames and databases take, with no dependency on any of them."""
 
 import html
-import importlib
+import importlib.util
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 Row = Mapping[str, Any]
 
+_TEXT_COLUMNS = {"dtype", "file", "kind", "module", "range", "shapes", "step_kind", "text"}
 
-class Table(dict[str, list[Any]]):
-    """Lists of one length, by the column's name. Each holds one type, and None for what is unknown.
 
-    Pass it to `pandas.DataFrame` or `polars.DataFrame`, or name it in a query of DuckDB's.
+class Table:
+    """`table["name"]` is a column, as a list of one type with None for what is unknown.
+
+    Pass the table to `pandas.DataFrame` or `polars.DataFrame`, or name it in a query of DuckDB's.
     """
 
-    @property
-    def row_count(self) -> int:
-        return len(next(iter(self.values()), []))
+    # It is no dict, as DuckDB would then ask for NumPy's arrays. pandas reads it row by row.
 
-    def rows(self) -> Iterator[dict[str, Any]]:
-        return (dict(zip(self, row, strict=True)) for row in zip(*self.values(), strict=True))
+    def __init__(self, columns: dict[str, list[Any]]) -> None:
+        self.columns = columns
+
+    def __getitem__(self, name: str) -> list[Any]:
+        return self.columns[name]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), []))
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        for row in zip(*self.columns.values(), strict=True):
+            yield dict(zip(self.columns, row, strict=True))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        for library, constructor in [("pyarrow", "table"), ("polars", "DataFrame")]:
-            try:
-                module = importlib.import_module(library)
-            except ImportError:
-                continue
-            return getattr(module, constructor)(dict(self)).__arrow_c_stream__(requested_schema)
-        raise ImportError(
-            "a table needs pyarrow or polars to become an Arrow stream; install either, "
-            "or pass pandas.DataFrame(table)"
-        )
+        if importlib.util.find_spec("pyarrow"):
+            frame = importlib.import_module("pyarrow").table(self.columns)
+        elif importlib.util.find_spec("polars"):
+            frame = _polars_frame(self.columns)
+        else:
+            raise ImportError(
+                "a table needs pyarrow or polars to become an Arrow stream; install either, "
+                "or pass pandas.DataFrame(table)"
+            )
+        return frame.__arrow_c_stream__(requested_schema)
 
     def __repr__(self) -> str:
-        return f"<autoprof.Table: {self.row_count} rows of {', '.join(self)}>"
+        return f"<autoprof.Table: {len(self)} rows of {', '.join(self.columns)}>"
 
     def _repr_html_(self) -> str:
         def line(tag: str, cells: Iterable[object]) -> str:
             texts = (html.escape("" if cell is None else str(cell)) for cell in cells)
             return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>"
 
-        shown = [line("td", row.values()) for row in itertools.islice(self.rows(), 20)]
-        count = f"{len(shown)} of {self.row_count} rows"
-        return f"<table>{line('th', self)}{''.join(shown)}</table><p>{count}</p>"
+        shown = [line("td", row.values()) for row in itertools.islice(self, 20)]
+        count = f"{len(shown)} of {len(self)} rows"
+        return f"<table>{line('th', self.columns)}{''.join(shown)}</table><p>{count}</p>"
+
+
+def _polars_frame(columns: dict[str, list[Any]]) -> Any:
+    """Gives a type to each column that has only None, as DuckDB refuses Polars' untyped ones."""
+    polars = importlib.import_module("polars")
+    frame = polars.DataFrame(columns)
+    untyped = [name for name, dtype in frame.schema.items() if dtype == polars.Null]
+    return frame.cast({n: polars.String if n in _TEXT_COLUMNS else polars.Float64 for n in untyped})
 
 
 def table_of(rows: Iterable[Row], first_columns: Iterable[str]) -> Table:

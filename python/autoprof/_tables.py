@@ -14,7 +14,8 @@ from ._table import Row, Table, table_of
 
 PathName = str | os.PathLike[str]
 
-_OF_THE_JOB = ("findings", "stragglers", "unread")
+# With the columns that each has even when it is empty, as DuckDB takes no table without any.
+_OF_THE_JOB = {"findings": ("kind", "text"), "stragglers": ("rank", "range"), "unread": ("file",)}
 # A list inside each row of a table makes a table too: its name, its key and the rows' own key.
 _INNER = {
     "memory": ("peak_holders", "peak_holders", "space"),
@@ -57,7 +58,7 @@ class Tables(Mapping[str, Table]):
         self._files = [Path(file) for process in report["traces"] for file in process["files"]]
         self._flags = flags
         self._tables = {
-            name: table_of(rows, () if name in _OF_THE_JOB else _PROCESS_COLUMNS)
+            name: table_of(rows, _OF_THE_JOB.get(name, _PROCESS_COLUMNS))
             for name, rows in _rows_by_table(report).items()
         }
 
@@ -67,9 +68,9 @@ class Tables(Mapping[str, Table]):
         lines = _command.lines("report", self._files, {"format": "events"})
         table = table_of(map(json.loads, lines), _EVENT_COLUMNS)
         # They come as they end. In the order of their ids, `parent` is the number of a row.
-        order = sorted(range(table.row_count), key=table["id"].__getitem__)
-        for name, column in table.items():
-            table[name] = [column[index] for index in order]
+        order = sorted(range(len(table)), key=table["id"].__getitem__)
+        for name, column in table.columns.items():
+            table.columns[name] = [column[index] for index in order]
         return table
 
     def html(self) -> str:
@@ -99,7 +100,7 @@ class Tables(Mapping[str, Table]):
         return [*super().__dir__(), *self._tables]
 
     def __repr__(self) -> str:
-        filled = [name for name, table in self._tables.items() if table.row_count]
+        filled = [name for name, table in self._tables.items() if table]
         return f"<autoprof.Tables: {', '.join(filled)}, events>"
 
     def _repr_html_(self) -> str:

@@ -18,7 +18,7 @@ class _Averages:
 
     def table(self, sort_by: str | None = None, row_limit: int | None = None) -> str:
         flags = {"sort_by": sort_by, "row_limit": row_limit, "group_by_shape": self.group_by_shape}
-        return _command.run("report", [self.path], flags)
+        return _command.output("report", [self.path], flags)
 
 
 @dataclass(frozen=True)

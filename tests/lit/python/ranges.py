@@ -66,7 +66,13 @@ def case_names_stay_text():
 def case_arguments_metrics_and_counters():
     def work():
         with autoprof.range("call"):
-            for name, value in {"n": -3, "large": 2**63, "huge": 2**70, "x": 0.5, "on": True}.items():
+            for name, value in {
+                "n": -3,
+                "large": 2**63,
+                "huge": 2**70,
+                "x": 0.5,
+                "on": True,
+            }.items():
                 autoprof.arg(name, value)
             autoprof.metric("flops", 2)
             autoprof.metric("flops", 3)
