@@ -6,6 +6,9 @@
 
 namespace autoprof {
 
+constexpr std::string_view kAutogradPrefix = "autograd::engine::evaluate_function: ";
+constexpr std::string_view kModulePrefix = "nn.Module: ";
+
 /// The engine's range around a node has this before the node's name.
 constexpr std::string_view kNodePrefix = "autograd::engine::evaluate_function: ";
 
@@ -32,7 +35,7 @@ inline bool isAutogradNode(const RangeType& type) {
 
 /// A call of a `torch.nn.Module`, as in "nn.Module: Linear_3".
 inline bool isModule(const RangeType& type) {
-  return startsWith(type.name, "nn.Module: ");
+  return startsWith(type.name, kModulePrefix);
 }
 
 inline bool isPythonFrame(const RangeType& type) {

@@ -28,6 +28,21 @@ struct Segment {
   auto end() const { return last; }
 };
 
+/// A block of an expandable segment runs on through the mappings that follow its own. This joins
+/// them, and leaves null in their places.
+void joinSegments(MemoryBlock& extent, Blocks::iterator block, Blocks::iterator last) {
+  const uint64_t blockEnd = (*block)->address + (*block)->size;
+  for (auto next = block + 1; next != last && extent.address + extent.size < blockEnd; ++next) {
+    if (!*next) continue;
+    const MemoryBlock& other = **next;
+    if (other.space != extent.space || other.kind != Kind::Segment ||
+        other.address != extent.address + extent.size)
+      return;
+    extent.size += other.size;
+    *next = nullptr;
+  }
+}
+
 /// A block that lies in no pool's segment is a segment by itself. This takes only a pointer for
 /// each block, as memory may have run out.
 template <class Visit>
@@ -40,21 +55,24 @@ void forEachSegment(const std::vector<MemoryBlock>& live, Visit visit) {
   });
 
   for (auto next = sorted.begin(); next != sorted.end();) {
-    const MemoryBlock& extent = **next++;
+    const MemoryBlock* start = *next++;
+    if (!start) continue;
+    MemoryBlock extent = *start;
     if (extent.kind != Kind::Segment) {
       visit({&extent, next - 1, next});
       continue;
     }
     // Its blocks move to the front, ahead of any that overlap them or are not a pool's.
     const auto first = next;
-    const uint64_t end = extent.address + extent.size;
+    const auto end = [&] { return extent.address + extent.size; };
     uint64_t firstFree = extent.address;
     for (auto other = first; other != sorted.end(); ++other) {
+      if (!*other) continue;
       const MemoryBlock& block = **other;
-      if (block.space != extent.space || block.address >= end || block.kind == Kind::Segment) break;
-      if (block.kind != Kind::Pooled || block.address < firstFree ||
-          block.address + block.size > end)
-        continue;
+      if (block.space != extent.space || block.address >= end() || block.kind == Kind::Segment) break;
+      if (block.kind != Kind::Pooled || block.address < firstFree) continue;
+      joinSegments(extent, other, sorted.end());
+      if (block.address + block.size > end()) continue;
       firstFree = block.address + block.size;
       std::iter_swap(next++, other);
     }

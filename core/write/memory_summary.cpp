@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "model/memory_leaks.h"
+#include "model/pytorch.h"
 #include "support/format.h"
 #include "support/text.h"
 #include "write/memory_pickle.h"
@@ -12,10 +14,20 @@
 namespace autoprof {
 namespace {
 
+/// PyTorch's stacks are deep. A module's path names those around it, and users know `aten::linear`
+/// and not the `aten::empty` inside it.
 std::string ownerName(const MemorySnapshot& snapshot, StackId ranges) {
+  const std::vector<StackFrame>& frames = snapshot.rangeStacks.at(ranges);
   std::string name;
-  for (const StackFrame& frame : snapshot.rangeStacks.at(ranges)) {
-    name.insert(0, name.empty() ? frame.name : frame.name + " > ");
+  std::string_view outer;
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    std::string_view part = frame->name;
+    if (startsWith(part, "aten::") && startsWith(outer, "aten::")) continue;
+    if (startsWith(outer, kAutogradPrefix) && outer.substr(kAutogradPrefix.size()) == part) continue;
+    outer = part;
+    if (startsWith(part, kModulePrefix)) name.clear();
+    if (startsWith(part, kAutogradPrefix)) part.remove_prefix(kAutogradPrefix.size());
+    name.append(name.empty() ? "" : " > ").append(part);
   }
   return name.empty() ? "(outside all ranges)" : name;
 }
@@ -51,14 +63,20 @@ std::string callerName(const MemorySnapshot& snapshot, StackId native) {
   return format("{} ({}:{})", frame.name, frame.file.substr(frame.file.rfind('/') + 1), frame.line);
 }
 
-struct Caller {
+struct Holder {
   std::string name;
   int64_t bytes = 0;
 };
 
+std::vector<Holder> largestFirst(std::vector<Holder> holders) {
+  std::stable_sort(holders.begin(), holders.end(),
+                   [](const Holder& a, const Holder& b) { return a.bytes > b.bytes; });
+  return holders;
+}
+
 /// Of the live blocks that pass the filter, the largest first. Empty without native stacks.
 template <class Filter>
-std::vector<Caller> callersOf(const MemorySnapshot& snapshot, Filter passes) {
+std::vector<Holder> callersOf(const MemorySnapshot& snapshot, Filter passes) {
   if (snapshot.nativeStacks.size() <= 1) return {};
   std::map<StackId, int64_t> byStack;
   for (const MemoryBlock& block : snapshot.live) {
@@ -67,12 +85,10 @@ std::vector<Caller> callersOf(const MemorySnapshot& snapshot, Filter passes) {
   }
   std::map<std::string, int64_t> byName;
   for (const auto& [native, bytes] : byStack) byName[callerName(snapshot, native)] += bytes;
-  std::vector<Caller> callers;
+  std::vector<Holder> callers;
   callers.reserve(byName.size());
   for (const auto& [name, bytes] : byName) callers.push_back({name, bytes});
-  std::stable_sort(callers.begin(), callers.end(),
-                   [](const Caller& a, const Caller& b) { return a.bytes > b.bytes; });
-  return callers;
+  return largestFirst(std::move(callers));
 }
 
 class MemorySummary {
@@ -82,7 +98,7 @@ class MemorySummary {
 
   std::string render() const {
     if (snapshot_.totals.empty()) return "No memory was allocated.\n";
-    const std::vector<Keeper> keepers = findKeepers(snapshot_);
+    const std::vector<Keeper> keepers = namesakesJoined(findKeepers(snapshot_));
     const auto& failure = snapshot_.failure;
     std::string text = failure ? "Out of memory: " + describeFailure(snapshot_, *failure) + "\n\n"
                                : headline(keepers);
@@ -98,6 +114,28 @@ class MemorySummary {
   }
 
  private:
+  /// Possible leaks stay apart, as each has a rate of its own.
+  std::vector<Keeper> namesakesJoined(const std::vector<Keeper>& keepers) const {
+    std::vector<Keeper> joined;
+    std::map<std::pair<Space, std::string>, size_t> places;
+    for (const Keeper& keeper : keepers) {
+      size_t place = joined.size();
+      if (!keeper.looksLikeLeak) {
+        place = places.try_emplace({keeper.space, ownerName(snapshot_, keeper.ranges)}, place).first->second;
+      }
+      if (place == joined.size()) {
+        joined.push_back(keeper);
+      } else {
+        joined[place].growth += keeper.growth;
+        joined[place].steps = std::max(joined[place].steps, keeper.steps);
+      }
+    }
+    std::stable_sort(joined.begin(), joined.end(), [](const Keeper& a, const Keeper& b) {
+      return std::tie(a.looksLikeLeak, a.growth) > std::tie(b.looksLikeLeak, b.growth);
+    });
+    return joined;
+  }
+
   std::string headline(const std::vector<Keeper>& keepers) const {
     if (keepers.empty() || !keepers.front().looksLikeLeak) return {};
     const Keeper& worst = keepers.front();
@@ -108,7 +146,7 @@ class MemorySummary {
                spaceName(worst.space), worst.steps < steps ? "on average; it grew " : "",
                worst.steps, steps);
     const std::set<StepKey> ofWindow = stepsOf(snapshot_);
-    const std::vector<Caller> callers = callersOf(snapshot_, [&](const MemoryBlock& block) {
+    const std::vector<Holder> callers = callersOf(snapshot_, [&](const MemoryBlock& block) {
       return block.space == worst.space && block.ranges == worst.ranges &&
              ofWindow.count(block.step) > 0;
     });
@@ -142,33 +180,31 @@ class MemorySummary {
 
   std::string owners(const std::string& head, const SpaceState& totals,
                      int64_t OwnerTotals::* held) const {
-    std::vector<OwnerTotals> holders;
+    std::vector<Holder> holders;
+    std::map<std::string, size_t> places;
     for (const OwnerTotals& owner : totals.owners) {
-      if (owner.*held > 0) holders.push_back(owner);
+      if (owner.*held <= 0) continue;
+      const auto [place, isNew] = places.emplace(ownerName(snapshot_, owner.ranges), holders.size());
+      if (isNew) holders.push_back({place->first});
+      holders[place->second].bytes += owner.*held;
     }
-    std::stable_sort(holders.begin(), holders.end(),
-                     [&](const OwnerTotals& a, const OwnerTotals& b) { return a.*held > b.*held; });
-    return shares(head, holders, held,
-                  [&](const OwnerTotals& owner) { return ownerName(snapshot_, owner.ranges); });
+    return shares(head, largestFirst(std::move(holders)));
   }
 
   std::string nativeCallers(Space space) const {
     return shares(
         format("Live {} on {}, by caller", snapshot_.failure ? "now" : "at the end",
                spaceName(space)),
-        callersOf(snapshot_, [&](const MemoryBlock& block) { return block.space == space; }),
-        &Caller::bytes, [](const Caller& caller) { return caller.name; });
+        callersOf(snapshot_, [&](const MemoryBlock& block) { return block.space == space; }));
   }
 
-  template <class Holder, class Name>
-  std::string shares(const std::string& head, const std::vector<Holder>& holders,
-                     int64_t Holder::* held, Name nameOf) const {
+  std::string shares(const std::string& head, const std::vector<Holder>& holders) const {
     int64_t whole = 0;
-    for (const Holder& holder : holders) whole += holder.*held;
+    for (const Holder& holder : holders) whole += holder.bytes;
     TextTable table({head, "Size", "Share", "Bytes"});
     for (size_t i = 0; i < layout_.shownOf(holders.size()); ++i) {
-      const int64_t bytes = holders[i].*held;
-      table.addRow({nameOf(holders[i]), formatBytes(bytes), formatPercent(bytes, whole),
+      const int64_t bytes = holders[i].bytes;
+      table.addRow({holders[i].name, formatBytes(bytes), formatPercent(bytes, whole),
                     std::to_string(bytes)});
     }
     return table.renderSection(layout_, holders.size());

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdlib>
-#include <utility>
 
 #include "log/lane.h"
 #include "log/scope.h"
@@ -20,7 +19,7 @@
 namespace autoprof {
 namespace {
 
-bool isConnected = false;
+std::atomic<bool> isConnected{false};
 
 [[gnu::always_inline]] inline bool isInTheProgram() {
   const uintptr_t busyBelow = threadState.busyBelow;
@@ -93,8 +92,12 @@ std::optional<std::string> connectHeap() {
   return std::nullopt;
 }
 
+bool tracksHeap() {
+  return isConnected.load(std::memory_order_relaxed);
+}
+
 void disconnectHeap() {
-  if (std::exchange(isConnected, false)) autoprof_heap_connect_v1(nullptr);
+  if (isConnected.exchange(false)) autoprof_heap_connect_v1(nullptr);
 }
 
 }  // namespace autoprof

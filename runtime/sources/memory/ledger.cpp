@@ -36,6 +36,7 @@ constexpr size_t kMostSteps = 100'000;
       addSegment(block(Kind::Segment), moment);
       break;
     case MemoryOp::Free:
+      if (isDevice(entry.space)) releaseFromCache(entry.space, entry.address, moment);
       remove(key(Layer::System), entry.space, entry.address, moment);
       break;
     case MemoryOp::FreeInPool:
@@ -50,6 +51,18 @@ constexpr size_t kMostSteps = 100'000;
       reserve(space, bytes - std::exchange(driverPools_[{space, entry.address}], bytes));
       break;
     }
+    case MemoryOp::CacheTotals: {
+      Cache& cache = caches_[entry.space];
+      cache.allocated = static_cast<int64_t>(entry.address);
+      cache.reserved = static_cast<int64_t>(entry.size);
+      break;
+    }
+    case MemoryOp::AllocateInCache:
+      allocateInCache(block(Kind::Pooled), moment);
+      break;
+    case MemoryOp::FreeInCache:
+      freeInCache(block(Kind::Pooled), moment);
+      break;
     case MemoryOp::BeginStep:
       beginStep(entry.size, entry.address, threadId);
       break;
@@ -216,6 +229,9 @@ State Ledger::stateOf(Period& period) const {
     if (slot.key != 0 && !slot.isSplit) records.add(LiveBlockRecord{slot.block});
   }
   for (const auto& [key, piece] : pieces_) records.add(LiveBlockRecord{piece.block});
+  for (const auto& [space, cache] : caches_) {
+    if (cache.older.size > 0) records.add(LiveBlockRecord{cache.older});
+  }
   merged_.addTo(records);
   state.losses.add("memory_frees_of_older_blocks", period.olderFrees);
   state.losses.add("memory_blocks_merged", period.blocksMerged);

@@ -85,6 +85,18 @@ class Ledger {
     uint64_t blockEventNumber;
   };
 
+  struct Cache {
+    // What it last said of itself.
+    int64_t allocated = 0;
+    int64_t reserved = 0;
+
+    std::map<uint64_t, int64_t> segments;  ///< their sizes, by address
+    int64_t inSegments = 0;
+    int64_t unseen = 0;  ///< reserved outside those
+    MemoryBlock older;   ///< all that is left of its blocks from before tracking began
+    bool isReconciled = false;
+  };
+
   template <class Change>
   void changePeriods(Change change) {
     change(lifetime_);
@@ -106,12 +118,20 @@ class Ledger {
   // Pools, in segments.cpp.
   void addSegment(const MemoryBlock& segment, Moment moment);
   void removeSegment(uint64_t key, Moment moment);
+  void orderBlocks();
   void order(BlockTable::Slot& slot);
   std::vector<uint64_t> allocationsUnder(const MemoryBlock& segment);
   void cover(const BlockTable::Slot& slot, const MemoryBlock& segment, Moment moment);
   void uncover(uint64_t segmentKey, Moment moment);
   void retract(const Piece& piece, const MemoryBlock& part, const MemoryBlock& rest, Moment moment);
   void freePieces(const MemoryBlock& block, Moment moment);
+
+  // Caches, in caches.cpp.
+  void allocateInCache(const MemoryBlock& block, Moment moment);
+  void freeInCache(const MemoryBlock& block, Moment moment);
+  void adoptSegmentsUnder(const MemoryBlock& block, Moment moment);
+  void releaseFromCache(Space space, uint64_t address, Moment moment);
+  void reconcile(Space space, int64_t change);
 
   BlockTable blocks_;
   size_t makeRoomAt_ = blocks_.capacity() / 2;
@@ -129,6 +149,7 @@ class Ledger {
   std::multimap<uint64_t, Cover> covers_;  ///< by the segment's key
   /// The threads that have removed a segment and not allocated since, and that removal's event.
   std::map<uint32_t, uint64_t> releasing_;
+  std::map<Space, Cache> caches_;
 };
 
 }  // namespace autoprof::memory

@@ -20,6 +20,7 @@ namespace memory {
 namespace {
 
 std::atomic<bool> deviceMemoryIsTracked{false};
+thread_local bool hasFailed = false;
 
 class Tracker final : public Source, private StepObserver {
  public:
@@ -198,7 +199,12 @@ bool tracksDeviceMemory() {
 }
 
 void reportFailedAllocation(Space space, uint64_t size, int64_t deviceFree) {
+  memory::hasFailed = true;
   if (mayRecord()) memory::tracker->failures.report(space, size, deviceFree);
+}
+
+bool takeFailureOfThisThread() {
+  return std::exchange(memory::hasFailed, false);
 }
 
 }  // namespace autoprof

@@ -8,7 +8,13 @@ namespace autoprof {
 /// Whether device memory and pools are tracked, so that `recordMemory` may be called for them.
 bool tracksDeviceMemory();
 
+/// Whether every malloc of the program is tracked.
+bool tracksHeap();
+
 /// Saves a snapshot before it returns. `deviceFree` is -1 if unknown. Needs one RuntimeScope.
 void reportFailedAllocation(Space space, uint64_t size, int64_t deviceFree = -1);
+/// Whether this thread has reported one since it last asked. An allocator on top of CUDA or malloc
+/// then need not report it again.
+bool takeFailureOfThisThread();
 
 }  // namespace autoprof

@@ -98,6 +98,17 @@ void MemoryStats::retract(const MemoryBlock& part, uint64_t event, bool isAll) {
   }
 }
 
+void MemoryStats::inherit(const MemoryBlock& block) {
+  Account& where = account(block.space);
+  const auto bytes = static_cast<int64_t>(block.size);
+  if (block.ranges >= where.owners.size()) where.addOwnersUpTo(block.ranges);
+  Owner& owner = where.owners[block.ranges];
+  owner.totals.atStart = owner.totals.current = owner.mostAfterAStep = bytes;
+  where.totals.current += bytes;
+  where.totals.peak += bytes;
+  for (Peak& peak : where.peaks) peak.bytes += bytes;
+}
+
 std::map<Space, SpaceState> MemoryStats::totals(uint64_t event) {
   std::map<Space, SpaceState> all;
   for (size_t space = 0; space < accounts_.size(); ++space) {

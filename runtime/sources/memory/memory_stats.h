@@ -22,6 +22,8 @@ class MemoryStats {
   void free(const MemoryBlock& block, uint64_t event);
   /// Takes back a part of the allocation at `event`, or all of it, from the peaks since then too.
   void retract(const MemoryBlock& part, uint64_t event, bool isAll);
+  /// Counts a block, once for each owner, as if it had been live from before the start.
+  void inherit(const MemoryBlock& block);
   void reserve(Space space, int64_t change) { account(space).reserve(change); }
   /// Lists the space in the totals even if nothing was allocated there.
   void mention(Space space) { reserve(space, 0); }

@@ -21,6 +21,7 @@ namespace {
 
 void (*emptyAllQueues)() = nullptr;
 SiteId otherNames = 0;
+StackId olderBlocks = 0;
 std::atomic<MemoryQueue*> queues{nullptr};
 
 // For threads that first allocate when there is no memory left for a queue of their own.
@@ -83,7 +84,7 @@ bool findsRoom(MemoryQueue& queue) {
 
 constexpr bool makesBlock(MemoryOp op) {
   return op == MemoryOp::Allocate || op == MemoryOp::AllocateInPool || op == MemoryOp::AddSegment ||
-         op == MemoryOp::AllocateAsync;
+         op == MemoryOp::AllocateAsync || op == MemoryOp::AllocateInCache;
 }
 
 [[gnu::always_inline]] inline void append(MemoryQueue& queue, const MemoryChange& change,
@@ -123,6 +124,7 @@ void startMemoryQueues(void (*emptyQueues)()) {
   startStackTable(rangeStacks);
   emptyAllQueues = emptyQueues;
   otherNames = siteNamed("(other names)").id;
+  olderBlocks = rangeStacks.load()->extend(0, siteNamed("(allocated before tracking)").id);
   sharedQueue = makeQueue();
   if (!sharedQueue) throw std::bad_alloc();
 }
@@ -137,7 +139,8 @@ void resetQueuesInChild() {
 }
 
 void recordMemory(const MemoryChange& change) {
-  const BriefLane brief(change.op == MemoryOp::Free);
+  const BriefLane brief(change.op == MemoryOp::Free || change.op == MemoryOp::FreeInCache ||
+ change.op == MemoryOp::CacheTotals);
   Lane* lane = brief.get();
   if (!lane) return;
   if (!lane->memoryQueue) lane->memoryQueue = makeQueue();
@@ -164,6 +167,10 @@ MemoryBlock describeRequest(Space space, uint64_t size) {
     return request;
   }
   return request;
+}
+
+StackId stackOfOlderBlocks() {
+  return olderBlocks;
 }
 
 MemoryQueue* firstMemoryQueue() {

@@ -21,6 +21,9 @@ enum class MemoryOp : uint8_t {
   RemoveSegment,
   AllocateAsync,  ///< from a pool of the driver's; `Free` ends it
   SetReserved,    ///< address: one of the driver's pools; size: what it has reserved
+  CacheTotals,    ///< address: what a cache has allocated; size: reserved. One of the next follows.
+  AllocateInCache,  ///< in a pool that does not report its segments
+  FreeInCache,      ///< with the block's size
   BeginStep,      ///< address: its key; size: its id
   EndStep,        ///< size: its id
   Context,        ///< address: the stream; size: the thread. Holds for the entries after it.
@@ -81,6 +84,9 @@ void resetQueuesInChild();
 void recordMemory(const MemoryChange& change);
 /// A block as this thread would allocate it now, without its step.
 MemoryBlock describeRequest(Space space, uint64_t size);
+
+/// The owner of what a cache had allocated before tracking began.
+StackId stackOfOlderBlocks();
 
 /// A time that is not read ahead of the loads before it.
 inline Ticks orderedNow() {

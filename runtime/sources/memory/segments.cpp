@@ -60,12 +60,15 @@ std::vector<uint64_t> Ledger::allocationsUnder(const MemoryBlock& segment) {
   return keys;
 }
 
-void Ledger::addSegment(const MemoryBlock& segment, Moment moment) {
-  if (!std::exchange(hasPools_, true)) {
-    for (BlockTable::Slot& slot : blocks_) {
-      if (slot.key != 0) order(slot);
-    }
+void Ledger::orderBlocks() {
+  if (std::exchange(hasPools_, true)) return;
+  for (BlockTable::Slot& slot : blocks_) {
+    if (slot.key != 0) order(slot);
   }
+}
+
+void Ledger::addSegment(const MemoryBlock& segment, Moment moment) {
+  orderBlocks();
   // A segment that is reported again has changed its size, and keeps its blocks.
   const uint64_t key = keyOf(Layer::Segment, segment.space, segment.address);
   if (BlockTable::Slot& old = blocks_.find(key); old.key != 0) settle(old, moment);

@@ -1,6 +1,6 @@
 autoprof_add_source(torch
   bridge_build.cpp bridge_cache.cpp callbacks.cpp library.cpp operators.cpp record_function.cpp
-  source.cpp)
+  source.cpp tensors.cpp)
 
 # The runtime compiles these against the user's PyTorch. They land in one folder.
 set(bridge_files

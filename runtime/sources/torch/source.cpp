@@ -4,6 +4,7 @@
 #include "log/scope.h"
 #include "sources/torch/library.h"
 #include "sources/torch/operators.h"
+#include "sources/torch/tensors.h"
 #include "sources/torch/torch.h"
 #include "support/format.h"
 #include "support/log.h"
@@ -70,6 +71,8 @@ class TorchRecording final : public Recording {
 
   void collect(const TimeBase& window, Collected& out) override {
     if (isForTool) return;
+    if (window_.activities.mem) noteMissingTensors(out.losses);
+    if (!window_.activities.torch) return;
     if (isUnknownVersion) {
       out.losses.noteOnce("PyTorch's operators are missing, as its version is unknown");
     } else if (!callbackState.api) {
@@ -102,10 +105,14 @@ class TorchSource final : public Source {
         tracksMemory && !isForTool ? std::make_unique<CallbackDemand>(Want::Operators) : nullptr;
   }
 
-  void loadLibraries(const Options& window) override { loadFor(window); }
+  void loadLibraries(const Options& window) override {
+    loadFor(window);
+    if (window.activities.mem && !isForTool) followTensors();
+  }
 
   std::unique_ptr<Recording> prepare(const Options& window) override {
-    return window.activities.torch ? std::make_unique<TorchRecording>(window) : nullptr;
+    if (!window.activities.torch && !window.activities.mem) return nullptr;
+    return std::make_unique<TorchRecording>(window);
   }
 
   void afterForkInChild() override {
@@ -144,7 +151,7 @@ std::unique_ptr<Source> makeToolSource() {
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): the generated list of sources declares it.
 std::unique_ptr<Source> makeSource(const Options& window, SourceHost& /*host*/) {
-  return isWanted(window) ? std::make_unique<TorchSource>() : nullptr;
+  return isWanted(window) || window.activities.mem ? std::make_unique<TorchSource>() : nullptr;
 }
 
 }  // namespace autoprof::torch

@@ -1,0 +1,164 @@
+// PyTorch's own way to hear of allocations is thread-local, and torch.profiler takes it. So this
+// redirects the calls that its allocators make, which works on every thread and needs no bridge.
+#include "sources/torch/tensors.h"
+
+#include <atomic>
+#include <cstdlib>
+
+#include "log/scope.h"
+#include "sources/memory/memory.h"
+#include "sources/torch/library.h"
+#include "support/format.h"
+#include "support/log.h"
+#include "system/imports.h"
+
+namespace autoprof::torch {
+namespace {
+
+/// c10::Device
+struct Device {
+  enum class Type : int8_t { Cpu, Cuda };
+  Type type;
+  int8_t index;
+};
+
+// A symbol spells out its parameters, so a PyTorch that changes them is not followed.
+constexpr const char* kAllocate = "_ZN3c109alloc_cpuEm";
+constexpr const char* kFree = "_ZN3c108free_cpuEPv";
+constexpr const char* kCpuFailure = "_ZN3c1025ProfiledCPUMemoryReporter11OutOfMemoryEm";
+constexpr const char* kReport = "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE";
+constexpr const char* kReportFailure = "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE";
+
+void* (*realAllocate)(size_t) = nullptr;
+void (*realFree)(void*) = nullptr;
+void (*realCpuFailure)(void*, size_t) = nullptr;
+void (*realReport)(void*, int64_t, size_t, size_t, Device) = nullptr;
+void (*realReportFailure)(int64_t, size_t, size_t, Device) = nullptr;
+
+/// Some builds have mimalloc linked in, which the heap library cannot see.
+std::atomic<bool> usesMalloc{false};
+
+bool isSeenOnHeap() {
+  return usesMalloc.load(std::memory_order_relaxed) && tracksHeap();
+}
+
+void recordOnHost(MemoryOp op, const void* block, size_t size) noexcept {
+  if (!block || !tracksDeviceMemory()) return;
+  guarded([&] { recordMemory({op, kHostSpace, reinterpret_cast<uint64_t>(block), size}); });
+}
+
+void reportFailure(Space space, uint64_t size) noexcept {
+  if (!tracksDeviceMemory()) return;
+  guarded([&] {
+    if (takeFailureOfThisThread()) return;
+    reportFailedAllocation(space, size);
+    takeFailureOfThisThread();
+  });
+}
+
+bool isGpu(Device device) {
+  return device.type == Device::Type::Cuda && device.index >= 0 && device.index < kMostDevices;
+}
+
+// PyTorch's exceptions pass through these replacements, so none may have a destructor to run.
+
+void* allocateOnCpu(size_t size) {
+  void* block = realAllocate(size);
+  if (!isSeenOnHeap()) recordOnHost(MemoryOp::Allocate, block, size);
+  return block;
+}
+
+void freeOnCpu(void* block) {
+  if (!isSeenOnHeap()) recordOnHost(MemoryOp::Free, block, 0);
+  realFree(block);
+}
+
+void failOnCpu(void* reporter, size_t size) {
+  reportFailure(kHostSpace, size);
+  realCpuFailure(reporter, size);
+}
+
+void recordOnGpu(Space space, const void* block, int64_t change, size_t allocated,
+                 size_t reserved) noexcept {
+  if (!block || !tracksDeviceMemory()) return;
+  guarded([&] {
+    // The cache has got over any failure of cudaMalloc.
+    if (change > 0) takeFailureOfThisThread();
+    recordMemory({MemoryOp::CacheTotals, space, allocated, reserved});
+    recordMemory({change > 0 ? MemoryOp::AllocateInCache : MemoryOp::FreeInCache, space,
+                  reinterpret_cast<uint64_t>(block), static_cast<uint64_t>(std::abs(change))});
+  });
+}
+
+/// The CUDA cache calls this with its lock held. On the host it is for shared and mapped memory.
+void report(void* block, int64_t change, size_t allocated, size_t reserved, Device device) {
+  if (device.type == Device::Type::Cpu) {
+    recordOnHost(change > 0 ? MemoryOp::Allocate : MemoryOp::Free, block, std::abs(change));
+  } else if (isGpu(device)) {
+    recordOnGpu(deviceSpace(device.index), block, change, allocated, reserved);
+  }
+  realReport(block, change, allocated, reserved, device);
+}
+
+void failOnGpu(int64_t size, size_t allocated, size_t reserved, Device device) {
+  if (isGpu(device)) reportFailure(deviceSpace(device.index), size);
+  realReportFailure(size, allocated, reserved, device);
+}
+
+/// If only the first were redirected, every tensor would look like a leak.
+bool followCpu(const Imports& library) {
+  usesMalloc = library.has("posix_memalign");
+  library.redirect(kCpuFailure, failOnCpu, realCpuFailure);
+  return library.has(kAllocate) && library.redirect(kFree, freeOnCpu, realFree) &&
+         library.redirect(kAllocate, allocateOnCpu, realAllocate);
+}
+
+bool followReports(const Imports& library) {
+  library.redirect(kReportFailure, failOnGpu, realReportFailure);
+  return library.redirect(kReport, report, realReport);
+}
+
+struct Allocator {
+  const char* library;
+  const char* tensors;
+  bool (*follow)(const Imports&);
+  std::atomic<bool> wasTried{false};
+  std::atomic<bool> hasFailed{false};
+
+  std::string describeFailure() const {
+    return format(
+        "the memory of {} is not tracked, as autoprof cannot redirect the calls of this {}; use a "
+        "released build of PyTorch 2.4 or later, or a newer autoprof",
+        tensors, library);
+  }
+};
+
+Allocator allocators[] = {{"libc10.so", "CPU tensors", followCpu},
+                          {"libtorch_cpu.so", "shared and mapped tensors", followReports},
+                          {"libc10_cuda.so", "CUDA tensors", followReports}};
+
+void followAllocators() {
+  for (Allocator& allocator : allocators) {
+    const std::optional<Imports> library =
+        allocator.wasTried ? std::nullopt : Imports::of(allocator.library);
+    if (!library || allocator.wasTried.exchange(true) || allocator.follow(*library)) continue;
+    allocator.hasFailed = true;
+    sayOnce(allocator.describeFailure());
+  }
+}
+
+}  // namespace
+
+void followTensors() {
+  static std::atomic<bool> isListening{false};
+  if (!isListening.exchange(true)) addAttachListener(followAllocators);
+  if (findLibrary()) followAllocators();
+}
+
+void noteMissingTensors(Losses& losses) {
+  for (const Allocator& allocator : allocators) {
+    if (allocator.hasFailed) losses.noteOnce(allocator.describeFailure());
+  }
+}
+
+}  // namespace autoprof::torch

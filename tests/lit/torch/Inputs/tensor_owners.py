@@ -1,0 +1,64 @@
+"""Leaves a snapshot for each way in which tensors come and go: tensor_owners.py FOLDER"""
+
+import sys
+import threading
+from pathlib import Path
+
+import torch
+from torch import nn
+
+import autoprof
+
+FOLDER = Path(sys.argv[1])
+
+
+def profile(name, activities="auto,mem", **options):
+    return autoprof.profile(dir=FOLDER / name, activities=activities, quiet=True, **options)
+
+
+def tensor(size):
+    return torch.empty(size, dtype=torch.uint8)
+
+
+def on_another_thread(work):
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
+
+
+def modules():
+    model = nn.Sequential(nn.Linear(64, 8192, bias=False), nn.ReLU())
+    batch = torch.ones(128, 64)
+    with profile("modules"):
+        model(batch).sum().backward()
+
+
+def threads():
+    kept = [tensor(500)]
+    with profile("threads", steps="2") as profiler:
+        for step in range(4):
+            if step == 0:
+                kept += [tensor(1000), tensor(2000)]
+            if step == 2:
+                on_another_thread(lambda: kept.insert(0, tensor(3000)))
+                on_another_thread(kept.pop)
+                del kept[1]
+                tensor(4000).share_memory_()
+            profiler.step()
+
+
+def heap():
+    with profile("heap", "auto,mem,heap"):
+        tensor(7654321)
+
+
+def exhaustion():
+    with profile("exhaustion"), autoprof.range("greedy"):
+        try:
+            tensor(1 << 47)
+        except RuntimeError as error:
+            print("PyTorch raised:", error)
+
+
+for case in (modules, threads, heap, exhaustion):
+    case()
