@@ -19,6 +19,7 @@ add_library(autoprof_core STATIC
   model/gpu_attribution.cpp model/gpu_decoder.cpp model/gpu_window.cpp model/lane_decoder.cpp
   model/memory_decoder.cpp model/memory_leaks.cpp model/native_frames.cpp model/profile.cpp
   model/cpu_decoder.cpp model/profile_cpu.cpp model/sampled_code.cpp model/timeline.cpp model/torch_decoder.cpp
+  model/backward_ranges.cpp model/python_frames.cpp
   model/budget.cpp model/budget_collector.cpp model/critical_path.cpp model/gpu_schedule.cpp
   model/kernel_class.cpp model/path_history.cpp model/path_tally.cpp model/places.cpp model/purpose.cpp
   model/thread_waits.cpp write/budget_table.cpp

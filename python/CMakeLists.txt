@@ -21,16 +21,18 @@ set(package ${PROJECT_BINARY_DIR}/lib/python/autoprof)
 
 add_library(autoprof_python MODULE
   native/arguments.cpp
+  native/calls.cpp
   native/events.cpp
   native/module.cpp
   native/options.cpp
+  native/profile_function.cpp
   native/schedule.cpp
   native/steps.cpp
   native/windows.cpp)
 target_compile_definitions(autoprof_python PRIVATE
   Py_LIMITED_API=0x030A0000 PY_SSIZE_T_CLEAN AUTOPROF_VERSION="${PROJECT_VERSION}")
 target_include_directories(autoprof_python PRIVATE . ${PROJECT_SOURCE_DIR}/runtime)
-target_link_libraries(autoprof_python PRIVATE autoprof_rt Python::Module)
+target_link_libraries(autoprof_python PRIVATE autoprof_rt Python::Module ${CMAKE_DL_LIBS})
 # The interpreter may have loaded an older libstdc++ than this is built with, as conda's does.
 target_link_options(autoprof_python PRIVATE
   -static-libstdc++ LINKER:--exclude-libs,ALL LINKER:--gc-sections)

@@ -55,6 +55,7 @@ enum WindowFlags : uint16_t {
   kSched = 1U << 6U,
   kSample = 1U << 7U,
   kTorch = 1U << 8U,
+  kPythonStacks = 1U << 9U,
 };
 
 /// Both texts follow it, without padding.

@@ -198,6 +198,7 @@ void Dump::addWindow(const Section& section) {
   excerpt_.activities.torch = has(dump::kTorch);
   excerpt_.wantsShapes = has(dump::kShapes);
   excerpt_.wantsNativeStacks = has(dump::kNativeStacks);
+  excerpt_.wantsPythonStacks = has(dump::kPythonStacks);
   excerpt_.lastOwnStep = static_cast<int64_t>(section.numbers[1]);
   excerpt_.info.title = section.text;
 }

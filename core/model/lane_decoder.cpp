@@ -6,8 +6,10 @@
 #include <unordered_map>
 
 #include "format/lane_reader.h"
+#include "format/python_domains.h"
 #include "format/shape_packer.h"
 #include "model/operator_name.h"
+#include "model/python_frames.h"
 #include "model/torch_decoder.h"
 #include "support/text.h"
 
@@ -103,6 +105,7 @@ class LaneDecoder {
     Timeline::Row* row = nullptr;
     std::vector<uint32_t> openDepths{};  ///< of the ranges that began inside the window
     std::vector<Timeline::Key> endedInLastStep{};
+    PythonFrames frames{};
     uint64_t repeatingPush = 0;  ///< the key of an NVTX range that only repeats an operator
   };
 
@@ -161,6 +164,9 @@ class LaneDecoder {
   }
 
   [[gnu::noinline]] void playWithBody(Feed& feed, const Entry& entry, Nanos time) {
+    if (feed.frames.hasOpen()) {
+      feed.frames.endThoseThatReturnFirst(feed.reader, timeline_, rowOf(feed), time);
+    }
     switch (entry.tag) {
       case Tag::Described:
         if (!excerpt_.activities.cpu) break;
@@ -170,8 +176,8 @@ class LaneDecoder {
         if (wants(entry.subject)) playPush(feed, entry, time);
         break;
       case Tag::Pop:
-        timeline_.close(torch_.rowOfPop(feed.reader, rowOf(feed)), keyOf(Tag::Push, entry.value),
-                        time);
+        feed.frames.notePop(entry);
+        torch_.close(feed.reader, rowOf(feed), keyOf(Tag::Push, entry.value), time);
         break;
       case Tag::SpanStart:
         if (wants(entry.subject)) startSpan(feed, time);
@@ -207,6 +213,10 @@ class LaneDecoder {
     const Timeline::Key key = keyOf(Tag::Push, entry.value);
     if (isTorchDomain(entry.subject)) {
       feed.repeatingPush = torch_.open(feed.reader, rowOf(feed), key, time);
+    } else if (entry.subject == kModuleCalls) {
+      torch_.openModule(entry.text, rowOf(feed), key, time);
+    } else if (entry.subject == kPythonFrames) {
+      feed.frames.open(entry, key, timeline_, rowOf(feed), time);
     } else if (entry.value != feed.repeatingPush) {
       openNamed(feed, rowOf(feed), key, time);
     }
@@ -331,7 +341,8 @@ class LaneDecoder {
   }
 
   bool wants(Domain domain) const {
-    if (isTorchDomain(domain)) return excerpt_.activities.torch;
+    if (domain == kPythonFrames) return excerpt_.wantsPythonStacks;
+    if (isReservedDomain(domain)) return excerpt_.activities.torch;
     return domain == kOwnDomain ? excerpt_.activities.cpu : excerpt_.activities.nvtx;
   }
 

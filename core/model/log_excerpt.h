@@ -22,6 +22,7 @@ struct LogExcerpt {
   Activities activities;
   bool wantsShapes = true;
   bool wantsNativeStacks = true;
+  bool wantsPythonStacks = true;
   int64_t lastOwnStep = INT64_MAX;
   Losses losses;
   /// Whether the process was dying, so that sources could not add what they still had.

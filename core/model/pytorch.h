@@ -33,9 +33,14 @@ inline bool isAutogradNode(const RangeType& type) {
          (endsWith(name, "Backward") && name.find_first_of(": ") == std::string_view::npos);
 }
 
-/// A call of a `torch.nn.Module`, as in "nn.Module: Linear_3".
+/// A call of a `torch.nn.Module`, as in "nn.Module: Linear_3", or from us "nn.Module: encoder.norm".
 inline bool isModule(const RangeType& type) {
   return startsWith(type.name, kModulePrefix);
+}
+
+/// For a module's call or a Python frame.
+inline RangeType pythonRangeType(std::string_view name) {
+  return {name, Category::Range, {}, 0, {}, 0, "python_function"};
 }
 
 inline bool isPythonFrame(const RangeType& type) {

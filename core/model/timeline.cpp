@@ -152,7 +152,9 @@ void Timeline::memory(const MemoryEvent& event) {
 }
 
 Attributes* Timeline::innermostAttributes(Row& row) {
-  const size_t depth = row.stack_.size() - (row.isInCall_ ? 1 : 0);
+  size_t depth = row.stack_.size() - (row.isInCall_ ? 1 : 0);
+  // In a log, an argument is meant for a range of the program's, and never for a Python frame.
+  while (smallestGap_ > 0 && depth > 0 && isPythonFrame(*row.stack_[depth - 1].type)) --depth;
   if (depth > 0) return &row.attributes_[depth - 1];
   losses_.add("attributes_without_range");
   return nullptr;

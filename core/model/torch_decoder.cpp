@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "format/python_domains.h"
 #include "model/operator_name.h"
 #include "model/pytorch.h"
 #include "support/text.h"
@@ -27,6 +28,16 @@ TorchCall callOfNodeInside(LaneReader reader) {
   return {};
 }
 
+std::optional<TorchCall> nodeAfter(LaneReader reader) {
+  if (!reader.advance()) return std::nullopt;
+  // The range that emit_nvtx has for the last node may end after ours.
+  if (reader.entry().tag == Tag::Pop && !reader.advance()) return std::nullopt;
+  const Entry& entry = reader.entry();
+  const bool isNode = entry.tag == Tag::Push && entry.subject == kTorchOperators &&
+                      startsWith(entry.text, kNodePrefix);
+  return isNode ? std::optional(callOfNodeInside(reader)) : std::nullopt;
+}
+
 /// Whether the pushed range ends on its own thread, and before any older one does.
 bool endsInsideCaller(LaneReader reader) {
   const uint64_t key = reader.entry().value;
@@ -49,7 +60,7 @@ std::optional<Twin> twinAfter(LaneReader reader) {
   const std::string_view name = reader.entry().text;
   if (!reader.advance()) return std::nullopt;
   const Entry& entry = reader.entry();
-  if (entry.tag != Tag::Push || entry.subject == kOwnDomain || isTorchDomain(entry.subject)) {
+  if (entry.tag != Tag::Push || entry.subject == kOwnDomain || isReservedDomain(entry.subject)) {
     return std::nullopt;
   }
   const std::optional<OperatorName> parts = OperatorName::parse(entry.text);
@@ -92,6 +103,11 @@ uint64_t TorchDecoder::open(const LaneReader& reader, Timeline::Row& threadRow, 
   if ((entry.extra & kTorchAsync) != 0 && !endsInsideCaller(reader)) {
     row = moved_[{reader.threadId(), entry.value}] = &timeline_.spareRow(time, "Async operators");
   }
+  if (wrapsNode) {
+    backward_.beginNode(*row, key, call, time);
+  } else if (!isAnnotation && call.sequence >= 0 && call.forwardThread == 0) {
+    backward_.noteOperator(*row, call);
+  }
   timeline_.open(*row, range, time);
 
   if (twin && !isAnnotation) {
@@ -106,6 +122,19 @@ uint64_t TorchDecoder::open(const LaneReader& reader, Timeline::Row& threadRow, 
     if (!wrapsNode) link(call, *row);
   }
   return twin ? twin->key : 0;
+}
+
+void TorchDecoder::openModule(std::string_view name, Timeline::Row& row, Timeline::Key key,
+                              Nanos time) {
+  timeline_.open(row, {&timeline_.types().intern(pythonRangeType(name)), key, 0, {}}, time);
+  backward_.beginModule(row, key, name);
+}
+
+void TorchDecoder::close(const LaneReader& reader, Timeline::Row& own, Timeline::Key key,
+                         Nanos time) {
+  Timeline::Row& row = reader.entry().extra == 0 && moved_.empty() ? own : findRow(reader);
+  timeline_.close(row, key, time);
+  if (backward_.endsNode(row, key)) backward_.afterNode(row, nodeAfter(reader), time);
 }
 
 bool TorchDecoder::isLeftOut(const LaneReader& reader) {

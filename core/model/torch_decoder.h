@@ -9,6 +9,7 @@
 
 #include "format/lane_reader.h"
 #include "format/torch_entries.h"
+#include "model/backward_ranges.h"
 #include "model/log_excerpt.h"
 #include "model/timeline.h"
 
@@ -22,10 +23,10 @@ class TorchDecoder {
   /// this one, as under emit_nvtx, and otherwise 0.
   uint64_t open(const LaneReader& reader, Timeline::Row& row, Timeline::Key key, Nanos time);
 
-  /// For a reader at any Pop, whose thread has this row. Returns the row that has its range.
-  Timeline::Row& rowOfPop(const LaneReader& reader, Timeline::Row& own) {
-    return reader.entry().extra == 0 && moved_.empty() ? own : findRow(reader);
-  }
+  void openModule(std::string_view name, Timeline::Row& row, Timeline::Key key, Nanos time);
+
+  /// For a reader at any Pop, whose thread has this row.
+  void close(const LaneReader& reader, Timeline::Row& own, Timeline::Key key, Nanos time);
 
  private:
   Timeline::Row& findRow(const LaneReader& reader);
@@ -35,6 +36,7 @@ class TorchDecoder {
 
   const LogExcerpt& excerpt_;
   Timeline& timeline_;
+  BackwardRanges backward_{timeline_};
   std::string_view stepGlob_;
   /// By packed inputs, as most calls repeat an earlier one.
   std::unordered_map<std::string_view, std::shared_ptr<const Shapes>> shapes_;

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from . import _native
 from ._capture import Capture, capture
 from ._events import arg, counter, flow_begin, flow_end, is_recording, mark, metric
+from ._extension import extension_flags
 from ._options import get_option, set_metadata, set_options, set_rank
 from ._profile import Action, Profile, flush, profile
 from ._ranges import Range, range, range_pop, range_push
@@ -57,6 +58,7 @@ __all__ = [
     "arg",
     "capture",
     "counter",
+    "extension_flags",
     "finish_step",
     "flow_begin",
     "flow_end",

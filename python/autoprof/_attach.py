@@ -1,11 +1,24 @@
-"""Connects the libraries that the program has imported, as a profile or a capture starts."""
+"""Connects PyTorch, as soon as the program has imported it."""
 
+import atexit
 import sys
 
-from . import _native
+from . import _calls, _native
+from ._after_import import after_import
 
 
 def attach() -> None:
     """It costs little when repeated, and imports no library that the program has not."""
-    if "torch" in sys.modules:
+    if sys.modules.get("torch"):
         _native.attach_torch()
+        _calls.notice_torch()
+
+
+@atexit.register
+def _finish_script() -> None:
+    data = sys.modules.get("torch.utils.data")
+    is_loader = bool(data and data.get_worker_info())
+    _native.finish_script(hasattr(sys, "last_value"), is_loader)
+
+
+after_import("torch", attach)

@@ -6,8 +6,10 @@ namespace autoprof::python {
 namespace {
 
 constexpr bool (*kParts[])(PyObject*) = {
+    addCalls, //
     addEvents,    //
     addOptions,   //
+    addProfileFunction, //
     addSchedule,  //
     addSteps,     //
     addWindows,   //

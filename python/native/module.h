@@ -6,8 +6,10 @@
 
 namespace autoprof::python {
 
+bool addCalls(PyObject* module);
 bool addEvents(PyObject* module);
 bool addOptions(PyObject* module);
+bool addProfileFunction(PyObject* module);
 bool addSchedule(PyObject* module);
 bool addSteps(PyObject* module);
 bool addWindows(PyObject* module);

@@ -1,6 +1,7 @@
 // Steps and their counters.
 
 #include "native/arguments.h"
+#include "native/calls.h"
 #include "native/module.h"
 #include "native/schedule.h"
 
@@ -15,6 +16,7 @@ PyObject* callWithKind(PyObject* /*module*/, PyObject* object) {
   if (!kind) return nullptr;
   const StepFromPython step;
   Function(kind.data());
+  followCallDemand();
   if (PyErr_Occurred()) return nullptr;
   Py_RETURN_NONE;
 }
@@ -23,6 +25,7 @@ template <void (*Function)()>
 PyObject* call(PyObject* /*module*/, PyObject* /*none*/) {
   const StepFromPython step;
   Function();
+  followCallDemand();
   if (PyErr_Occurred()) return nullptr;
   Py_RETURN_NONE;
 }
@@ -32,6 +35,7 @@ PyObject* stepBegin(PyObject* /*module*/, PyObject* object) {
   if (!kind) return nullptr;
   const StepFromPython step;
   const autoprof_token token = autoprof_binding_step_begin(kind.data());
+  followCallDemand();
   if (!PyErr_Occurred()) return PyLong_FromUnsignedLong(token);
   autoprof_step_end(token);
   return nullptr;
@@ -41,6 +45,8 @@ PyObject* stepEnd(PyObject* /*module*/, PyObject* object) {
   const auto token = static_cast<autoprof_token>(PyLong_AsUnsignedLong(object));
   if (PyErr_Occurred()) return nullptr;
   autoprof_step_end(token);
+  followCallDemand();
+  if (PyErr_Occurred()) return nullptr;
   Py_RETURN_NONE;
 }
 
@@ -59,6 +65,23 @@ PyObject* getStepCounter(PyObject* /*module*/, PyObject* object) {
   return kind ? PyLong_FromLongLong(autoprof_get_step_counter(kind.data())) : nullptr;
 }
 
+PyObject* nextOptimizerStep(PyObject* /*module*/, PyObject* object) {
+  const int64_t missed = PyLong_AsLongLong(object);
+  if (PyErr_Occurred()) return nullptr;
+  autoprof_binding_next_optimizer_step(missed);
+  followCallDemand();
+  if (PyErr_Occurred()) return nullptr;
+  Py_RETURN_NONE;
+}
+
+PyObject* finishScript(PyObject* /*module*/, PyObject* arguments) {
+  int hasFailed = 0;
+  int isHelper = 0;
+  if (!PyArg_ParseTuple(arguments, "pp", &hasFailed, &isHelper)) return nullptr;
+  autoprof_binding_finish_script(hasFailed != 0, isHelper != 0);
+  Py_RETURN_NONE;
+}
+
 PyMethodDef functions[] = {
     {"step_begin", stepBegin, METH_O, nullptr},
     {"step_end", stepEnd, METH_O, nullptr},
@@ -69,6 +92,9 @@ PyMethodDef functions[] = {
     {"get_step_counter", getStepCounter, METH_O, nullptr},
     {"pause_steps", call<autoprof_pause_steps>, METH_NOARGS, nullptr},
     {"resume_steps", call<autoprof_resume_steps>, METH_NOARGS, nullptr},
+    {"allow_optimizer_steps", call<autoprof_binding_allow_optimizer_steps>, METH_NOARGS, nullptr},
+    {"next_optimizer_step", nextOptimizerStep, METH_O, nullptr},
+    {"finish_script", finishScript, METH_VARARGS, nullptr},
     {},
 };
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "native/arguments.h"
+#include "native/calls.h"
 #include "native/module.h"
 #include "native/schedule.h"
 
@@ -70,6 +71,7 @@ PyObject* profileStart(PyObject* /*module*/, PyObject* arguments) {
   if (binding::Profile* profile = profileIn(capsule)) {
     autoprof_binding_profile_start(profile, beginsStep != 0);
   }
+  followCallDemand();
   if (PyErr_Occurred()) return nullptr;
   Py_RETURN_NONE;
 }
@@ -102,8 +104,10 @@ PyObject* captureBegin(PyObject* /*module*/, PyObject* arguments) {
   });
   if (raiseIfAny(error)) return nullptr;
   if (!capture) Py_RETURN_NONE;
-  return PyCapsule_New(capture, kCapture,
-                       [](PyObject* self) { autoprof_binding_capture_free(captureIn(self)); });
+  Reference handle(PyCapsule_New(
+      capture, kCapture, [](PyObject* self) { autoprof_binding_capture_free(captureIn(self)); }));
+  followCallDemand();
+  return PyErr_Occurred() ? nullptr : handle.release();
 }
 
 PyObject* captureEnd(PyObject* /*module*/, PyObject* capsule) {

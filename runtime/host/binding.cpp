@@ -5,6 +5,8 @@
 #include <memory>
 #include <optional>
 
+#include "format/python_domains.h"
+#include "host/optimizer_steps.h"
 #include "host/profile_scope.h"
 #include "host/profile_steps.h"
 #include "host/schedule_callback.h"
@@ -43,6 +45,14 @@ std::invoke_result_t<Body> checked(Error* error, Body body) noexcept {
       return {};
     }
   });
+}
+
+Switch switchOf(Calls sort) {
+  return sort == Calls::Modules ? Switch::Modules : Switch::PythonFrames;
+}
+
+Domain domainOf(Calls sort) {
+  return sort == Calls::Modules ? kModuleCalls : kPythonFrames;
 }
 
 OptionTexts textsOf(Pairs pairs) {
@@ -115,6 +125,36 @@ autoprof_token autoprof_binding_step_begin(const char* kind) {
     Lane* lane = recordingLane();
     return lane ? beginForeignStep(*lane, {*kind ? kind : kDefaultKind}) : 0;
   });
+}
+
+bool autoprof_binding_wants_calls(binding::Calls sort) {
+  return isOn(binding::switchOf(sort));
+}
+
+void autoprof_binding_watch_calls(void (*listener)()) {
+  pythonCallsListener = listener;
+}
+
+void autoprof_binding_call_push(binding::Calls sort, const char* name, size_t size) {
+  guardedBriefly([&] { pushRange(binding::domainOf(sort), {name, size}); });
+}
+
+void autoprof_binding_call_pop(binding::Calls sort) {
+  guardedBriefly([&] { popRange(binding::domainOf(sort)); });
+}
+
+void autoprof_binding_allow_optimizer_steps() {
+  guarded(allowOptimizerSteps);
+}
+
+void autoprof_binding_next_optimizer_step(int64_t missed) {
+  guarded([&] {
+    if (Lane* lane = recordingLane()) nextOptimizerStep(*lane, missed);
+  });
+}
+
+void autoprof_binding_finish_script(bool hasFailed, bool isHelper) {
+  guarded([&] { Profiler::get().finishScript(hasFailed, isHelper); });
 }
 
 binding::Profile* autoprof_binding_profile_begin(Pairs options, Pairs metadata,

@@ -23,6 +23,9 @@ struct Pairs {
 /// Gets each file of one window in turn, from index 0.
 using FileVisitor = void (*)(const char* path, size_t index, uint64_t profile, void* context);
 
+/// The calls that the interpreter reports. Each sort nests by itself, on its thread.
+enum class Calls : uint8_t { Modules, Functions };
+
 struct Profile;
 struct Capture;
 
@@ -57,6 +60,17 @@ void autoprof_binding_span_end(uint64_t span);
 /// A step that counts even while its thread has others of the kind open, as an interpreter's place
 /// in the machine code tells nothing. autoprof_step_end ends it.
 autoprof_token autoprof_binding_step_begin(const char* kind);
+
+bool autoprof_binding_wants_calls(autoprof::binding::Calls sort);
+/// The listener hears that this may have changed, on any thread and under the runtime's locks.
+void autoprof_binding_watch_calls(void (*listener)());
+void autoprof_binding_call_push(autoprof::binding::Calls sort, const char* name, size_t size);
+void autoprof_binding_call_pop(autoprof::binding::Calls sort);
+
+// See host/optimizer_steps.h, and Profiler::finishScript.
+void autoprof_binding_allow_optimizer_steps();
+void autoprof_binding_next_optimizer_step(int64_t missed);
+void autoprof_binding_finish_script(bool hasFailed, bool isHelper);
 
 // See ProfileScope. `begin` returns null for bad input, and also if the runtime has failed.
 autoprof::binding::Profile* autoprof_binding_profile_begin(autoprof::binding::Pairs options,

@@ -55,6 +55,10 @@ void ConfiguredClients::startPostponed(const Settings& settings) {
   follow(settings);
 }
 
+void ConfiguredClients::dropFallback() {
+  if (wholeRun_.key == kFallback) windows_.remove(wholeRun_.client, Disposition::Discard);
+}
+
 void ConfiguredClients::followSchedules(const Settings& settings) {
   const Options& options = settings.options;
   std::string key = settings.maySave() ? keyOf(options, {"steps", "schedule", "first_step"}) : "";
@@ -110,7 +114,7 @@ std::string ConfiguredClients::recorderKey(const Settings& settings) const {
     return "";
   }
   return keyOf(settings.options, {"trigger", "keep_steps", "activities", "shapes", "group_by_shape",
-                                  "native_stacks", "sample_hz"});
+                                  "native_stacks", "python_stacks", "sample_hz"});
 }
 
 void ConfiguredClients::followRecorder(const Settings& settings) {

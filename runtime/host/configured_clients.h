@@ -29,6 +29,9 @@ class ConfiguredClients {
   void followInChild(const Settings& settings, bool parentHadScheduledWindow);
   void startPostponed(const Settings& settings);
 
+  /// The whole run is not saved, though it was too short for `steps=default`.
+  void dropFallback();
+
   /// What the flight recorder has kept, if that is to be saved for a failed allocation.
   std::shared_ptr<Window> copyForFailure(std::string pathStem);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "host/optimizer_steps.h"
 #include "host/signal_handlers.h"
 #include "options/resolve.h"
 #include "support/files.h"
@@ -33,15 +34,20 @@ void explainIdleOptions(const Options& options) {
   }
 }
 
-/// As when this process only starts the workers.
-bool haveOthersSaved(const Options& options, const RunRecord& run) {
-  struct stat folder{};
-  const std::string path = format("{}/{}", options.dir, fileNamePart(options.runId));
-  return stat(path.c_str(), &folder) == 0 && folder.st_mtime >= run.startTime;
+std::string describeLackOfSteps(const Options& options) {
+  if (!areOptimizerStepsAllowed()) {
+    return "no steps; mark one with [[autoprof::step]], a step rule or autoprof_next_step, name an "
+           "NVTX range in AUTOPROF_NVTX_STEP";
+  }
+  return format(R"(no steps, as {}; end one at each call of your model with --step-at )"
+                R"('nn.Module: MyModel', mark one with "with autoprof.step():")",
+                options.stepAt.empty() && options.nvtxStep.empty() ? "no optimizer step was seen"
+                                                                   : "no range of that name ended");
 }
 
 void explainUnreached(const Options& options, const RunRecord& run) {
-  if (run.stepsSeen.empty() && run.windows.opened == 0 && haveOthersSaved(options, run)) return;
+  if (run.stepsSeen.empty() && run.windows.opened == 0 && haveOthersSaved(options, run.startTime))
+    return;
   if (run.stepsSeen.empty() && !options.nvtxStep.empty()) {
     say(format(R"(nvtx_step={} matched no NVTX range; AUTOPROF_STEPS="all" shows their names)",
                quote(options.nvtxStep)));
@@ -51,10 +57,8 @@ void explainUnreached(const Options& options, const RunRecord& run) {
       say("the rule " + quote(rule) + " selected nothing that ran; check it with -Rpass=autoprof");
     }
   }
-  const std::string steps = run.stepsSeen.empty() ? "no steps; mark one with [[autoprof::step]], a "
-                                                    "step rule or autoprof_next_step, name an "
-                                                    "NVTX range in AUTOPROF_NVTX_STEP"
-                                                  : run.stepsSeen + "; choose among those";
+  const std::string steps =
+      run.stepsSeen.empty() ? describeLackOfSteps(options) : run.stepsSeen + "; choose among those";
   for (const std::string& request : run.unreached) {
     // Named, as it may be a helper process that only inherited the variables.
     say(format(R"({} was never reached: the run had {}, or write AUTOPROF_STEPS="all" (worker {}))",
@@ -100,6 +104,12 @@ void explainTriggers(const Options& options, const RunRecord& run) {
 }
 
 }  // namespace
+
+bool haveOthersSaved(const Options& options, time_t since) {
+  struct stat folder{};
+  const std::string path = format("{}/{}", options.dir, fileNamePart(options.runId));
+  return stat(path.c_str(), &folder) == 0 && folder.st_mtime >= since;
+}
 
 void explainMissingWindows(const Settings& settings, const RunRecord& run) {
   const Options& options = settings.options;

@@ -24,6 +24,9 @@ struct RunRecord {
   time_t startTime = 0;
 };
 
+/// As when this process only starts the workers.
+bool haveOthersSaved(const Options& options, time_t since);
+
 /// Says at exit why something that was asked for was not recorded.
 void explainMissingWindows(const Settings& settings, const RunRecord& run);
 

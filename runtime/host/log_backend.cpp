@@ -32,6 +32,10 @@ void LogBackend::configure(const Settings& settings) {
   setLogCapacity(static_cast<size_t>(options.bufferMb) << 20U);
   setDumpPlan(planDumps(settings));
   endStepsAt(mayRecord ? options.stepAt : "");
+  // A module may end a step, or own a block of memory, at any time.
+  const bool wantsModules = mayRecord && options.activities.torch &&
+                            (!options.stepAt.empty() || options.activities.anyMemory());
+  modulesOutsideWindows_ = wantsModules ? std::make_unique<Demand>(Switch::Modules) : nullptr;
   catchSignalsFor(mayRecord ? options.triggers : Triggers(), options.maxTriggers, sources_);
   for (Source* source : sources_) source->configure(mayRecord ? options : Options());
 }

@@ -32,6 +32,7 @@ class LogBackend final : public Backend, private SourceHost {
   void endStepsAt(const std::string& glob);
 
   std::unique_ptr<Demand> rangesForSteps_;
+  std::unique_ptr<Demand> modulesOutsideWindows_;
   uint64_t beginStep(std::optional<int64_t> number) override;
   void endStep(uint64_t step) override;
   void saveFailure(const MemorySnapshot& snapshot) override { onFailure_(snapshot); }

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <utility>
 
+#include "host/optimizer_steps.h"
 #include "host/profile_steps.h"
 #include "host/steps.h"
 #include "log/scope.h"
@@ -69,6 +70,7 @@ ProfileScope::ProfileScope(Profiler& profiler, Request request)
   // Loading may take long, so it comes before any window opens.
   if (recordsItself(trial) && trial.mayRecord()) profiler_.prepareSources(trial.options);
 
+  stopOptimizerSteps(*profiler_.lockWindows());
   finishLooseSteps();
   {
     const LockedWindows windows = profiler_.lockWindows();

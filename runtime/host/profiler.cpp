@@ -7,6 +7,7 @@
 #include "host/explain.h"
 #include "host/lifecycle.h"
 #include "host/log_backend.h"
+#include "host/optimizer_steps.h"
 #include "host/profile_steps.h"
 #include "host/tool_backend.h"
 #include "log/scope.h"
@@ -214,6 +215,17 @@ void Profiler::saveFailure(const MemorySnapshot& snapshot) {
   finisher().saveUrgently(std::move(window), {current, &current->options}, current);
 }
 
+void Profiler::finishScript(bool hasFailed, bool isHelper) {
+  const std::lock_guard lock(mutex_);
+  finishOptimizerSteps(*windows_, hasFailed);
+  if (!describeSteps().empty()) return;
+  run_->isHelper = isHelper;
+  // A script that imports torch only to start the workers has no run of its own to show.
+  if (isHelper || (areOptimizerStepsAllowed() && haveOthersSaved(settings_->options, startTime_))) {
+    clients_->dropFallback();
+  }
+}
+
 void Profiler::finishAtExit() {
   std::unique_lock lock(mutex_);
   const bool isFirst = !std::exchange(run_->hasFinished, true);
@@ -229,6 +241,7 @@ void Profiler::finishAtExit() {
   lock.lock();
   // A forked child was asked for nothing itself, and a failure has been told already.
   if (isForkedChild_ || settings_->isUnprofiled || !settings_->hasFolder || hasStoodDown()) return;
+  if (run_->isHelper) return;
   // A profile has explained itself, and has taken steps that the run's schedules never saw.
   const auto unreached = run_->hasHadProfile ? std::vector<std::string>() : clients_->unreached();
   explainMissingWindows(

@@ -78,6 +78,9 @@ class Profiler {
 
   /// Saves the open windows, and waits for that. It may be repeated.
   void finishAtExit();
+  /// For a PyTorch script's end, before that. A helper only inherited the job's options, as a
+  /// DataLoader's worker does.
+  void finishScript(bool hasFailed, bool isHelper);
 
   void beforeFork();
   void afterForkInParent();
@@ -95,6 +98,7 @@ class Profiler {
     ControlServer* server = nullptr;               ///< never destroyed
     bool captureWasAsked = false;
     bool hasHadProfile = false;
+    bool isHelper = false;
     bool hasSeenStep = false;
     bool hasFinished = false;
   };

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "host/optimizer_steps.h"
 #include "host/profiler.h"
 #include "host/step_state.h"
 #include "log/event_writer.h"
@@ -48,6 +49,7 @@ std::optional<int64_t> takeGranted(StepKind& kind, const StepStart& start) {
 BegunStep tellWindowsOfBegin(LockedWindows& windows, Lane& lane, StepKind& kind,
                              const StepStart& start, StepForm form) {
   Profiler::get().beforeStep();
+  yieldOptimizerStepsTo(kind, *windows);
   StepPosition position = windows->numberStep(kind, start.number);
   // Otherwise the lock is kept, so that the steps of several threads arrive in order.
   if (const auto schedule = windows->settings().schedule) {
@@ -181,6 +183,17 @@ void finishLooseStep(LockedWindows& windows, Lane& lane, StepKind& kind) {
   tellWindowsOfEnd(windows, lane, std::exchange(kind.looseTicket, {}));
 }
 
+void finishStep(Lane& lane, StepKind& kind) {
+  if (kind.counter.peekGranted()) {
+    kind.counter.looseThread.store(0, kRelaxed);
+    observeEnd(idOfLooseStep(kind));
+    return;
+  }
+  LockedWindows windows = Profiler::get().lockWindows();
+  finishLooseStep(windows, lane, kind);
+  windows->grantSteps(kind);
+}
+
 }  // namespace
 
 void leaveScopedStep(const Lane::Scope& scope, bool /*isUnwinding*/) {
@@ -253,36 +266,29 @@ void endStep(Lane& lane, autoprof_token token) {
   end(lane, token);
 }
 
-void nextStep(Lane& lane, const StepStart& start) {
-  StepKind* kind = kindOf(lane, start.kind);
-  if (!kind) return;
-  if (stepPauseDepth.load(kRelaxed) > 0 || scopeAround(lane, *kind)) {
-    finishStep(lane, start.kind);
-  } else if (const std::optional<int64_t> number = kind->counter.takeGranted()) {
-    beginLooseStep(lane, *kind, *number);
+void nextStep(Lane& lane, StepKind& kind, const StepStart& start) {
+  if (stepPauseDepth.load(kRelaxed) > 0 || scopeAround(lane, kind)) {
+    finishStep(lane, kind);
+  } else if (const std::optional<int64_t> number = kind.counter.takeGranted()) {
+    beginLooseStep(lane, kind, *number);
   } else {
     LockedWindows windows = Profiler::get().lockWindows();
     Profiler::get().beforeStep();
-    finishLooseStep(windows, lane, *kind);
-    const BegunStep begun = tellWindowsOfBegin(windows, lane, *kind, start, {true, false});
+    finishLooseStep(windows, lane, kind);
+    const BegunStep begun = tellWindowsOfBegin(windows, lane, kind, start, {true, false});
     // Another thread's call may have slipped in during the schedule callback.
-    tellWindowsOfEnd(windows, lane, std::exchange(kind->looseTicket, begun.ticket));
-    beginLooseStep(lane, *kind, begun.number);
-    windows->grantSteps(*kind);
+    tellWindowsOfEnd(windows, lane, std::exchange(kind.looseTicket, begun.ticket));
+    beginLooseStep(lane, kind, begun.number);
+    windows->grantSteps(kind);
   }
 }
 
+void nextStep(Lane& lane, const StepStart& start) {
+  if (StepKind* kind = kindOf(lane, start.kind)) nextStep(lane, *kind, start);
+}
+
 void finishStep(Lane& lane, std::string_view kindName) {
-  StepKind* kind = kindOf(lane, kindName);
-  if (!kind) return;
-  if (kind->counter.peekGranted()) {
-    kind->counter.looseThread.store(0, kRelaxed);
-    observeEnd(idOfLooseStep(*kind));
-    return;
-  }
-  LockedWindows windows = Profiler::get().lockWindows();
-  finishLooseStep(windows, lane, *kind);
-  windows->grantSteps(*kind);
+  if (StepKind* kind = kindOf(lane, kindName)) finishStep(lane, *kind);
 }
 
 bool hasHadSteps(std::string_view kindName) {

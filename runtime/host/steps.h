@@ -31,6 +31,7 @@ void endStep(Lane& lane, autoprof_token token);
 
 /// Ends the step of the kind that the last call began, if it is open, and begins another.
 void nextStep(Lane& lane, const StepStart& start);
+void nextStep(Lane& lane, StepKind& kind, const StepStart& start);
 void finishStep(Lane& lane, std::string_view kindName);
 bool hasHadSteps(std::string_view kindName);
 

@@ -14,6 +14,9 @@ ToolBackend::ToolBackend(Sources& sources) {
 }
 
 void ToolBackend::connectSources(const Options& window) {
+  if (window.pythonStacks) {
+    sayOnce("python_stacks is ignored under an outside tool; nsys has --python-sampling for that");
+  }
   if (window.activities.anyMemory()) {
     sayOnce("memory is not tracked under an outside tool, as autoprof writes no files there");
   }
@@ -30,6 +33,7 @@ void ToolBackend::configure(const Settings& settings) {
   if (isWholeRun && options.activities.cpu) {
     if (options.shapes) demands->emplace_back(Switch::Shapes);
     demands->emplace_back(Switch::Ranges);
+    if (options.activities.torch) demands->emplace_back(Switch::Modules);
   }
   wholeRun_ = std::move(demands);
 }

@@ -24,7 +24,8 @@ uint64_t flagsOf(const LogExcerpt& excerpt) {
          flag(activities.gpu, dump::kGpu) | flag(activities.anyMemory(), dump::kMemory) |
          flag(activities.sched, dump::kSched) | flag(activities.sample, dump::kSample) |
          flag(activities.torch, dump::kTorch) | flag(excerpt.wantsShapes, dump::kShapes) |
-         flag(excerpt.wantsNativeStacks, dump::kNativeStacks);
+         flag(excerpt.wantsNativeStacks, dump::kNativeStacks) |
+         flag(excerpt.wantsPythonStacks, dump::kPythonStacks);
 }
 
 /// The lanes take turns, so that a file that is cut off has the start of each.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "format/python_domains.h"
 #include "log/arena.h"
 #include "log/chunk_log.h"
 #include "log/event_writer.h"
@@ -21,6 +22,8 @@ constexpr uint32_t kMostPushed = 1U << 17U;
 std::atomic<uint64_t> lastSpanKey{0};
 
 bool isWanted(Domain domain) {
+  if (domain == kModuleCalls) return isOn(Switch::Modules);
+  if (domain == kPythonFrames) return isOn(Switch::PythonFrames);
   return isOn(domain == kOwnDomain ? Switch::Ranges : Switch::ForeignRanges);
 }
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <mutex>
 
-#include "format/torch_entries.h"
+#include "format/python_domains.h"
 #include "log/arena.h"
 #include "log/watched_ranges.h"
 #include "support/mutex.h"
@@ -48,7 +48,7 @@ const Site* find(const Site* site, const Wanted& wanted) {
 
 const Site* add(const Wanted& wanted, const Site* nextInBucket) {
   const SiteId id = lastId.load(std::memory_order_relaxed) + 1;
-  if (isTorchDomain(id)) return nullptr;
+  if (isReservedDomain(id)) return nullptr;
   Page*& page = pages[id / kSitesPerPage];
   if (!page) page = arena.make<Page>();
   Site* site = arena.make<Site>();

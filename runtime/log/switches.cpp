@@ -39,11 +39,13 @@ void changeDemand(Switch which, int change) {
   const std::lock_guard lock(modulesMutex);
   demandCounts[static_cast<size_t>(which)] += change;
   mirrorSwitches();
+  if (which != Switch::Modules && which != Switch::PythonFrames) return;
+  if (const auto listener = pythonCallsListener.load()) listener();
 }
 
 }  // namespace
 
-std::array<std::atomic<int>, 3> demandCounts;
+decltype(demandCounts) demandCounts;
 
 Demand::Demand(Switch which) : which_(which), forks_(forks) {
   changeDemand(which_, 1);

@@ -8,7 +8,7 @@
 
 namespace autoprof {
 
-enum class Switch { Ranges, Shapes, ForeignRanges };
+enum class Switch { Ranges, Shapes, ForeignRanges, Modules, PythonFrames };
 
 /// Keeps a switch on while it lives. Make and destroy it inside a RuntimeScope.
 class Demand {
@@ -23,7 +23,10 @@ class Demand {
   int forks_;  ///< that led to the process in which it was made
 };
 
-extern std::array<std::atomic<int>, 3> demandCounts;
+extern std::array<std::atomic<int>, 5> demandCounts;
+
+/// Hears that Switch::Modules or Switch::PythonFrames may have changed. It is called under locks.
+inline std::atomic<void (*)()> pythonCallsListener{nullptr};
 
 inline bool isOn(Switch which) {
   return demandCounts[static_cast<size_t>(which)].load(std::memory_order_relaxed) > 0;

@@ -25,10 +25,16 @@ StepKind* findKind(std::string_view name) {
 }
 
 StepKind* addKind(std::string_view name) {
-  const std::lock_guard lock(addMutex);
   const Site& site = siteNamed(name);
   // The table of sites had no memory for it.
   if (site.name != name) throw std::bad_alloc();
+  return stepKindAt(site);
+}
+
+}  // namespace
+
+StepKind* stepKindAt(const Site& site) {
+  const std::lock_guard lock(addMutex);
   if (StepKind* known = site.stepKind) return known;
   auto* kind = new StepKind(site);
   kind->next = newest;
@@ -36,8 +42,6 @@ StepKind* addKind(std::string_view name) {
   ++kindCount;
   return site.stepKind = kind;
 }
-
-}  // namespace
 
 StepKind* stepKindNamed(std::string_view name) {
   if (StepKind* kind = findKind(name)) return kind;

@@ -53,6 +53,8 @@ struct StepKind {
 /// Takes no lock for a kind that is known. Returns null, and counts a loss, for a new one once
 /// there are too many.
 StepKind* stepKindNamed(std::string_view name);
+/// The kind that belongs to this very site. Another site of that name has another.
+StepKind* stepKindAt(const Site& site);
 /// For a kind that the user has asked for, which the limit does not hold for.
 void reserveStepKind(std::string_view name);
 

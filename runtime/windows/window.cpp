@@ -26,6 +26,9 @@ void Window::demandRanges() {
   if (options_->shapes) demands_.emplace_back(Switch::Shapes);
   if (options_->activities.cpu) demands_.emplace_back(Switch::Ranges);
   if (options_->activities.nvtx) demands_.emplace_back(Switch::ForeignRanges);
+  if (options_->activities.torch) demands_.emplace_back(Switch::Modules);
+  // An outside tool has one stack of ranges, and frames do not nest with those that they begin.
+  if (options_->pythonStacks && backend_.writesFiles()) demands_.emplace_back(Switch::PythonFrames);
 }
 
 void Window::open(Identity identity) {
@@ -141,6 +144,7 @@ LogExcerpt Window::excerpt() const {
   excerpt.activities = options_->activities;
   excerpt.wantsShapes = options_->shapes;
   excerpt.wantsNativeStacks = options_->nativeStacks;
+  excerpt.wantsPythonStacks = options_->pythonStacks;
   if (identity_.followsSteps) excerpt.lastOwnStep = lastStep_;
   excerpt.losses = collected_.losses;
   if (!occasion_.empty()) excerpt.losses.notes.push_back(occasion_);

@@ -133,6 +133,15 @@ void WindowManager::withdrawStep(const StepKind& kind, int64_t number) {
   for (const WindowId id : needless) perform(machine_.discard(id));
 }
 
+void WindowManager::discardWindowsOf(const StepKind& kind) {
+  std::vector<int64_t> firstSteps;
+  for (const auto& [id, live] : windows_) {
+    const Window::Identity& identity = live.window->identity();
+    if (identity.followsSteps && identity.kind == kind.name()) firstSteps.push_back(identity.number);
+  }
+  for (const int64_t number : firstSteps) withdrawStep(kind, number);
+}
+
 void WindowManager::exit() {
   perform(machine_.exit());
   renewAllGrants();

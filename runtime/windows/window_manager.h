@@ -44,6 +44,8 @@ class WindowManager {
   /// Call it before `endStep` for what has turned out to be no step. The process's own windows that
   /// began for its sake are discarded.
   void withdrawStep(const StepKind& kind, int64_t number);
+  /// Discards the process's own windows that follow steps of this kind's name.
+  void discardWindowsOf(const StepKind& kind);
   void setCounter(StepKind& kind, int64_t next);
   /// Lets the kind's steps pass without the lock for as long as no window needs them. Call it last
   /// after each step's begin or end.

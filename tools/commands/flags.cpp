@@ -10,9 +10,14 @@ namespace {
 struct FlagsArguments {
   bool forNvcc = false;
   bool forLinking = false;
+  bool namesCompiler = false;
 };
 
 int printFlags(const FlagsArguments& arguments) {
+  if (arguments.namesCompiler) {
+    Output("").write(compilerForPlugin() + '\n');
+    return 0;
+  }
   const auto compileFlags = arguments.forNvcc ? nvccFlags : clangFlags;
   const Words flags = arguments.forLinking ? linkFlags(arguments.forNvcc) : compileFlags();
   Output("").write(shellLine(flags) + '\n');
@@ -29,7 +34,8 @@ Command flagsCommand() {
            "nvcc -O2 $(autoprof flags --nvcc) train.cu -o train",
            "clang++ train.o $(autoprof flags --libs) -o train    # if it calls the API"},
           {{"--nvcc", "", "In nvcc's form, with a Clang as its host compiler.", &state->forNvcc},
-           {"--libs", "", "The flags that link the API, instead.", &state->forLinking}},
+           {"--libs", "", "The flags that link the API, instead.", &state->forLinking},
+           {"--compiler", "", "A Clang that has a plugin, instead: `CXX` if that is set.", &state->namesCompiler}},
           [state] { return printFlags(*state); }};
 }
 

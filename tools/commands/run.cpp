@@ -32,6 +32,14 @@ void watch(const std::string& program) {
   // These start the program on other hosts, out of the watcher's hearing.
   const std::string name = std::filesystem::path(program).filename();
   if (name == "srun" || name == "sbatch") return;
+  if (startsWith(name, "python") || name == "torchrun") {
+    startWatcher(
+        format("nothing was recorded, as {} imported neither torch nor autoprof, and loaded no "
+               "instrumented module on this host; Python must be 3.10 or later, keep PYTHONPATH, "
+               "and have none of -E, -I and -S",
+               quote(program)));
+    return;
+  }
   startWatcher(
       format("nothing was recorded, as {} loaded no instrumented module on this host; "
              "compile it with Clang and $(autoprof flags), or try \"autoprof doctor\"",
@@ -63,6 +71,7 @@ int run(const RunArguments& arguments) {
     addInjection(options, variables);
     addUninstrumentedProgram(options, program, variables);
   }
+  addPythonStartup(variables);
   addRunId(program, variables);
 
   Words command = forwardingVariables(program, variables);
@@ -82,25 +91,27 @@ int run(const RunArguments& arguments) {
 
 Command runProgramCommand() {
   const auto state = std::make_shared<RunArguments>();
-  Command command{"run",
-                  "Run a program, and record some of its steps",
-                  {"autoprof run --steps 5:8 -- ./train --epochs 2",
-                   "autoprof run -- ./train                      # the third to fifth step",
-                   "autoprof run --activities auto,heap --steps 20:30 -- ./server",
-                   "autoprof run --nvtx-step 'Train step *' -- python train.py",
-                   "autoprof run --config profile.yaml --nsys -- ./train",
-                   "mpirun -n 4 autoprof run --only-ranks 0,1 -- ./train"},
-                  {{"--config", "FILE",
-                    "A YAML file of these options. Variables win over it, and flags over both.",
-                    &state->configFiles},
-                   {"--nsys", "", "Have Nsight Systems record the windows, in a report each.",
-                    &state->underNsys},
-                   {"--nsys-flag", "FLAG",
-                    "One more word for `nsys profile`, as in `--nsys-flag=--trace=cuda,nvtx,mpi`. "
-                    "Turns `--nsys` on.",
-                    &state->nsysFlags}},
-                  [state] { return run(*state); },
-                  &state->program};
+  Command command{
+      "run",
+      "Run a program, and record some of its steps",
+      {"autoprof run --steps 5:8 -- ./train --epochs 2",
+       "autoprof run --steps 5:8 -- python train.py  # a step ends with the optimizer's",
+       "autoprof run -- ./train                      # the third to fifth step",
+       "autoprof run --activities auto,heap --steps 20:30 -- ./server",
+       "autoprof run --nvtx-step 'Train step *' -- python train.py",
+       "autoprof run --config profile.yaml --nsys -- ./train",
+       "mpirun -n 4 autoprof run --only-ranks 0,1 -- ./train"},
+      {{"--config", "FILE",
+        "A YAML file of these options. Variables win over it, and flags over both.",
+        &state->configFiles},
+       {"--nsys", "", "Have Nsight Systems record the windows, in a report each.",
+        &state->underNsys},
+       {"--nsys-flag", "FLAG",
+        "One more word for `nsys profile`, as in `--nsys-flag=--trace=cuda,nvtx,mpi`. "
+        "Turns `--nsys` on.",
+        &state->nsysFlags}},
+      [state] { return run(*state); },
+      &state->program};
   state->options.addTo(command.arguments);
   return command;
 }

@@ -4,6 +4,7 @@
 
 #include "launch/installation.h"
 #include "options/bad_value.h"
+#include "support/environment.h"
 #include "support/format.h"
 #include "support/text.h"
 
@@ -25,11 +26,16 @@ std::string throughNvcc(const std::string& flag) {
   return flag.find_first_of(" ,") == std::string::npos ? flag : '"' + flag + '"';
 }
 
-std::string hostCompiler() {
-  const Words clangs = usableClangs();
+Words requireClangs() {
+  Words clangs = usableClangs();
   if (clangs.empty()) {
     throw BadValue(R"(no Clang on PATH has a plugin; "autoprof doctor" says what to install)");
   }
+  return clangs;
+}
+
+std::string hostCompiler() {
+  const Words clangs = requireClangs();
   const auto nvcc = findCudaProgram("nvcc");
   if (!nvcc) return clangs.front();
   // Each release of nvcc refuses the newest Clangs.
@@ -50,16 +56,19 @@ Words withIncludes(Words flags) {
   return flags;
 }
 
-}  // namespace
-
-std::optional<int> clangMajor(const std::string& compiler) {
+std::optional<int> clangMajorIn(const std::string& banner) {
   constexpr std::string_view kLabel = "clang version ";
-  const std::string banner = runProgram({compiler, "--version"}).out;
   const size_t label = banner.find(kLabel);
   if (label == std::string::npos) return std::nullopt;
   const std::string version = banner.substr(label + kLabel.size());
   const auto major = parseInteger(version.substr(0, version.find('.')));
   return major ? std::optional(static_cast<int>(*major)) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<int> clangMajor(const std::string& compiler) {
+  return clangMajorIn(runProgram({compiler, "--version"}).out);
 }
 
 Words usableClangs() {
@@ -72,6 +81,17 @@ Words usableClangs() {
     if (major != plain && findProgram(name)) clangs.push_back(name);
   }
   return clangs;
+}
+
+std::string compilerForPlugin() {
+  const std::string chosen(environmentValue("CXX"));
+  if (chosen.empty()) return requireClangs().front();
+  // Build tools hand it to a shell, as it may be "ccache clang++".
+  const std::optional<int> major = clangMajorIn(runProgram({"sh", "-c", chosen + " --version"}).out);
+  const std::vector<int> majors = pluginMajors();
+  if (major && std::count(majors.begin(), majors.end(), *major) > 0) return chosen;
+  throw BadValue(format("CXX={} is no Clang that has a plugin; unset it, or set it to {}",
+                        quote(chosen), requireClangs().front()));
 }
 
 Words clangFlags() {

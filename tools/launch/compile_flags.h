@@ -13,6 +13,8 @@ std::optional<int> clangMajor(const std::string& compiler);
 
 /// The Clangs on PATH that have a plugin: `clang++` first, and then the newest.
 Words usableClangs();
+/// The variable CXX if it is set, and else the best of those. Throws BadValue if it has no plugin.
+std::string compilerForPlugin();
 
 Words clangFlags();
 /// Chooses a host compiler that has a plugin and that nvcc accepts. Throws BadValue if none does.

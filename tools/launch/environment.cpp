@@ -175,6 +175,16 @@ void addUninstrumentedProgram(const Options& options, const Words& command, Vari
   }
 }
 
+void addPythonStartup(Variables& variables) {
+  const std::string folder = pythonStartupFolder();
+  // PYTHONPATH has no way to quote a colon.
+  if (!isFile(pythonStartupFolder() / "sitecustomize.py") || folder.find(':') != std::string::npos)
+    return;
+  const std::string_view own = environmentValue("PYTHONPATH");
+  const bool isThere = own.substr(0, own.find(':')) == folder;
+  variables["PYTHONPATH"] = isThere ? std::string(own) : joined(folder, own);
+}
+
 void addRunId(const Words& command, Variables& variables) {
   // These reach hosts that run a command of their own, and change with each launch.
   const bool hasBetterId = !environmentValue("SLURM_JOB_ID").empty() ||

@@ -27,6 +27,9 @@ void addInjection(const Options& options, Variables& variables);
 /// instrumented. Launchers and shells in front of it are passed over.
 void addUninstrumentedProgram(const Options& options, const Words& command, Variables& variables);
 
+/// Has each Python of the job run python/startup/sitecustomize.py, which waits for `import torch`.
+void addPythonStartup(Variables& variables);
+
 /// Gives all the command's processes one `run_id`, unless they would agree on a better one.
 void addRunId(const Words& command, Variables& variables);
 

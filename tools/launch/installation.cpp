@@ -32,6 +32,10 @@ fs::path runtimePath() {
   return libraryFolder() / AUTOPROF_RUNTIME_SONAME;
 }
 
+fs::path pythonStartupFolder() {
+  return libraryFolder() / "python/startup";
+}
+
 fs::path heapLibraryBeside(const fs::path& runtime) {
   return runtime.parent_path() / "libautoprof_heap.so";
 }

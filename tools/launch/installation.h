@@ -12,6 +12,7 @@ std::filesystem::path includeFolder();
 /// These need not exist.
 std::filesystem::path pluginPath();
 std::filesystem::path runtimePath();
+std::filesystem::path pythonStartupFolder();
 std::filesystem::path heapLibraryBeside(const std::filesystem::path& runtime);
 std::filesystem::path exitLibraryBeside(const std::filesystem::path& runtime);
 

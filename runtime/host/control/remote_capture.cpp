@@ -70,7 +70,7 @@ RemoteCapture::RemoteCapture(Profiler& profiler, const control::Message& request
   ofSteps_ = windows->add(steps_);
   for (const StepKind* known = firstStepKind(); known && first; known = known->next) {
     const StepCounter::State state = known->counter.state();
-    if (known->name() == kind) isLate_ = state.seen > 0 && state.next > *first;
+    if (known->name() == kind && state.seen > 0) isLate_ = state.next > *first;
   }
 }
 

@@ -1,0 +1,16 @@
+// The domains in which the Python package pushes ranges. Raw files hold these numbers.
+#pragma once
+
+#include "format/torch_entries.h"
+
+namespace autoprof {
+
+constexpr Domain kModuleCalls = kTorchAnnotations - 1;
+constexpr Domain kPythonFrames = kTorchAnnotations - 2;
+
+/// No site has the id of one of these, or of PyTorch's.
+constexpr bool isReservedDomain(Domain domain) {
+  return domain >= kPythonFrames;
+}
+
+}  // namespace autoprof

@@ -1,0 +1,70 @@
+// Shows in the timeline which modules the backward pass is in. Nothing records that: the sequence
+// number of a node leads to the operator that made it, and so to the modules around that operator.
+//
+// Tables do not need these ranges, as AutogradTracker gives each module its backward time in any
+// tool's trace. So they have the category of Python's frames, which tables fold.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "format/torch_inputs.h"
+#include "model/timeline.h"
+
+namespace autoprof {
+
+class BackwardRanges {
+ public:
+  explicit BackwardRanges(Timeline& timeline) : timeline_(timeline) {}
+
+  void beginModule(const Timeline::Row& row, Timeline::Key key, std::string_view name);
+  /// For an operator that has a sequence number and is no node.
+  void noteOperator(const Timeline::Row& row, const TorchCall& call);
+  /// Call it before the node's own range opens.
+  void beginNode(Timeline::Row& row, Timeline::Key key, const TorchCall& node, Nanos time);
+
+  /// For the end of any pushed range. If it returns true, call `afterNode`.
+  bool endsNode(const Timeline::Row& row, Timeline::Key key) {
+    return !threads_.empty() && end(threads_[&row], key);
+  }
+  /// `next` is the node that the thread runs at once, if there is one.
+  void afterNode(Timeline::Row& row, const std::optional<TorchCall>& next, Nanos time);
+
+ private:
+  /// A module inside others. Null stands for none.
+  struct Chain {
+    const Chain* outer;
+    size_t length;
+    std::string_view name;
+  };
+  struct OpenRange {
+    Timeline::Key key;
+    const Chain* chain;
+  };
+  /// A checkpoint's node may run a backward pass inside itself.
+  struct Pass {
+    std::vector<OpenRange> ranges;
+    Timeline::Key openNode = 0;
+    int64_t sequence = INT64_MAX;
+  };
+  struct Thread {
+    std::vector<OpenRange> modules;
+    std::vector<Pass> passes;
+  };
+
+  static bool end(Thread& thread, Timeline::Key key);
+  const Chain* chainOf(const TorchCall& node, const Pass& pass) const;
+  void closeAllBut(const Chain* chain, Pass& pass, Timeline::Row& row, Nanos time);
+
+  Timeline& timeline_;
+  std::unordered_map<const Timeline::Row*, Thread> threads_;  ///< empty until a module is seen
+  std::map<std::pair<const Chain*, std::string_view>, Chain> chains_;
+  std::unordered_map<uint64_t, const Chain*> makers_;  ///< by thread and sequence number
+  uint64_t rangeCount_ = 0;
+};
+
+}  // namespace autoprof
