@@ -85,6 +85,16 @@ TEST_F(Machine, ProvisionalWindowGivesWayToItsOwnGroupAlone) {
   EXPECT_EQ(text(machine.exit()), "save2 save3");
 }
 
+TEST_F(Machine, ProvisionalWindowOutlastsAStepThatMayBeNone) {
+  machine.setStepsUnsure(true);
+  machine.open(2, 0, true);
+  EXPECT_EQ(begin(1, kRecord), "prepare2 open2 take2");
+  EXPECT_EQ(text(machine.discard(2)), "discard2");
+  EXPECT_EQ(end(1), "");
+  EXPECT_EQ(begin(2, kRecord), "prepare3 open3 take3");
+  EXPECT_EQ(end(2), "discard1");
+}
+
 TEST_F(Machine, WindowWithoutStepsIsDiscardedOnRequest) {
   machine.open(2, 0, false);
   begin(1, kNone);

@@ -68,8 +68,10 @@ function showPage(jobIndex, viewIndex, focused) {
     memorySection(view),
     notesSection(job, view),
   ].filter((made) => made !== undefined);
+  // In a notebook's frame, a bare fragment would lead to the notebook's own address.
+  const page = location.href.startsWith("about:srcdoc") ? "about:srcdoc" : "";
   const links = sections.map(({ id, ariaLabel }) =>
-    element("a", { href: `#${id}` }, ariaLabel ?? id),
+    element("a", { href: `${page}#${id}` }, ariaLabel ?? id),
   );
   const choosers = viewChoosers(jobIndex, viewIndex);
   const controls = element("div", { class: "choosers" }, ...choosers);
