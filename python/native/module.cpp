@@ -6,13 +6,13 @@ namespace autoprof::python {
 namespace {
 
 constexpr bool (*kParts[])(PyObject*) = {
-    addCalls, //
-    addEvents,    //
-    addOptions,   //
-    addProfileFunction, //
-    addSchedule,  //
-    addSteps,     //
-    addWindows,   //
+    addCalls,            //
+    addEvents,           //
+    addOptions,          //
+    addProfileFunction,  //
+    addSchedule,         //
+    addSteps,            //
+    addWindows,          //
 };
 
 int fill(PyObject* module) {
