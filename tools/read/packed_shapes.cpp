@@ -38,7 +38,7 @@ class Column {
 };
 
 void appendDimsAndValue(std::string& packed, const Json& dims, std::string_view value) {
-  const bool isListOfTensors = dims.size > 0 && (*dims.begin()).kind == Json::Kind::Array;
+  const bool isListOfTensors = dims.size > 1 && (*dims.begin()).kind == Json::Kind::Array;
   if (isListOfTensors) {
     packed += '\0';
     appendJson(packed, dims);
