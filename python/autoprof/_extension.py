@@ -7,7 +7,7 @@ from . import _command
 
 
 def _flags(**flags: object) -> list[str]:
-    return shlex.split(_command.run("flags", [], flags))
+    return shlex.split(_command.output("flags", [], flags))
 
 
 def extension_flags(
@@ -24,7 +24,7 @@ def extension_flags(
     """
     arguments = [f"-fplugin-arg-autoprof-{argument}" for argument in plugin_arguments]
     host = _flags() + arguments
-    os.environ["CXX"] = _command.run("flags", [], {"compiler": True}).strip()
+    os.environ["CXX"] = _command.output("flags", [], {"compiler": True}).strip()
     device = _flags(nvcc=True) if cuda else []
     for argument in arguments if cuda else ():
         # nvcc splits such a value at commas.

@@ -16,11 +16,18 @@ class Rounds:
     """Finds the optimizer whose step ends an iteration. Optimizers are known by their ids."""
 
     def __init__(self) -> None:
-        self.alive: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
+        self._alive: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
         self._stepped: set[int] = set()
         self._latest = 0
         self._last_of_round = 0
         self._iterations = 1
+
+    def add(self, optimizer: object) -> None:
+        self._alive[id(optimizer)] = optimizer
+        # One that is gone may have had this id.
+        self._stepped.discard(id(optimizer))
+        if self._last_of_round == id(optimizer):
+            self._last_of_round = 0
 
     def note(self, optimizer: int) -> None:
         """For an optimizer that steps inside another's step."""
@@ -30,12 +37,13 @@ class Rounds:
         """Returns how many iterations end with this step: more than one if an end was missed."""
         if repeats:
             # The round was over without some optimizer, which is idle or steps less often.
-            self._last_of_round = self._latest
+            # If that choice has failed once, the latest is one of many that each step only once.
+            self._last_of_round = self._latest if self._iterations == 1 else optimizer
             self._stepped.clear()
             self._iterations += 1
         self._stepped.add(optimizer)
         self._latest = optimizer
-        if optimizer != self._last_of_round and not self._stepped.issuperset(self.alive):
+        if optimizer != self._last_of_round and not self._stepped.issuperset(self._alive):
             return 0
         self._last_of_round = optimizer
         self._stepped.clear()
@@ -119,7 +127,7 @@ def _adopt(optimizer: Any) -> None:
     kind = type(optimizer)
     if not hasattr(kind.step, "_autoprof_ends_step"):
         kind.step = _ending_step(kind.step, 0)
-    _rounds.alive[id(optimizer)] = optimizer
+    _rounds.add(optimizer)
     _keep_from_compiler()
     _begin()
 

@@ -58,8 +58,9 @@ void nextOptimizerStep(Lane& lane, int64_t missed) {
 void stopOptimizerSteps(WindowManager& windows) {
   StepKind* kind = optimizerKind;
   if (std::exchange(areStopped, true) || !kind) return;
-  withdrawOpenStep(windows);
+  // First, as the end of the open step would have its window saved.
   windows.discardWindowsOf(*kind);
+  withdrawOpenStep(windows);
   windows.setStepsUnsure(false);
   kind->counter.exchange({});
   kind->counter.looseThread = 0;

@@ -1,6 +1,5 @@
 """Trains for four iterations in each of several ways, and marks the begin of each iteration."""
 
-import gc
 import pickle
 
 import torch
@@ -33,7 +32,6 @@ weight = torch.ones(1, requires_grad=True)
 
 
 def iterations(name):
-    gc.collect()
     for number in range(4):
         autoprof.mark(name)
         yield number
@@ -80,3 +78,7 @@ with_closure()
 failing()
 idle = SGD([weight])
 stepping("beside-idle", SGD([weight]), SGD([weight]))
+lasting = SGD([weight])
+for _ in iterations("beside-fleeting"):
+    SGD([weight]).step()
+    lasting.step()
