@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _worker
-from ._options import check_options, get_option, text_of
+from ._options import check_options, get_option, set_options, text_of
 from ._recording import Recording
 
 _ASKS_FOR_WINDOWS = ("steps", "schedule", "trigger", "listen", "captures")
@@ -114,6 +114,9 @@ class Driver(Recording):
                 own = settings | {"worker": role, "quiet": True}
                 link.send(_worker.begin, own, rank, len(workers[role]))
                 self._links.append(link)
+        if not check_options({}):
+            # The variables were meant for the workers, so the driver must not miss a window.
+            set_options(steps="off")
         # Ray kills its workers in an exit handler of its own, which is older and so runs later.
         atexit.register(self.stop)
 

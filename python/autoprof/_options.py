@@ -88,9 +88,7 @@ def set_options(**options: object) -> None:
 def check_options(options: Mapping[str, object]) -> bool:
     """Raises as a profile with these options would. Returns whether it would record here."""
     texts = {
-        name: value
-        for name, value in options.items()
-        if name != "enabled" and not callable(value)
+        name: value for name, value in options.items() if name != "enabled" and not callable(value)
     }
     # They are one decision, so either replaces what the process has of the other.
     if texts.keys() & {"steps", "schedule"}:

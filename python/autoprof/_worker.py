@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ._options import set_rank
+from ._options import set_options, set_rank
 from ._profile import Profile, profile
 from ._steps import finish_step, next_step, set_step_counter
 
@@ -13,6 +13,8 @@ _profile: Profile | None = None
 
 def begin(options: dict[str, Any], rank: int, world_size: int) -> None:
     global _profile
+    # A local worker has inherited the driver's variables, which must not apply twice.
+    set_options(steps="off")
     set_rank(rank, world_size)
     started = profile(**options)
     started.start(begins_step=False)

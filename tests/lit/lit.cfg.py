@@ -64,6 +64,14 @@ def allows_perf_events():
     return event >= 0
 
 
+def allows_network_namespace():
+    """Whether a test can have a network of its own, with only loopback."""
+    command = ["unshare", "-rn", "ip", "link", "set", "lo", "up"]
+    if not shutil.which("unshare"):
+        return False
+    return subprocess.run(command, stderr=subprocess.DEVNULL).returncode == 0
+
+
 def chosen_clang():
     """The major version and the folder of the Clang to test; no major if no plugin is built."""
     if not config.clang_folders:
@@ -144,6 +152,8 @@ if lit_config.params.get("slow") or os.environ.get("LIT_SLOW"):
         substitute("browser-python", deps / "browser/bin/python")
         offer("chromium", "chromium", shutil.which("chromium"))
     offer_perfetto()
+    if allows_network_namespace():
+        features.add("network-namespace")
     offer("heaptrack", "heaptrack", shutil.which("heaptrack"))
     fetched_nsys = deps / "nsight/nsys"
     offer("nsys", "nsys", fetched_nsys.resolve() if fetched_nsys.exists() else shutil.which("nsys"))

@@ -45,14 +45,15 @@ def options_for(arguments: Mapping[str, Any], table: Mapping[str, Any]) -> dict[
         if options.pop(name, None):
             _note(name, reason)
     # Modules are ranges already, and the summary always adds up all windows.
-    options.pop("record_module_names", None)
     options.pop("with_modules", None)
     options.pop("acc_events", None)
     for name, value in table.items():
         if name == "max_name_column_width":
             options["name_width"] = value
         elif name != "header":
-            _note(f"table_kwargs[{name!r}]", "the table takes only max_name_column_width and header")
+            _note(
+                f"table_kwargs[{name!r}]", "the table takes only max_name_column_width and header"
+            )
     if "schedule" in options:
         options["schedule"] = _as_option(options["schedule"])
     if callable(options.get("on_trace_ready")):

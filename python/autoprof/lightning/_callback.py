@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import finish_step, next_step, set_step_counter
 from ._bases import bases
+from ._profiler import Profiler
 from ._trainer_profile import TrainerProfile, adopt_rank
 
 _KIND = "train"
@@ -67,6 +68,11 @@ class Callback(*bases("callbacks", "Callback")):  # type: ignore[misc]
     def setup(self, trainer: Any, pl_module: Any, stage: str) -> None:
         if stage != "fit":
             return
+        if isinstance(trainer.profiler, Profiler):
+            raise ValueError(
+                "the Trainer has both autoprof's Callback and its Profiler, which would each "
+                "count the steps; keep one, as the Profiler takes steps and only_ranks too"
+            )
         self._finish()
         adopt_rank(trainer)
         ranks = self._ranks if trainer.world_size > 1 else [0]

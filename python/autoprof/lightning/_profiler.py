@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import get_option, range_pop, range_push
+from .._calls import show_modules
 from ._arguments import options_for
 from ._bases import bases
 from ._batches import Batches
@@ -65,7 +66,6 @@ class Profiler(*bases("profilers", "Profiler")):  # type: ignore[misc]
             "export_to_chrome": export_to_chrome,
             "row_limit": row_limit,
             "sort_by_key": sort_by_key,
-            "record_module_names": record_module_names,
             "port": port,
             "steps": steps,
         }
@@ -73,6 +73,7 @@ class Profiler(*bases("profilers", "Profiler")):  # type: ignore[misc]
         self._profile = TrainerProfile(options_for(arguments | profiler_kwargs, table_kwargs))
         self._header = table_kwargs.get("header")
         self._emit_nvtx = emit_nvtx
+        self._hides_modules = not record_module_names
         self._batches = Batches(self._before_step)
         self._depth = 0
         self._outer_exception: BaseException | None = None
@@ -119,8 +120,7 @@ class Profiler(*bases("profilers", "Profiler")):  # type: ignore[misc]
         is_failing = error not in (None, self._outer_exception) and type(error) is not StopIteration
         if is_failing and self._depth == 0 and self._profile.is_running:
             self._finish()
-            if self.paths:
-                print(f"autoprof: {self._saved()}", file=sys.stderr)
+            sys.stderr.writelines(f"autoprof: saved {path}\n" for path in self.paths)
 
     def summary(self) -> str:
         """The report on the windows that are saved so far, and their files."""
@@ -130,7 +130,8 @@ class Profiler(*bases("profilers", "Profiler")):  # type: ignore[misc]
         if not table:
             return ""
         stage = f"{self._stage.upper()} " if self._stage else ""
-        return "\n".join([self._header or f"{stage}Profiler Report", "", table, self._saved(), ""])
+        files = [f"saved {path}" for path in self.paths]
+        return "\n".join([self._header or f"{stage}Profiler Report", "", table, *files, ""])
 
     def describe(self) -> None:
         self._finish()
@@ -149,9 +150,6 @@ class Profiler(*bases("profilers", "Profiler")):  # type: ignore[misc]
         if hasattr(self, "_output_file"):
             super().teardown(stage)
 
-    def _saved(self) -> str:
-        return "\n".join(f"saved {path}" for path in self.paths)
-
     def _before_step(self) -> bool:
         if self._lightning_module is None or self._lightning_module.trainer.sanity_checking:
             return False
@@ -166,13 +164,15 @@ class Profiler(*bases("profilers", "Profiler")):  # type: ignore[misc]
         defaults: dict[str, Any] = {} if listens else {"quiet": True}
         if self.dirpath and "dir" not in options and not os.environ.get("AUTOPROF_DIR"):
             defaults["dir"] = self._local_folder()
-        chooses_steps = any(
-            name in options or get_option(name) not in ("", "default")
-            for name in ("steps", "schedule")
-        )
-        if not (chooses_steps or listens or "trigger" in options):
-            defaults["steps"] = "all" if self._wants_whole_run() else "default"
+        if not (options.keys() & {"steps", "schedule"} or get_option("schedule")):
+            # `autoprof run` says "default" if its user has chosen nothing.
+            if (steps := get_option("steps")) not in ("", "default"):
+                defaults["steps"] = steps
+            elif not (listens or "trigger" in options):
+                defaults["steps"] = "all" if self._wants_whole_run() else "default"
         self._profile.start(defaults)
+        if self._hides_modules:
+            show_modules(False)
 
     def _local_folder(self) -> str | Path | None:
         if is_local(self.dirpath):
@@ -203,4 +203,6 @@ class Profiler(*bases("profilers", "Profiler")):  # type: ignore[misc]
 
     def _finish(self) -> None:
         self._batches.finish()
+        if self._hides_modules and self._profile.is_running:
+            show_modules(True)
         self._profile.stop()

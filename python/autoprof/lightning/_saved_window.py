@@ -30,7 +30,7 @@ class SavedWindow(os.PathLike[str]):
     def __fspath__(self) -> str:
         return str(self.path)
 
-    def export_chrome_trace(self, path: str | Path) -> None:
+    def export_chrome_trace(self, path: str | Path, **_ways_to_write: object) -> None:
         if not self.path.name.endswith(".json.gz"):
             raise ValueError(f"no trace was saved for {path}; leave out export_to_chrome=False")
         opener = open if os.fspath(path).endswith(".gz") else gzip.open

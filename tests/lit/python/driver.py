@@ -2,16 +2,20 @@
 #
 # RUN: rm -rf %t && mkdir %t && cd %t
 # RUN: %package-python %s
+# RUN: env AUTOPROF_STEPS=1 AUTOPROF_ONLY_WORKERS=policy %package-python %s job 2>&1 \
+# RUN:   | FileCheck %s --implicit-check-not=autoprof:
+# CHECK: autoprof: saved {{.*}}/policy-step-1/rank0.{{.*}}.pt.trace.json.gz
+# CHECK: autoprof: saved {{.*}}/policy-step-1/rank0.{{.*}}.summary.txt
 
 import multiprocessing
 import os
+import sys
 import unittest
 from concurrent.futures import ProcessPoolExecutor
 from unittest import mock
 
-import traces
-
 import autoprof
+import traces
 
 
 def work(step):
@@ -84,4 +88,8 @@ class DriverTest(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    if sys.argv[1:] == ["job"]:
+        with worker() as policy:
+            run(autoprof.Driver({"policy": [policy]}), [policy], range(3))
+    else:
+        unittest.main()
