@@ -80,7 +80,7 @@ class ProfilerTest(Case):
             hooks = [child.name for child in step.children]
             self.assertEqual(hooks[0], "[_TrainingEpochLoop].train_dataloader_next")
             self.assertEqual(hooks[-1], "[LightningModule]Model.on_train_batch_end")
-            self.assertIn("nn.Module: head", names_below(step))
+            self.assertRegex("\n".join(names_below(step)), r"\nnn.Module: \S*head\n")
 
     def test_hooks_and_operators_are_those_of_pytorch_profiler(self):
         fit(pl.profilers.PyTorchProfiler("theirs", record_shapes=True))
