@@ -53,7 +53,7 @@ void BackwardRanges::beginNode(Timeline::Row& row, Timeline::Key key, const Torc
   }
   for (size_t index = kept; index < pass.ranges.size(); ++index) {
     const OpenRange& range = pass.ranges[index];
-    const std::string name = std::string("nn.Module backward: ").append(range.chain->name);
+    const std::string name = std::string(kBackwardPrefix).append(range.chain->name);
     timeline_.open(row, {&timeline_.types().intern(pythonRangeType(name)), range.key, 0, {}}, time);
   }
 }

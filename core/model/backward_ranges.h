@@ -17,6 +17,8 @@
 
 namespace autoprof {
 
+constexpr std::string_view kBackwardPrefix = "nn.Module backward: ";
+
 class BackwardRanges {
  public:
   explicit BackwardRanges(Timeline& timeline) : timeline_(timeline) {}

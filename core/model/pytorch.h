@@ -33,7 +33,8 @@ inline bool isAutogradNode(const RangeType& type) {
          (endsWith(name, "Backward") && name.find_first_of(": ") == std::string_view::npos);
 }
 
-/// A call of a `torch.nn.Module`, as in "nn.Module: Linear_3", or from us "nn.Module: encoder.norm".
+/// A call of a `torch.nn.Module`, as in "nn.Module: Linear_3", or from us "nn.Module:
+/// encoder.norm".
 inline bool isModule(const RangeType& type) {
   return startsWith(type.name, kModulePrefix);
 }

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "model/backward_ranges.h"
 #include "support/format.h"
 #include "support/text.h"
 #include "write/budget_table.h"
@@ -181,8 +182,9 @@ std::string renderRanges(const Profile& profile, std::optional<Metric> sortBy,
 
 std::string describeLeftOut(const Profile& profile, std::string_view option) {
   const std::vector<const Profile::Range*> ranges = profile.ranges();
-  const bool hasFrames =
-      std::any_of(ranges.begin(), ranges.end(), [](const auto* range) { return range->isFolded; });
+  const bool hasFrames = std::any_of(ranges.begin(), ranges.end(), [](const auto* range) {
+    return range->isFolded && !startsWith(range->name, kBackwardPrefix);
+  });
   const auto idle = std::count_if(profile.threads().begin(), profile.threads().end(),
                                   [](const auto& thread) { return thread.second.isIdle; });
   if (!hasFrames && idle == 0) return {};

@@ -1,7 +1,9 @@
-"""The start-up hook of `autoprof run` imports this into a script that has imported torch."""
+"""What the start-up hook of `autoprof run` calls in a script that has imported torch."""
 
 from . import _optimizer_steps
 from ._attach import attach
 
-attach()
-_optimizer_steps.install()
+
+def attach_script() -> None:
+    attach()
+    _optimizer_steps.install()

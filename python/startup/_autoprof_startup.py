@@ -117,7 +117,9 @@ def _attach_at_first_model() -> None:
 
 def _attach() -> None:
     try:
-        import autoprof._script
+        from autoprof._script import attach_script
+
+        attach_script()
     except Exception as error:
         is_other = getattr(error, "name", None) == "autoprof._script"
         reason = "another package is called autoprof; uninstall it" if is_other else repr(error)

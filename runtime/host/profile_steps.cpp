@@ -56,7 +56,8 @@ void withdrawTentativeStep(WindowManager& windows) {
 
 void withdrawLastProfileStep(WindowManager& windows, bool hasFailed) {
   std::optional<ProfileStep> last = std::exchange(openStep, std::nullopt);
-  if (last && !hasFailed && (last->isTentative || last->step.uncount())) last->step.withdraw(windows);
+  if (last && !hasFailed && (last->isTentative || last->step.uncount()))
+    last->step.withdraw(windows);
 }
 
 }  // namespace autoprof

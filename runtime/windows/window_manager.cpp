@@ -137,7 +137,8 @@ void WindowManager::discardWindowsOf(const StepKind& kind) {
   std::vector<int64_t> firstSteps;
   for (const auto& [id, live] : windows_) {
     const Window::Identity& identity = live.window->identity();
-    if (identity.followsSteps && identity.kind == kind.name()) firstSteps.push_back(identity.number);
+    if (identity.followsSteps && identity.kind == kind.name())
+      firstSteps.push_back(identity.number);
   }
   for (const int64_t number : firstSteps) withdrawStep(kind, number);
 }

@@ -35,7 +35,8 @@ Command flagsCommand() {
            "clang++ train.o $(autoprof flags --libs) -o train    # if it calls the API"},
           {{"--nvcc", "", "In nvcc's form, with a Clang as its host compiler.", &state->forNvcc},
            {"--libs", "", "The flags that link the API, instead.", &state->forLinking},
-           {"--compiler", "", "A Clang that has a plugin, instead: `CXX` if that is set.", &state->namesCompiler}},
+           {"--compiler", "", "A Clang that has a plugin, instead: `CXX` if that is set.",
+            &state->namesCompiler}},
           [state] { return printFlags(*state); }};
 }
 

@@ -87,7 +87,8 @@ std::string compilerForPlugin() {
   const std::string chosen(environmentValue("CXX"));
   if (chosen.empty()) return requireClangs().front();
   // Build tools hand it to a shell, as it may be "ccache clang++".
-  const std::optional<int> major = clangMajorIn(runProgram({"sh", "-c", chosen + " --version"}).out);
+  const std::optional<int> major =
+      clangMajorIn(runProgram({"sh", "-c", chosen + " --version"}).out);
   const std::vector<int> majors = pluginMajors();
   if (major && std::count(majors.begin(), majors.end(), *major) > 0) return chosen;
   throw BadValue(format("CXX={} is no Clang that has a plugin; unset it, or set it to {}",

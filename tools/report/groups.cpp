@@ -214,7 +214,9 @@ std::string describeIfEmpty(const Grouping& grouping) {
       quote(argumentIn(key)));
   if (key == "name") reason = "the trace has no ranges";
   if (key == "module")
-    reason = "the trace has no modules; PyTorch records them with with_stack=True";
+    reason =
+        "the trace has no modules; the activity torch records them, as does torch.profiler with "
+        "with_stack=True";
   if (isLabel(key)) reason = "no range has a label, as in name[label]; for PyTorch, try module";
   return format("--group-by {}: {}", printable(key), reason);
 }

@@ -19,9 +19,8 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import traces
-
 import autoprof
+import traces
 
 
 def leaf():

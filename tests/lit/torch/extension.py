@@ -14,10 +14,9 @@
 import os
 import sys
 
+import autoprof
 import torch
 from torch.utils import cpp_extension
-
-import autoprof
 
 os.environ["PATH"] += os.pathsep + os.path.dirname(sys.executable)  # for Ninja
 

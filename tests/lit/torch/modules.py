@@ -11,9 +11,8 @@ import pickle
 import sys
 import weakref
 
-import traces
-
 import autoprof
+import traces
 
 # The window is older than the import.
 with autoprof.capture("early", quiet=True) as early:
@@ -88,9 +87,9 @@ def checkpoints_have_their_backward():
 
     net = Net()
     trace = record(
-        lambda: CheckpointFunction.apply(net.body, False, x.clone().requires_grad_())
-        .sum()
-        .backward()
+        lambda: (
+            CheckpointFunction.apply(net.body, False, x.clone().requires_grad_()).sum().backward()
+        )
     )
     check(trace, "body", "body.1", "body.0", prefix="nn.Module backward: ")
 

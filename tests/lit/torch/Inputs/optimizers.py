@@ -2,10 +2,9 @@
 
 import pickle
 
+import autoprof
 import torch
 from torch.optim import LBFGS, SGD, Optimizer
-
-import autoprof
 
 
 class Subclass(SGD):
