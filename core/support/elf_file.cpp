@@ -119,11 +119,44 @@ bool ElfFile::hasSection(std::string_view name) const {
   });
 }
 
-ElfFile::SymbolTable ElfFile::symbolTable(uint32_t type) const {
+const Elf64_Shdr* ElfFile::sectionOfType(uint32_t type) const {
   for (const Elf64_Shdr& section : sections_) {
-    if (section.sh_type == type) return {read<Elf64_Sym>(section), readStrings(section.sh_link)};
+    if (section.sh_type == type) return &section;
   }
-  return {};
+  return nullptr;
+}
+
+ElfFile::SymbolTable ElfFile::symbolTable(uint32_t type) const {
+  const Elf64_Shdr* table = sectionOfType(type);
+  return table ? SymbolTable{read<Elf64_Sym>(*table), readStrings(table->sh_link)} : SymbolTable{};
+}
+
+void ElfFile::forEachSymbol(uint32_t type,
+                            const std::function<void(const Elf64_Sym&)>& visit) const {
+  constexpr uint64_t kAtOnce = 2048;
+  const Elf64_Shdr* table = sectionOfType(type);
+  const uint64_t count = table ? table->sh_size / sizeof(Elf64_Sym) : 0;
+  for (uint64_t first = 0; first < count; first += kAtOnce) {
+    const auto symbols = read<Elf64_Sym>(table->sh_offset + first * sizeof(Elf64_Sym),
+                                         std::min(kAtOnce, count - first));
+    if (symbols.empty()) return;
+    for (const Elf64_Sym& symbol : symbols) visit(symbol);
+  }
+}
+
+std::string ElfFile::symbolName(uint32_t type, uint32_t offset) const {
+  constexpr uint64_t kAtOnce = 512;
+  const Elf64_Shdr* table = sectionOfType(type);
+  if (!table || table->sh_link >= sections_.size()) return {};
+  const Elf64_Shdr& names = sections_[table->sh_link];
+  std::string name;
+  for (uint64_t at = offset; at < names.sh_size; at += kAtOnce) {
+    const auto bytes = read<char>(names.sh_offset + at, std::min(kAtOnce, names.sh_size - at));
+    const auto end = std::find(bytes.begin(), bytes.end(), '\0');
+    name.append(bytes.begin(), end);
+    if (bytes.empty() || end != bytes.end()) break;
+  }
+  return name;
 }
 
 std::vector<Elf64_Rela> ElfFile::dynamicRelocations() const {

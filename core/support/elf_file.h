@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -43,6 +44,9 @@ class ElfFile {
   };
   /// The type is SHT_SYMTAB or SHT_DYNSYM.
   SymbolTable symbolTable(uint32_t type) const;
+  /// For a table that is too large to hold.
+  void forEachSymbol(uint32_t type, const std::function<void(const Elf64_Sym&)>& visit) const;
+  std::string symbolName(uint32_t type, uint32_t offset) const;
   /// Their symbols are those of SHT_DYNSYM.
   std::vector<Elf64_Rela> dynamicRelocations() const;
 
@@ -51,6 +55,7 @@ class ElfFile {
   std::vector<Item> read(uint64_t offset, uint64_t count) const;
   template <class Item>
   std::vector<Item> read(const Elf64_Shdr& section) const;
+  const Elf64_Shdr* sectionOfType(uint32_t type) const;
   std::string readStrings(size_t section) const;
 
   Descriptor file_;

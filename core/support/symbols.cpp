@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -10,6 +11,7 @@
 
 #include "support/elf_file.h"
 #include "support/format.h"
+#include "support/function_index.h"
 #include "support/text.h"
 
 #ifdef AUTOPROF_BACKTRACE_HEADER
@@ -102,6 +104,25 @@ const char* lookUp(backtrace_state* /*state*/, uint64_t /*address*/,
 }
 #endif
 
+bool hasDebugInformation(const ElfFile& file, const std::string& buildId) {
+  for (const char* section : {".debug_info", ".zdebug_info", ".gnu_debuglink", ".gnu_debugdata"}) {
+    if (file.hasSection(section)) return true;
+  }
+  std::string path = "/usr/lib/debug/.build-id/";
+  for (size_t i = 0; i < buildId.size(); ++i) {
+    path += format("{:02x}{}", static_cast<uint8_t>(buildId[i]), i == 0 ? "/" : "");
+  }
+  return access((path + ".debug").c_str(), R_OK) == 0;
+}
+
+/// conda builds these with debug information. Reading it would be most of the cost of saving a
+/// window, for lines that are not the user's.
+bool isLanguageRuntime(const Module& module) {
+  const std::string name = module.fileName();
+  return startsWith(name, "python3.") || startsWith(name, "libpython3.") ||
+         startsWith(name, "libstdc++.so");
+}
+
 /// Compilers name a function's copies and cold parts by adding a dot and a suffix, and linkers its
 /// version by adding "@".
 std::string functionName(std::string_view symbol) {
@@ -128,12 +149,16 @@ const Symbolizer::File& Symbolizer::fileOf(const Module& module) {
       module.buildId.empty()
           ? !module.modifiedAt || module.modifiedAt == modificationTime(module.path.c_str())
           : module.buildId == buildId;
-  if (firstAddress && isSame) {
-    known->second = {stateOf(module.path, buildId), *firstAddress};
-  } else {
+  File& found = known->second;
+  if (!firstAddress || !isSame) {
     missingFiles_.insert(module.path);
+    return found;
   }
-  return known->second;
+  found.firstAddress = *firstAddress;
+  const bool needsNoLines = isLanguageRuntime(module) && file.hasSection(".symtab");
+  if (!needsNoLines && hasDebugInformation(file, buildId))
+    found.state = stateOf(module.path, buildId);
+  return found;
 }
 
 std::string Symbolizer::moduleOf(uint64_t returnAddress) const {
@@ -154,12 +179,17 @@ const Symbolizer::Location& Symbolizer::locate(uint64_t returnAddress) {
   const File& file = fileOf(*module);
   const uint64_t address = call - module->start + file.firstAddress;
   location.module = module->fileName();
-  const char* symbol = file.state ? lookUp(file.state, address, location.frames) : nullptr;
+  std::string symbol;
+  if (file.state) {
+    if (const char* found = lookUp(file.state, address, location.frames)) symbol = found;
+  } else if (!missingFiles_.count(module->path)) {
+    symbol = functionSymbolAt(module->path, address);
+  }
   if (location.frames.empty()) location.frames.push_back({"", location.module, 0});
   // Debug information often has only the unqualified name. It is all there is of a stripped file,
   // as libbacktrace reads no symbols from a separate debug file.
   std::string& name = location.frames.back().name;
-  if (symbol) name = functionName(symbol);
+  if (!symbol.empty()) name = functionName(symbol);
   if (name.empty()) name = format("{}+{:#x}", location.module, address);
   return location;
 }
