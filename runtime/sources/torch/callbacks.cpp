@@ -14,11 +14,18 @@ std::array<Callback, 2> ours;
 // Each is 0 while its callback is not in the list.
 std::array<CallbackHandle, 2> handles;
 CallbackHandle inputsHandle = 0;
+bool oursAskForInputs = false;
 int forks = 0;
 std::atomic<bool> listMayBeDestroyed{false};
 
 bool wantsCalls() {
   return callbackState.wants(Want::Operators) || callbackState.wants(Want::Watch);
+}
+
+CallbackHandle addWithInputs(const BridgeOperators& bridge, const Callback& callback) {
+  return bridge.addCallbackWithInputs(reinterpret_cast<void (*)()>(callback.start),
+                                      reinterpret_cast<void (*)()>(callback.end),
+                                      callback.scopes.data(), callback.scopes.size());
 }
 
 void addMissing() {
@@ -27,11 +34,19 @@ void addMissing() {
   const std::lock_guard lock(listMutex);
   if (!wantsCalls()) return;
   const BridgeOperators* bridge = callbackState.bridge;
-  if (bridge && inputsHandle == 0 && callbackState.wants(Want::Inputs)) {
-    inputsHandle = bridge->askForInputs();
-  }
-  for (size_t index = 0; index < ours.size(); ++index) {
-    if (handles[index] == 0) handles[index] = api->addGlobalCallback(ours[index]);
+  const bool wantsInputs = bridge && callbackState.wants(Want::Inputs);
+  if (handles[0] == 0) {
+    oursAskForInputs = wantsInputs;
+    for (size_t index = 0; index < ours.size(); ++index) {
+      handles[index] =
+          wantsInputs ? addWithInputs(*bridge, ours[index]) : api->addGlobalCallback(ours[index]);
+    }
+  } else if (wantsInputs && !oursAskForInputs && inputsHandle == 0) {
+    // To replace ours would lose the calls of other threads meanwhile. A further callback is
+    // slower.
+    Callback empty;
+    empty.scopes.fill(true);
+    inputsHandle = addWithInputs(*bridge, empty);
   }
 }
 

@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <atomic>
+#include <vector>
 
 #include "sources/torch/bridge_cache.h"
 #include "sources/torch/record_function.h"
@@ -29,10 +31,14 @@ std::atomic<const Listener*> listeners{nullptr};
 std::atomic<BridgeState> bridgeState{BridgeState::Untried};
 std::atomic<void*> bridge{nullptr};
 
+bool isLibtorch(const Module& module) {
+  return startsWith(module.fileName(), "libtorch_cpu.so");
+}
+
 /// The kernel's list comes first, so a program without PyTorch never meets the loader here.
 void lookForLibrary() {
   for (const Module& module : mappedModules()) {
-    if (!startsWith(module.fileName(), "libtorch_cpu.so")) continue;
+    if (!isLibtorch(module)) continue;
     void* handle = dlopen(module.path.c_str(), RTLD_LAZY | RTLD_NOLOAD | kLoadFlags);
     if (!handle) {
       dlerror();
@@ -73,6 +79,11 @@ const Library* findLibrary(bool looksAgain) {
 
 bool hasLibrary() {
   return library != nullptr;
+}
+
+bool isLibraryMapped() {
+  const std::vector<Module> modules = mappedModules();
+  return std::any_of(modules.begin(), modules.end(), isLibtorch);
 }
 
 void* loadBridge() {

@@ -17,6 +17,8 @@ struct Library {
 const Library* findLibrary(bool looksAgain = false);
 /// Whether `findLibrary` has found one. It may be called anywhere.
 bool hasLibrary();
+/// Whether the process has one, found or not. This does not call the loader.
+bool isLibraryMapped();
 
 /// The bridge's handle, for `dlsym`. The first call may compile it. Null if there is no libtorch,
 /// while another thread is at it, and if it failed, which has then been said once.

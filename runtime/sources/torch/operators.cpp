@@ -15,6 +15,7 @@
 #include "model/operator_name.h"
 #include "model/pytorch.h"
 #include "sources/torch/callbacks.h"
+#include "sources/torch/open_call.h"
 #include "support/mutex.h"
 #include "system/abandon.h"
 
@@ -27,22 +28,6 @@ constexpr uint64_t kCallsBetweenLooks = 32;
 
 bool writesToTool = false;
 std::atomic<Ticks> torchProfilerSeenAt{0};
-
-/// A call between its two callbacks.
-struct OpenCall final : ObserverContext {
-  // PyTorch deletes it, and that free is not the program's.
-  static void* operator new(size_t size) { return ::operator new(size); }
-  static void operator delete(void* call) {
-    const RuntimeScope scope;
-    ::operator delete(call);
-  }
-
-  Lane* lane = nullptr;
-  uint32_t threadId = 0;
-  uint64_t key = 0;  ///< 0 if it was not recorded
-  bool isOnStack = false;
-  bool endsStep = false;
-};
 
 /// The place of a range in the lane's stack, plus one. 0 if it is not there.
 uint32_t placeOf(const Lane& lane, uint64_t key) {
@@ -166,9 +151,7 @@ std::unique_ptr<ObserverContext> beginCall(const RecordFunction& function, Domai
   if (!lane) return nullptr;
   remoteEnds.takeOwn(*lane);
 
-  auto call = std::make_unique<OpenCall>();
-  call->lane = lane;
-  call->threadId = lane->threadId;
+  auto call = OpenCall::make(*lane);
   call->endsStep = isWatched(*lane, name);
   const uint64_t key = ++lane->lastPushKey;
   if (key % kCallsBetweenLooks == 0 && api.runningProfiler() == Profiler::Kineto) {
@@ -222,8 +205,7 @@ std::array<Callback, 2> operatorCallbacks() {
   Callback annotations{onStart<kTorchAnnotations>, onEnd, 1};
   annotations.scopes[Callback::kUserScope] = true;
   Callback operators{onStart<kTorchOperators>, onEnd, 1};
-  operators.scopes.fill(true);
-  operators.scopes[Callback::kUserScope] = false;
+  for (const size_t scope : Callback::kOperatorScopes) operators.scopes[scope] = true;
   return {annotations, operators};
 }
 

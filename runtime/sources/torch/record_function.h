@@ -28,6 +28,9 @@ using CallbackHandle = uint64_t;
 struct Callback {
   /// RecordScope::USER_SCOPE, which `record_function` has.
   static constexpr size_t kUserScope = 7;
+  /// Those of operators, nodes, TorchScript's functions and the static runtime. The rest are for
+  /// mobile builds, and each scope that has a callback slows every node.
+  static constexpr std::array<size_t, 5> kOperatorScopes{0, 1, 2, 8, 9};
 
   std::unique_ptr<ObserverContext> (*start)(const RecordFunction&) = nullptr;
   void (*end)(const RecordFunction&, ObserverContext*) = nullptr;

@@ -76,10 +76,15 @@ class TorchRecording final : public Recording {
     if (isUnknownVersion) {
       out.losses.noteOnce("PyTorch's operators are missing, as its version is unknown");
     } else if (!callbackState.api) {
-      if (!window_.activities.torchAskedByName) return;
-      out.losses.noteOnce(
-          "activities has torch, but no libtorch_cpu.so was found; a program that loads it after "
-          "start-up must then call autoprof_attach_torch()");
+      if (isLibraryMapped()) {
+        out.losses.noteOnce(
+            "PyTorch's operators are missing, as it was loaded late; import it before profiling "
+            "starts, or call autoprof_attach_torch() once it is loaded");
+      } else if (window_.activities.torchAskedByName) {
+        out.losses.noteOnce(
+            "activities has torch, but no libtorch_cpu.so was found; a PyTorch that is linked "
+            "statically is not recorded");
+      }
     } else if (!callbackState.bridge && window_.shapes) {
       out.losses.noteOnce("PyTorch's operators have no shapes, as the bridge was not available");
     }

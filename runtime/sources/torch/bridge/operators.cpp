@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cstring>
 #include <new>
+#include <unordered_set>
 
 #include "torch_inputs.h"
 
@@ -139,8 +140,16 @@ size_t describe(const void* recordFunction, bool wantsInputs, uint64_t* words, s
   return static_cast<size_t>(packer.end() - words);
 }
 
-uint64_t askForInputs() {
-  return at::addGlobalCallback(at::RecordFunctionCallback(nullptr).needsInputs(true));
+uint64_t addCallbackWithInputs(void (*start)(), void (*end)(), const bool* scopes,
+                               size_t scopeCount) {
+  using Callback = at::RecordFunctionCallback;
+  std::unordered_set<at::RecordScope> chosen;
+  for (size_t scope = 0; scope < scopeCount; ++scope) {
+    if (scopes[scope]) chosen.insert(static_cast<at::RecordScope>(scope));
+  }
+  Callback callback(reinterpret_cast<Callback::StartCallback>(start),
+                    reinterpret_cast<Callback::EndCallback>(end));
+  return at::addGlobalCallback(callback.scopes(chosen).needsInputs(true));
 }
 
 /// The library fills in a RecordFunction that has no callbacks, and inline code reads it back.
@@ -162,7 +171,7 @@ bool headersMatchLibrary() {
 
 extern "C" [[gnu::visibility("default")]] const BridgeOperators* autoprof_bridge_operators(
     InternName* intern) {
-  static constexpr BridgeOperators kOperators{describe, askForInputs};
+  static constexpr BridgeOperators kOperators{describe, addCallbackWithInputs};
   internName = intern;
   return headersMatchLibrary() ? &kOperators : nullptr;
 }

@@ -11,8 +11,10 @@ struct BridgeOperators {
   /// which is 0 if there is nothing to tell.
   size_t (*describe)(const void* recordFunction, bool wantsInputs, uint64_t* words, size_t capacity,
                      bool& wasCut) noexcept;
-  /// Adds a global callback that does nothing but ask for inputs, and returns its handle.
-  uint64_t (*askForInputs)();
+  /// Adds a global callback that asks for inputs, and returns its handle. It has a flag for each
+  /// scope, and either function may be null.
+  uint64_t (*addCallbackWithInputs)(void (*start)(), void (*end)(), const bool* scopes,
+                                    size_t scopeCount);
 };
 
 /// Returns the site of a name.
