@@ -12,6 +12,7 @@
 #include "support/log.h"
 #include "support/modules.h"
 #include "support/text.h"
+#include "system/abandon.h"
 
 namespace autoprof::torch {
 namespace {
@@ -30,6 +31,7 @@ std::atomic<bool> hasLooked{false};
 std::atomic<const Listener*> listeners{nullptr};
 std::atomic<BridgeState> bridgeState{BridgeState::Untried};
 std::atomic<void*> bridge{nullptr};
+std::atomic<const std::string*> reportedShortfall{nullptr};
 
 bool isLibtorch(const Module& module) {
   return startsWith(module.fileName(), "libtorch_cpu.so");
@@ -93,11 +95,21 @@ void* loadBridge() {
   try {
     bridge = openBridge(*torch);
   } catch (const std::runtime_error& error) {
-    say(format("PyTorch's operators get names only, as the bridge to {} is not available: {}",
+    reportShortfall(
+        format("PyTorch's operators get names only, as the bridge to {} is not available: {}",
                quote(torch->path), error.what()));
   }
   bridgeState = BridgeState::Done;
   return bridge;
+}
+
+void reportShortfall(const std::string& message) {
+  sayOnce(message);
+  if (!reportedShortfall) abandon(reportedShortfall.exchange(new std::string(message)));
+}
+
+const std::string* shortfall() {
+  return reportedShortfall;
 }
 
 void attach() {

@@ -24,6 +24,11 @@ bool isLibraryMapped();
 /// while another thread is at it, and if it failed, which has then been said once.
 void* loadBridge();
 
+/// Says once what is missing of the operators, and why.
+void reportShortfall(const std::string& message);
+/// That message, for each window's notes, or null. It may be called anywhere.
+const std::string* shortfall();
+
 /// For `autoprof_attach_torch`. It looks only if anything has asked for the library.
 void attach();
 /// The listener is called when a later look finds the library. It may be added anywhere.

@@ -7,7 +7,6 @@
 #include "sources/torch/tensors.h"
 #include "sources/torch/torch.h"
 #include "support/format.h"
-#include "support/log.h"
 #include "support/text.h"
 #include "system/abandon.h"
 
@@ -32,7 +31,7 @@ void connectNames(const Library& library) {
     if (callbackState.api == api.get()) abandon(api.release());
   } catch (const Unavailable& fault) {
     isUnknownVersion = true;
-    sayOnce(
+    reportShortfall(
         format("PyTorch's operators are not recorded, as {} is of an unknown version: {}; use "
                "PyTorch 2.4 or later, or a newer autoprof",
                quote(library.path), fault.what()));
@@ -47,7 +46,7 @@ void connectDetails(const Library& library) {
   if (const BridgeOperators* operators = connect ? connect(intern) : nullptr) {
     connectBridge(*operators);
   } else {
-    sayOnce(
+    reportShortfall(
         format("PyTorch's operators get names only, as the headers near {} are of another "
                "version; install PyTorch again",
                quote(library.path)));
@@ -73,8 +72,8 @@ class TorchRecording final : public Recording {
     if (isForTool) return;
     if (window_.activities.mem) noteMissingTensors(out.losses);
     if (!window_.activities.torch) return;
-    if (isUnknownVersion) {
-      out.losses.noteOnce("PyTorch's operators are missing, as its version is unknown");
+    if (const std::string* message = shortfall()) {
+      out.losses.noteOnce(*message);
     } else if (!callbackState.api) {
       if (isLibraryMapped()) {
         out.losses.noteOnce(
@@ -86,7 +85,7 @@ class TorchRecording final : public Recording {
             "statically is not recorded");
       }
     } else if (!callbackState.bridge && window_.shapes) {
-      out.losses.noteOnce("PyTorch's operators have no shapes, as the bridge was not available");
+      out.losses.noteOnce("PyTorch's operators have no shapes, as the bridge was not ready");
     }
     if (lastSeenTorchProfiler() > window.startTicks()) {
       out.losses.noteOnce(

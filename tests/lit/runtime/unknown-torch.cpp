@@ -16,11 +16,15 @@
 // RENAMED-SAME: it has no function _ZN2at17addGlobalCallback
 // LAYOUT-SAME:  RecordFunctionCallback has a layout that autoprof does not know
 // CHECK-SAME:   use PyTorch 2.4 or later, or a newer autoprof
-// CHECK-NOT:    unknown version
+// CHECK-NOT:    PyTorch
 // CHECK:        0 callbacks were left
 //
 // RUN: %show-trace out | grep -c '^    operators' | grep -x 3
-// RUN: grep -l "PyTorch's operators are missing" out/*/*/*.summary.txt | count 3
+// RUN: grep -l "PyTorch's operators are not recorded" out/*/*/*.summary.txt | count 3
+//
+// One that comes late and unannounced is noticed.
+// RUN: ./program grown/libtorch_cpu.so unannounced 2>&1 | FileCheck %s --check-prefix=LATE
+// LATE: operators are missing, as it was loaded late; {{.*}} call autoprof_attach_torch()
 //
 // Without PyTorch, only a window that names it says so.
 // RUN: env AUTOPROF_SHAPES=0 ./program 2>&1 | count 0
@@ -34,11 +38,12 @@
 #include "autoprof/autoprof.h"
 
 int main(int count, char** arguments) {
+  // The runtime has looked for PyTorch by now.
+  autoprof_get_option("steps");
   void* library = count > 1 ? dlopen(arguments[1], RTLD_NOW) : nullptr;
-  autoprof_attach_torch();
   for (int step = 0; step < 3; ++step) {
+    if (count < 3) autoprof_attach_torch();
     autoprof_next_step(nullptr);
-    autoprof_attach_torch();
     autoprof_range_push("operators");
     autoprof_range_pop();
   }
