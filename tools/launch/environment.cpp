@@ -111,6 +111,13 @@ bool isLauncher(const fs::path& program) {
       program.filename().native());
 }
 
+bool callsLibtorch(const ElfFile& program) {
+  const ElfFile::SymbolTable table = program.symbolTable(SHT_DYNSYM);
+  return std::any_of(table.symbols.begin(), table.symbols.end(), [&](const Elf64_Sym& symbol) {
+    return symbol.st_shndx == SHN_UNDEF && startsWith(table.nameOf(symbol), "_ZN3c10");
+  });
+}
+
 }  // namespace
 
 void requireUsablePaths(const OptionLayer& layer) {
@@ -164,13 +171,16 @@ void addUninstrumentedProgram(const Options& options, const Words& command, Vari
   // An outer `autoprof run` may have set it.
   std::string& named = variables["_AUTOPROF_PROGRAM"];
   const auto isAll = [](const StepSpan& span) { return span.form == StepSpan::Form::All; };
-  if (!options.activities.sample || std::none_of(options.steps.begin(), options.steps.end(), isAll))
-    return;
+  const bool samplesAll =
+      options.activities.sample && std::any_of(options.steps.begin(), options.steps.end(), isAll);
   for (const std::string& word : command) {
     const std::optional<fs::path> program = findProgram(word);
     if (!program || isLauncher(*program)) continue;
     // The words after a script are its arguments.
-    if (ElfFile(*program).firstAddress()) named = absolutePath(program->native());
+    const ElfFile file(*program);
+    if (file.firstAddress() && (samplesAll || (options.activities.torch && callsLibtorch(file)))) {
+      named = absolutePath(program->native());
+    }
     return;
   }
 }

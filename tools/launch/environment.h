@@ -23,8 +23,9 @@ Variables optionVariables(const std::vector<const OptionLayer*>& layers, const O
 /// Leaves another tool's injection alone.
 void addInjection(const Options& options, Variables& variables);
 
-/// For `steps=all`: has the runtime loaded into the command's program even if nothing in that is
-/// instrumented. Launchers and shells in front of it are passed over.
+/// For `steps=all`, and for a program on libtorch: has the runtime loaded into the command's
+/// program even if nothing in that is instrumented. Launchers and shells in front of it are passed
+/// over.
 void addUninstrumentedProgram(const Options& options, const Words& command, Variables& variables);
 
 /// Has each Python of the job run python/startup/sitecustomize.py, which waits for `import torch`.
