@@ -54,7 +54,7 @@ def odd_inputs():
             torch.zeros(0, 2, dtype=dtype).neg()
         leaf[torch.tensor([0, 2])]
         leaf.detach().to_sparse().mul(2)
-        with torch.profiler.record_function('"quoted" ünïcode'), torch.no_grad():
+        with torch.profiler.record_function("a caught error"), torch.no_grad():
             try:
                 torch.mm(leaf, leaf)
             except RuntimeError:
