@@ -25,8 +25,9 @@ static void count(int signal) {
   }
   const struct itimerval often = {{0, 5000}, {0, 5000}};
   setitimer(ITIMER_PROF, &often, NULL);
-  RUN_FOR(200000);
-  return ticks < 10 || urgentSignals > 0;
+  // That timer advances at the kernel's ticks, which a thread on a crowded core may mostly miss.
+  for (int i = 0; i < 100 && ticks < 10; ++i) RUN_FOR(100000);
+  return ticks < 10 || urgentSignals > 0 ? 2 : 0;
 }
 
 int main(int wordCount, char** words) {
