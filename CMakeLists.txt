@@ -4,7 +4,7 @@ project(autoprof VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Step-scheduled profiling for C++ and CUDA loops")
 
 set(AUTOPROF_CLANG "" CACHE STRING
-    "Clang majors to build the plugin for, as in \"14;19\"; empty for the clang++ on PATH; OFF for none")
+    "Clang majors to build the plugin for, as in \"14;19\"; empty for the clang++ on PATH; ALL or OFF")
 option(AUTOPROF_BUILD_COMMAND "Build the autoprof command" ${PROJECT_IS_TOP_LEVEL})
 option(AUTOPROF_BUILD_PYTHON "Build the Python package, if Python's headers are found" ${PROJECT_IS_TOP_LEVEL})
 option(AUTOPROF_INSTALL "Add autoprof's files to the install target" ${PROJECT_IS_TOP_LEVEL})
@@ -42,6 +42,9 @@ if(AUTOPROF_SANITIZE)
 endif()
 
 include(CudaHeaders)
+if(AUTOPROF_BUILD_COMMAND)
+  include(CommandLibraries)
+endif()
 
 add_subdirectory(core)
 add_subdirectory(runtime)
@@ -49,7 +52,6 @@ add_subdirectory(plugin)
 set(public_targets autoprof_rt autoprof_headers autoprof_heap)
 set(public_names runtime headers heap)
 if(AUTOPROF_BUILD_COMMAND)
-  include(CommandLibraries)
   add_subdirectory(tools)
   list(APPEND public_targets autoprof_command)
   list(APPEND public_names command)

@@ -1,4 +1,4 @@
-# Finds what only the command needs, and names all that is missing at once.
+# Finds what the command needs, and names all that is missing at once.
 
 find_package(CLI11 2 QUIET)
 find_package(yaml-cpp QUIET)
@@ -15,6 +15,11 @@ if(NOT AUTOPROF_RAPIDJSON_INCLUDE_DIR)
   list(APPEND missing rapidjson-dev)
 endif()
 if(missing)
+  # The runtime needs fmt too, and core/ would ask for it only at the next try.
+  find_package(fmt 8 QUIET)
+  if(NOT TARGET fmt::fmt-header-only)
+    list(APPEND missing libfmt-dev)
+  endif()
   list(JOIN missing " " missing)
   message(FATAL_ERROR "autoprof: the command needs CLI11 2, yaml-cpp and RapidJSON, and not all were "
                       "found. On Debian and Ubuntu, install ${missing}. Or build the plugin and the "

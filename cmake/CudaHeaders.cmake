@@ -12,6 +12,11 @@ endif()
 find_program(AUTOPROF_NVCC nvcc HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH
              PATHS /usr/local/cuda PATH_SUFFIXES bin)
 set(toolkits ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH})
+if(SKBUILD)
+  # pip has installed the headers that pyproject.toml asks for into one of these.
+  list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13 OUTPUT_VARIABLE wheels)
+  list(PREPEND toolkits ${wheels})
+endif()
 if(AUTOPROF_NVCC)
   file(REAL_PATH ${AUTOPROF_NVCC} nvcc)
   cmake_path(GET nvcc PARENT_PATH nvcc_folder)

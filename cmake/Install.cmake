@@ -4,8 +4,15 @@
 include(CMakePackageConfigHelpers)
 set(generated ${PROJECT_BINARY_DIR}/package)
 
+if(SKBUILD)
+  # A wheel cannot hold links, and a copy could be loaded as a second runtime. So a linker script
+  # stands for the link.
+  set(namelink NAMELINK_SKIP)
+  file(CONFIGURE OUTPUT ${generated}/libautoprof_rt.so CONTENT "INPUT(libautoprof_rt.so.1)\n")
+  install(FILES ${generated}/libautoprof_rt.so DESTINATION lib)
+endif()
 install(TARGETS ${public_targets} EXPORT autoprofTargets
-        LIBRARY DESTINATION lib RUNTIME DESTINATION bin INCLUDES DESTINATION include)
+        LIBRARY DESTINATION lib ${namelink} RUNTIME DESTINATION bin INCLUDES DESTINATION include)
 install(TARGETS autoprof_exit LIBRARY DESTINATION lib)
 install(DIRECTORY runtime/include/autoprof DESTINATION include)
 install(FILES LICENSE README.md DESTINATION share/doc/autoprof)

@@ -9,8 +9,9 @@ function(autoprof_clang_major compiler result)
   set(${result} "${major}" PARENT_SCOPE)
 endfunction()
 
-# An empty `wanted` accepts any version.
+# An empty `wanted` accepts any version. The result is empty if there is no such compiler.
 function(autoprof_find_clang wanted result)
+  set(${result} "" PARENT_SCOPE)
   if(wanted STREQUAL "")
     set(names clang++)
     set(packages "clang libclang-dev llvm-dev")
@@ -31,6 +32,9 @@ function(autoprof_find_clang wanted result)
       endif()
     endif()
   endforeach()
+  if(choice STREQUAL "ALL")
+    return()
+  endif()
   list(GET names 0 name)
   message(FATAL_ERROR "autoprof: ${name} is not on PATH. On Debian and Ubuntu, install ${packages}. "
                       "Or choose another version with -DAUTOPROF_CLANG=N, or build the runtime "
@@ -39,6 +43,9 @@ endfunction()
 
 function(autoprof_add_clang wanted)
   autoprof_find_clang("${wanted}" compiler)
+  if(NOT compiler)
+    return()
+  endif()
   autoprof_clang_major(${compiler} major)
   if(major LESS 14)
     message(FATAL_ERROR "autoprof: ${compiler} is Clang ${major}, and the plugin needs 14 or later. "
@@ -51,10 +58,14 @@ function(autoprof_add_clang wanted)
   cmake_path(SET prefix NORMALIZE "${resources}/../../../")
   foreach(header clang/Sema/Sema.h llvm/Config/llvm-config.h)
     if(NOT EXISTS ${prefix}include/${header})
-      message(FATAL_ERROR "autoprof: the development files of Clang ${major} are missing: there is "
-                          "no ${prefix}include/${header}. On Debian and Ubuntu, install "
-                          "libclang-${major}-dev and llvm-${major}-dev. Or build the runtime alone "
-                          "with -DAUTOPROF_CLANG=OFF.")
+      set(problem "autoprof: the development files of Clang ${major} are missing: there is "
+                  "no ${prefix}include/${header}. On Debian and Ubuntu, install "
+                  "libclang-${major}-dev and llvm-${major}-dev.")
+      if(choice STREQUAL "ALL")
+        message(STATUS ${problem})
+        return()
+      endif()
+      message(FATAL_ERROR ${problem} " Or build the runtime alone with -DAUTOPROF_CLANG=OFF.")
     endif()
   endforeach()
 
@@ -70,6 +81,13 @@ set(AUTOPROF_CLANG_MAJORS "" CACHE INTERNAL "")
 string(TOUPPER "${AUTOPROF_CLANG}" choice)
 if(choice MATCHES "^(ON)?$")
   autoprof_add_clang("")
+elseif(choice STREQUAL "ALL")
+  foreach(wanted RANGE 14 22)
+    autoprof_add_clang(${wanted})
+  endforeach()
+  if(NOT AUTOPROF_CLANG_MAJORS)
+    message(STATUS "autoprof: not building the plugin, as no Clang from 14 to 22 has its headers here")
+  endif()
 elseif(NOT choice)
   message(STATUS "autoprof: not building the plugin, since AUTOPROF_CLANG is ${AUTOPROF_CLANG}")
 elseif(choice MATCHES "^[0-9;, ]+$")
@@ -79,5 +97,5 @@ elseif(choice MATCHES "^[0-9;, ]+$")
   endforeach()
 else()
   message(FATAL_ERROR "autoprof: AUTOPROF_CLANG is \"${AUTOPROF_CLANG}\". It takes major versions, "
-                      "as in \"14;19\", or OFF, or nothing for the clang++ on PATH.")
+                      "as in \"14;19\", or ALL, or OFF, or nothing for the clang++ on PATH.")
 endif()
