@@ -30,10 +30,12 @@ def name_model_of(module: Any, call: FrameType) -> list[tuple[Any, str | None]]:
         return holder is None or id(holder) in ours
 
     def title_of(member: Any) -> str:
-        title, number = type(member).__name__, 1
+        inner = dict(member._modules.items()).get("_orig_mod")
+        kind = type(member).__name__ if inner is None else f"{type(inner).__name__} (compiled)"
+        title, number = kind, 1
         while not is_free(title):
             number += 1
-            title = f"{type(member).__name__}#{number}"
+            title = f"{kind}#{number}"
         _holders[title] = member
         return title
 

@@ -119,6 +119,11 @@ def the_model_is_untouched():
         assert record(work).slices("aten::_transformer_encoder_layer_fwd")
 
 
+def a_scripted_module_is_one_range():
+    net = nn.Sequential(torch.jit.trace(nn.Sequential(nn.ReLU()), x))
+    check(record(lambda: net(x)), "Sequential", "0")
+
+
 def modules_lie_among_python_frames():
     net = Net()
     (root,) = record(lambda: net(x), python_stacks=True).slices("nn.Module: Net")
@@ -138,5 +143,6 @@ an_exception_ends_the_ranges()
 checkpoints_have_their_backward()
 nothing_is_kept_alive()
 the_model_is_untouched()
+a_scripted_module_is_one_range()
 modules_lie_among_python_frames()
 nothing_is_left_after_a_window()

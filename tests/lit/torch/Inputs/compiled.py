@@ -32,12 +32,13 @@ optimizer = torch.optim.SGD(model.parameters(), foreach=False)
 model["whole"] = torch.compile(model["whole"], backend=backend, fullgraph=True)
 model["broken"] = torch.compile(model["broken"], backend=backend)
 model["late"].compile(backend=backend)
+loss_of = torch.compile(nn.MSELoss(), backend=backend)
 update = torch.compile(lambda: optimizer.step(), backend=backend)
 
 for number in range(8):
     x = model["broken"](model["whole"](torch.ones(2)))
     # This one is first compiled inside the window.
-    loss = (model["late"](x) if number > 3 else x).sum()
+    loss = loss_of(model["late"](x) if number > 3 else x, torch.ones(2))
     loss.backward()
     update()
     optimizer.zero_grad()
