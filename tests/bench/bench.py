@@ -15,6 +15,7 @@ from pathlib import Path
 import advice
 import gpu
 import heap
+import operators
 import release
 import report
 import sampling
@@ -222,6 +223,12 @@ class Bench(Runner):
             gain = ratio(times[name], times["autoprof"])
             self.judge(f"{what}: times faster than PyTorch", gain, ">=", target)
 
+    def operators(self):
+        if PYTORCH_PYTHON.exists():
+            operators.measure(self, PYTORCH_PYTHON)
+        else:
+            print("PyTorch's operators are skipped: it is not installed, for want of micromamba.\n")
+
     def training(self):
         example = self.build / "examples/train"
         contenders = {
@@ -409,7 +416,7 @@ class Bench(Runner):
 
 def main():
     parts = ["idle", "load", "steps", "recording", "attributes", "flight", "export", "pytorch"]
-    parts += ["sampling", "advice"]
+    parts += ["operators", "sampling", "advice"]
     parts += ["training", "gpu", "heap", "patterns", "shapes", "compiling", "report", "tune"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build tree")

@@ -9,6 +9,13 @@
 // WHOLE-NEXT: solve
 // WHOLE-NEXT: no-plugin.c:
 //
+// Without debug information, functions still have names.
+// RUN: %gcc -O2 -D_GNU_SOURCE -DAUTOPROF_DISABLE %s -o bare
+// RUN: %autoprof run --steps all --dir bare.out -- ./bare
+// RUN: %autoprof report bare.out | FileCheck %s --check-prefix=BARE --implicit-check-not=no-plugin.c:
+// BARE:      (in no range)
+// BARE-NEXT: solve
+//
 // RUN: %gcc -O2 -g -D_GNU_SOURCE %s %link-runtime -o pushed
 // RUN: %build -DAUTOPROF_DISABLE -fplugin-arg-autoprof-range=exchange %s -o marked
 // RUN: for program in pushed marked; do \

@@ -8,9 +8,14 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 #include <thread>
 
 #include "autoprof/autoprof.h"
+
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#endif
 
 namespace {
 
@@ -31,6 +36,28 @@ void endOnAnotherThread() {
   std::thread([&] { handedOver.end(); }).join();
 }
 
+/// PyTorch's builds for the CPU have no emit_nvtx. It is such a callback, with such names.
+void emitNvtx() {
+#ifdef NVTX_VERSION
+  const auto push = [](const at::RecordFunction& call) {
+    nvtxRangePushA((std::string(call.name()) + ", op_id = 7").c_str());
+    return std::unique_ptr<at::ObserverContext>();
+  };
+  const auto pop = [](const at::RecordFunction&, at::ObserverContext*) { nvtxRangePop(); };
+  at::addThreadLocalCallback(at::RecordFunctionCallback(push, pop));
+#endif
+}
+
+void outliveCaller() {
+  at::RecordFunction call(at::RecordScope::USER_SCOPE);
+  {
+    RECORD_USER_SCOPE("caller");
+    call._setAsync();
+    if (call.isActive()) call.before("asynchronous");
+  }
+  std::thread([&] { call.end(); }).join();
+}
+
 void crash() {
   RECORD_USER_SCOPE("doomed");
   std::abort();
@@ -45,8 +72,10 @@ int main(int count, char** arguments) {
   const at::Tensor weights = at::ones({8, 2}).requires_grad_();
   for (int step = 0; step < 4; ++step) {
     autoprof_next_step(nullptr);
+    if (isAsked("emit-nvtx") && step == 0) emitNvtx();
     train(weights);
     if (isAsked("threads")) endOnAnotherThread();
+    if (isAsked("threads")) outliveCaller();
     if (isAsked("crash") && step == 2) crash();
   }
   std::printf("gradient %g, callbacks %d\n", weights.grad().sum().item<float>(),
