@@ -103,11 +103,7 @@ uint64_t TorchDecoder::open(const LaneReader& reader, Timeline::Row& threadRow, 
   if ((entry.extra & kTorchAsync) != 0 && !endsInsideCaller(reader)) {
     row = moved_[{reader.threadId(), entry.value}] = &timeline_.spareRow(time, "Async operators");
   }
-  if (wrapsNode) {
-    backward_.beginNode(*row, key, call, time);
-  } else if (!isAnnotation && call.sequence >= 0 && call.forwardThread == 0) {
-    backward_.noteOperator(*row, call);
-  }
+  if (wrapsNode) backward_.beginNode(*row, key, call, time);
   timeline_.open(*row, range, time);
 
   if (twin && !isAnnotation) {
@@ -163,6 +159,7 @@ void TorchDecoder::link(const TorchCall& call, Timeline::Row& row) {
   };
   if (call.forwardThread == 0) {
     makers_[keyOn(call.thread)] = row.lastBegin();
+    backward_.noteOperator(row, call);
   } else if (const auto maker = makers_.extract(keyOn(call.forwardThread))) {
     timeline_.linkBackward(maker.mapped(), row.lastBegin());
   }

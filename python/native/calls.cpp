@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <new>
 #include <utility>
@@ -14,6 +15,8 @@ namespace autoprof::python {
 namespace {
 
 using binding::Calls;
+/// Whether modules are wanted, and functions.
+using Demand = std::array<bool, 2>;
 
 // What `watch_calls` and `set_compiler_switch` were given. None is ever freed.
 PyObject* follow = nullptr;
@@ -23,7 +26,7 @@ PyObject* compilerSwitch = nullptr;
 
 std::atomic<pid_t> watchingProcess{0};
 std::atomic<bool> isFollowPending{false};
-std::pair<bool, bool> followed;
+Demand followed{};
 bool isFollowing = false;
 
 PyObject* moduleCall = nullptr;  ///< the code of `Module.__call__`, while modules are recorded
@@ -86,7 +89,7 @@ bool callUnasked(PyObject* function, const Reference& arguments) {
   return true;
 }
 
-std::pair<bool, bool> demand() {
+Demand demand() {
   if (watchingProcess == 0) return {};
   return {autoprof_binding_wants_calls(Calls::Modules),
           autoprof_binding_wants_calls(Calls::Functions)};
@@ -98,8 +101,8 @@ bool followDemand(bool evenIfSame) {
   bool isFine = true;
   while (isFine && (std::exchange(evenIfSame, false) || demand() != followed)) {
     followed = demand();
-    isFine = callUnasked(follow, Reference(Py_BuildValue("NN", PyBool_FromLong(followed.first),
-                                                         PyBool_FromLong(followed.second))));
+    isFine = callUnasked(follow, Reference(Py_BuildValue("NN", PyBool_FromLong(followed[0]),
+                                                         PyBool_FromLong(followed[1]))));
   }
   isFollowing = false;
   return isFine;

@@ -29,7 +29,7 @@ void withdrawOpenStep(WindowManager& windows) {
 
 void allowOptimizerSteps() {
   // The rule makes it another site than that of the program's own "step".
-  autoprof_site site{0, AUTOPROF_SITE_STEP, kDefaultKind.data(), nullptr, "optimizer", 0};
+  autoprof_site site{0, AUTOPROF_SITE_STEP, "step", nullptr, "optimizer", 0};
   optimizerKind = stepKindAt(resolveSite(site));
 }
 

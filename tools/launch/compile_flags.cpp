@@ -84,7 +84,7 @@ Words usableClangs() {
 }
 
 std::string compilerForPlugin() {
-  const std::string chosen(environmentValue("CXX"));
+  std::string chosen(environmentValue("CXX"));
   if (chosen.empty()) return requireClangs().front();
   // Build tools hand it to a shell, as it may be "ccache clang++".
   const std::optional<int> major =
