@@ -28,7 +28,7 @@ for library in libautoprof.so libautoprof_rt.so.1; do
 done
 
 mkdir -p "$pack/lib"
-cp -r "$here"/{probe,kernels.cuh,workload.cu,torch_loop.py,harness.py,test_gpu.py} "$pack"
+cp -r "$here"/{probe,kernels.cuh,workload.cu,torch_loop.py,torch_models.py,harness.py,test_gpu.py} "$pack"
 cp -r "$here"/{allocations.cpp,snapshots} "$pack"
 cp -r "$root"/tests/support/{traces.py,show_memory.py} "$root/runtime/include" "$pack"
 cp -L "$build/lib/libautoprof_rt.so.1" "$pack/lib"

@@ -259,6 +259,54 @@ class OtherPrograms(Case):
         self.assertEqual(run.traces(), [])
 
 
+@unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is not installed")
+class PyTorch(Case):
+    def train(self, mode, label="", variables=(), **options):
+        command = f"{sys.executable} torch_models.py {mode}"
+        return self.launch(command, label, variables=variables, **options)
+
+    def test_operators_have_the_kernels_that_torch_profiler_gives_them(self):
+        run = self.train("kernels", steps="5")
+        trace = run.trace()
+        self.assertEqual(gpu_losses(trace), {})
+        self.assertEqual([len(trace.slices(category="kernel"))], run.numbers("kernels"))
+        launched = work_by_range(trace)
+        products = launched["aten::mm"] + launched["aten::addmm"]
+        self.assertEqual([len(products)], run.numbers("product_kernels"))
+
+    def test_the_tensor_peak_is_max_memory_allocated(self):
+        for allocator in ("backend:native", "expandable_segments:True"):
+            with self.subTest(allocator):
+                run = self.train(
+                    "memory",
+                    "-" + allocator.replace(":", "-"),
+                    {"PYTORCH_CUDA_ALLOC_CONF": allocator},
+                    activities="auto,mem",
+                    steps="5",
+                )
+                changes = [one["args"] for one in run.trace().events if one["name"] == "[memory]"]
+                on_gpu = [change for change in changes if change["Device Type"] == 1]
+                for key, name in (("Total Allocated", "peak"), ("Total Reserved", "peak_reserved")):
+                    wanted = run.numbers(name)[5]
+                    found = max(change[key] for change in on_gpu)
+                    self.assertAlmostEqual(found, wanted, delta=wanted / 100)
+                self.assertRegex(run.snapshots(), r"alloc \d+ .*AddmmBackward0 > aten::mm")
+
+    def test_neither_profiler_spoils_the_other(self):
+        run = self.train("beside", steps="4:7")
+        trace = run.trace()
+        alone, inside = run.numbers("kernels")
+        self.assertEqual(inside, alone)
+        kernels = trace.slices(category="kernel")
+        self.assertEqual(len(kernels), 2 * alone)
+        self.assertGreaterEqual(gpu_losses(trace)["gpu_launches"], alone)
+        self.assertIn("GPU work is missing where torch.profiler ran", notes(trace))
+        # Cycles that are taken for nanoseconds would be off by a factor of two or more.
+        step_us = float(sum(kernel.duration for kernel in kernels)) / 2
+        for their_us in run.numbers("kernel_us"):
+            self.assertAlmostEqual(step_us / their_us, 1, delta=0.25)
+
+
 class Slowdown(Case):
     """Prints step times. They depend on the machine, so only the traces are checked."""
 
