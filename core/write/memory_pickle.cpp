@@ -69,7 +69,8 @@ void forEachSegment(const std::vector<MemoryBlock>& live, Visit visit) {
     for (auto other = first; other != sorted.end(); ++other) {
       if (!*other) continue;
       const MemoryBlock& block = **other;
-      if (block.space != extent.space || block.address >= end() || block.kind == Kind::Segment) break;
+      if (block.space != extent.space || block.address >= end() || block.kind == Kind::Segment)
+        break;
       if (block.kind != Kind::Pooled || block.address < firstFree) continue;
       joinSegments(extent, other, sorted.end());
       if (block.address + block.size > end()) continue;

@@ -14,16 +14,27 @@
 namespace autoprof {
 namespace {
 
+/// As in "train.py(12): main".
+bool isPythonFrame(const StackFrame& frame) {
+  return frame.name.find(".py(") != std::string::npos &&
+         frame.name.find("): ") != std::string::npos;
+}
+
 /// PyTorch's stacks are deep. A module's path names those around it, and users know `aten::linear`
-/// and not the `aten::empty` inside it.
+/// and not the `aten::empty` inside it. Of Python's frames, the innermost outside PyTorch counts.
 std::string ownerName(const MemorySnapshot& snapshot, StackId ranges) {
   const std::vector<StackFrame>& frames = snapshot.rangeStacks.at(ranges);
+  const auto caller = std::find_if(frames.begin(), frames.end(), [](const StackFrame& frame) {
+    return isPythonFrame(frame) && !startsWith(frame.name, "torch/");
+  });
   std::string name;
   std::string_view outer;
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    if (isPythonFrame(*frame) && frame.base() - 1 != caller) continue;
     std::string_view part = frame->name;
     if (startsWith(part, "aten::") && startsWith(outer, "aten::")) continue;
-    if (startsWith(outer, kAutogradPrefix) && outer.substr(kAutogradPrefix.size()) == part) continue;
+    if (startsWith(outer, kAutogradPrefix) && outer.substr(kAutogradPrefix.size()) == part)
+      continue;
     outer = part;
     if (startsWith(part, kModulePrefix)) name.clear();
     if (startsWith(part, kAutogradPrefix)) part.remove_prefix(kAutogradPrefix.size());
@@ -121,7 +132,8 @@ class MemorySummary {
     for (const Keeper& keeper : keepers) {
       size_t place = joined.size();
       if (!keeper.looksLikeLeak) {
-        place = places.try_emplace({keeper.space, ownerName(snapshot_, keeper.ranges)}, place).first->second;
+        place = places.try_emplace({keeper.space, ownerName(snapshot_, keeper.ranges)}, place)
+                    .first->second;
       }
       if (place == joined.size()) {
         joined.push_back(keeper);
@@ -184,7 +196,8 @@ class MemorySummary {
     std::map<std::string, size_t> places;
     for (const OwnerTotals& owner : totals.owners) {
       if (owner.*held <= 0) continue;
-      const auto [place, isNew] = places.emplace(ownerName(snapshot_, owner.ranges), holders.size());
+      const auto [place, isNew] =
+          places.emplace(ownerName(snapshot_, owner.ranges), holders.size());
       if (isNew) holders.push_back({place->first});
       holders[place->second].bytes += owner.*held;
     }

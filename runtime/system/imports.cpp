@@ -103,15 +103,15 @@ void* Imports::targetOf(const char* symbol, void* const* slot) const {
 }
 
 bool Imports::write(const std::vector<void**>& slots, void* address) const {
-  for (void** slot : slots) {
+  return std::all_of(slots.begin(), slots.end(), [&](void** slot) {
     const auto place = reinterpret_cast<uintptr_t>(slot);
     auto* page = reinterpret_cast<void*>(pageOf(place));
     const bool isProtected = readOnly_.contains(place);
     if (isProtected && mprotect(page, getpagesize(), PROT_READ | PROT_WRITE) != 0) return false;
     __atomic_store_n(slot, address, __ATOMIC_RELEASE);
     if (isProtected) mprotect(page, getpagesize(), PROT_READ);
-  }
-  return true;
+    return true;
+  });
 }
 
 }  // namespace autoprof

@@ -20,7 +20,8 @@ class Imports {
   bool has(const char* symbol) const { return !slotsOf(symbol).empty(); }
 
   /// From now on the library calls `replacement`, which may call `original`. That is set if it is
-  /// null. Other threads may be in the library meanwhile. Returns false if it has no such call, or the slot cannot be written.
+  /// null. Other threads may be in the library meanwhile. Returns false if it has no such call, or
+  /// the slot cannot be written.
   template <class Function>
   bool redirect(const char* symbol, Function* replacement, Function*& original) const {
     const std::vector<void**> slots = slotsOf(symbol);

@@ -1,5 +1,6 @@
 #include "report/memory_holders.h"
 
+#include "model/backward_ranges.h"
 #include "model/pytorch.h"
 
 namespace autoprof {
@@ -19,7 +20,7 @@ void AllocatorStacks::beginSlice(const Slice& slice) {
   std::vector<Allocator>& stack = stacks_[slice.thread->index];
   Allocator allocator = stack.empty() ? Allocator() : stack.back();
   const RangeType& type = *slice.type;
-  if (isModule(type)) {
+  if (isModule(type) || startsWith(type.name, kBackwardPrefix)) {
     allocator = {&type, nullptr};
   } else if (!isApiCall(type.category) && !isPythonFrame(type) &&
              !isDetailOf(type, allocator.range)) {

@@ -19,12 +19,19 @@ int64_t olderAtPeak(const SpaceUse& use, const std::vector<SpaceUse::Holder>& ho
   return older;
 }
 
-/// A model has many modules of one class, so "nn.Module: Linear_3" is shown as "Linear".
+bool isModulePath(const std::string& name) {
+  return name.find('.') != std::string::npos || (name[0] >= 'a' && name[0] <= 'z');
+}
+
+/// A model has many modules of one class, so "nn.Module: Linear_3" is shown as "Linear". A
+/// path, such as "h.0.ln_1", stays whole.
 std::string titleOf(const SpaceUse::Holder& holder) {
   if (holder.module.empty()) return holder.range.empty() ? "(outside all ranges)" : holder.range;
   std::string title = holder.module.substr(holder.module.find(' ') + 1);
   const size_t beforeNumber = title.find_last_not_of("0123456789");
-  if (beforeNumber != std::string::npos && title[beforeNumber] == '_') title.resize(beforeNumber);
+  if (!isModulePath(title) && beforeNumber != std::string::npos && title[beforeNumber] == '_') {
+    title.resize(beforeNumber);
+  }
   return holder.range.empty() ? title : title + " > " + holder.range;
 }
 

@@ -1,5 +1,5 @@
-// Kineto is the part of torch.profiler that uses CUPTI. CUPTI has one subscriber, one pair of buffer
-// callbacks and one clock for a process, so Kineto's calls come here and the two take turns.
+// Kineto is the part of torch.profiler that uses CUPTI. CUPTI has one subscriber, one pair of
+// buffer callbacks and one clock for a process, so Kineto's calls come here and the two take turns.
 #pragma once
 
 #include "sources/cuda/libraries.h"

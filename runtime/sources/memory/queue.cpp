@@ -140,7 +140,7 @@ void resetQueuesInChild() {
 
 void recordMemory(const MemoryChange& change) {
   const BriefLane brief(change.op == MemoryOp::Free || change.op == MemoryOp::FreeInCache ||
- change.op == MemoryOp::CacheTotals);
+                        change.op == MemoryOp::CacheTotals);
   Lane* lane = brief.get();
   if (!lane) return;
   if (!lane->memoryQueue) lane->memoryQueue = makeQueue();

@@ -24,9 +24,9 @@ enum class MemoryOp : uint8_t {
   CacheTotals,    ///< address: what a cache has allocated; size: reserved. One of the next follows.
   AllocateInCache,  ///< in a pool that does not report its segments
   FreeInCache,      ///< with the block's size
-  BeginStep,      ///< address: its key; size: its id
-  EndStep,        ///< size: its id
-  Context,        ///< address: the stream; size: the thread. Holds for the entries after it.
+  BeginStep,        ///< address: its key; size: its id
+  EndStep,          ///< size: its id
+  Context,          ///< address: the stream; size: the thread. Holds for the entries after it.
 };
 
 struct MemoryEntry {

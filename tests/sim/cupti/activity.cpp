@@ -37,7 +37,8 @@ CUPTI_FUNCTION(cuptiSetThreadIdType, 0, (CUpti_ActivityThreadIdType type)) {
   ADMIT("cuptiSetThreadIdType", Requires::LiveCupti);
   const bool system = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
   // A client cannot know of the kinds that another had enabled before it came.
-  if (tracing().anyEnabled() && tracing().hasEnabledSinceSubscribing && system != tracing().systemThreadIds)
+  if (tracing().anyEnabled() && tracing().hasEnabledSinceSubscribing &&
+      system != tracing().systemThreadIds)
     breach("the thread id type was changed while kinds were enabled");
   tracing().systemThreadIds = system;
   return CUPTI_SUCCESS;

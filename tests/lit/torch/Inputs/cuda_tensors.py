@@ -6,11 +6,10 @@ import pickle
 import sys
 from pathlib import Path
 
+import autoprof
 import torch
 import traces
 from torch.cuda import _memory_viz as viewer
-
-import autoprof
 
 FOLDER = Path(sys.argv[1])
 MIB = 1 << 20

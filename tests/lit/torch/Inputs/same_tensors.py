@@ -9,12 +9,11 @@ import sys
 from itertools import accumulate
 from pathlib import Path
 
+import autoprof
 import torch
 import traces
 import workloads
 from torch.cuda import _memory_viz as viewer
-
-import autoprof
 
 FOLDER = Path(sys.argv[1])
 

@@ -4,10 +4,9 @@ import sys
 import threading
 from pathlib import Path
 
+import autoprof
 import torch
 from torch import nn
-
-import autoprof
 
 FOLDER = Path(sys.argv[1])
 
@@ -38,13 +37,18 @@ def threads():
     with profile("threads", steps="2") as profiler:
         for step in range(4):
             if step == 0:
-                kept += [tensor(1000), tensor(2000)]
+                kept.extend([tensor(1000), tensor(2000)])
             if step == 2:
                 on_another_thread(lambda: kept.insert(0, tensor(3000)))
                 on_another_thread(kept.pop)
                 del kept[1]
                 tensor(4000).share_memory_()
             profiler.step()
+
+
+def python_stacks():
+    with profile("python", python_stacks=True):
+        return nn.functional.relu(torch.zeros(1000))
 
 
 def heap():
@@ -60,5 +64,5 @@ def exhaustion():
             print("PyTorch raised:", error)
 
 
-for case in (modules, threads, heap, exhaustion):
+for case in (modules, threads, python_stacks, heap, exhaustion):
     case()
