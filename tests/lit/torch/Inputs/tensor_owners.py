@@ -47,8 +47,11 @@ def threads():
 
 
 def python_stacks():
-    with profile("python", python_stacks=True):
+    def activate():
         return nn.functional.relu(torch.zeros(1000))
+
+    with profile("python", python_stacks=True):
+        activate()
 
 
 def heap():
