@@ -68,6 +68,13 @@ std::optional<Twin> twinAfter(LaneReader reader) {
   return Twin{entry.value, *parts};
 }
 
+/// Without the bridge, or without `shapes`, the twin may know more.
+void fillInFrom(const OperatorName& twin, Timeline::Opening& range) {
+  if (range.type->category == Category::Range && range.number == 0) range.number = twin.number();
+  if (!range.shapes && !twin.sizes.empty())
+    range.shapes = std::make_shared<const Shapes>(twin.shapes());
+}
+
 bool stepBeginsAfter(LaneReader reader) {
   return reader.advance() &&
          (reader.entry().tag == Tag::LooseStep || reader.entry().tag == Tag::ScopedStep);
@@ -93,10 +100,7 @@ uint64_t TorchDecoder::open(const LaneReader& reader, Timeline::Row& threadRow, 
   Timeline::Opening range{
       &timeline_.types().intern(entry.text, isAnnotation ? Category::Annotation : Category::Range),
       key, isAnnotation ? 0 : call.sequence + 1, shapesOf(entry.secondText)};
-  if (twin && !isAnnotation && range.number == 0) range.number = twin->parts.number();
-  if (twin && !range.shapes && !twin->parts.sizes.empty()) {
-    range.shapes = std::make_shared<const Shapes>(twin->parts.shapes());
-  }
+  if (twin) fillInFrom(twin->parts, range);
 
   Timeline::Row* row = &threadRow;
   // What its thread does meanwhile is no part of it.

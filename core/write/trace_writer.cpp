@@ -220,18 +220,21 @@ void TraceWriter::writeSequence(const Slice& slice, const TypeText& type,
 
 void TraceWriter::writeShapes(const Shapes& parameters) {
   writeList(out_, R"(,"Input Dims":[)", parameters, "]", [&](const Parameter& parameter) {
-    if (isTensorList(parameter)) return out_.write(parameter.value);
-    writeList(out_, "[", parameter.dims, "]", [&](int64_t dim) { out_.write(dim); });
+    if (isTensorList(parameter)) {
+      out_.write(parameter.value);
+    } else {
+      writeList(out_, "[", parameter.dims, "]", [&](int64_t dim) { out_.write(dim); });
+    }
   });
   writeList(out_, R"(,"Input type":[)", parameters, "]",
             [&](const Parameter& parameter) { out_.write(Quoted{parameter.type}); });
   writeList(out_, R"(,"Input names":[)", parameters, "]",
             [&](const Parameter& parameter) { out_.write(Quoted{parameter.name}); });
   writeList(out_, R"(,"Concrete Inputs":[)", parameters, "]", [&](const Parameter& parameter) {
-    if (isTensorList(parameter)) return out_.write(R"("")");
+    const std::string_view value = isTensorList(parameter) ? std::string_view() : parameter.value;
     // Its empty dimensions alone would look like those of a parameter that has none.
     const bool hasRankZero = parameter.hasDims && parameter.dims.empty() && parameter.value.empty();
-    out_.write(Quoted{hasRankZero ? std::string_view("[]") : parameter.value});
+    out_.write(Quoted{hasRankZero ? std::string_view("[]") : value});
   });
 }
 
@@ -291,7 +294,10 @@ void TraceWriter::writeBackwardLink(const Flow& flow) {
 }
 
 void TraceWriter::flow(const Flow& flow) {
-  if (flow.id & kBackwardLinkBit) return writeBackwardLink(flow);
+  if (flow.id & kBackwardLinkBit) {
+    writeBackwardLink(flow);
+    return;
+  }
   const auto writeEnd = [&](const Flow::End& end, std::string_view phase) {
     const std::string& place = textOf(*end.thread).place;
     // Perfetto ties an end to the slice that began last, even if that is over. This is that slice.

@@ -86,7 +86,10 @@ class InputPacker {
   }
 
   void addTensor(const at::TensorBase& tensor) {
-    if (!hasSizes(tensor)) return put(torchInputHead(TorchInput::Other, 0));
+    if (!hasSizes(tensor)) {
+      put(torchInputHead(TorchInput::Other, 0));
+      return;
+    }
     // A subclass's `sizes` may run Python, and with it more operators.
     const c10::IntArrayRef sizes = tensor.unsafeGetTensorImpl()->sizes_default();
     put(torchInputHead(TorchInput::Tensor, sizes.size(), siteOfDtype(tensor.dtype())));
@@ -125,8 +128,9 @@ size_t describe(const void* recordFunction, bool wantsInputs, uint64_t* words, s
   const auto& function = *static_cast<const at::RecordFunction*>(recordFunction);
   wantsInputs = wantsInputs && function.needsInputs() && !function.inputs().empty();
   if (function.seqNr() < 0 && !wantsInputs) return 0;
-  const TorchCall call{function.seqNr(), static_cast<uint32_t>(function.threadId()),
-                       static_cast<uint32_t>(function.forwardThreadId())};
+  const TorchCall call{.sequence = function.seqNr(),
+                       .thread = static_cast<uint32_t>(function.threadId()),
+                       .forwardThread = static_cast<uint32_t>(function.forwardThreadId())};
   std::memcpy(words, &call, sizeof call);
   InputPacker packer(words + sizeof call / sizeof *words, words + capacity);
   try {
@@ -171,7 +175,8 @@ bool headersMatchLibrary() {
 
 extern "C" [[gnu::visibility("default")]] const BridgeOperators* autoprof_bridge_operators(
     InternName* intern) {
-  static constexpr BridgeOperators kOperators{describe, addCallbackWithInputs};
+  static constexpr BridgeOperators kOperators{.describe = describe,
+                                              .addCallbackWithInputs = addCallbackWithInputs};
   internName = intern;
   return headersMatchLibrary() ? &kOperators : nullptr;
 }
