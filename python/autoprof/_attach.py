@@ -18,7 +18,11 @@ def attach() -> None:
 def _finish_script() -> None:
     data = sys.modules.get("torch.utils.data")
     is_loader = bool(data and data.get_worker_info())
-    _native.finish_script(hasattr(sys, "last_value"), is_loader)
+    error = getattr(sys, "last_value", None)
+    _native.finish_script(error is not None, is_loader)
+    # After this error Python ends itself with SIGINT, and so runs no exit handler of C's.
+    if isinstance(error, KeyboardInterrupt) and not hasattr(sys, "ps1"):
+        _native.finish()
 
 
 after_import("torch", attach)
