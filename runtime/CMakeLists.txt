@@ -50,12 +50,14 @@ endforeach()
 autoprof_add_runtime(autoprof_rt ${sources})
 
 # It brings the runtime with it, so that preloading it is enough for any program.
-add_library(autoprof_heap SHARED sources/heap/malloc_family.cpp sources/heap/new_delete.cpp)
+add_library(autoprof_heap SHARED
+  sources/heap/cxx_library.cpp sources/heap/finally.c sources/heap/malloc_family.cpp
+  sources/heap/new_delete.cpp)
 target_include_directories(autoprof_heap PRIVATE .)
-target_compile_options(autoprof_heap PRIVATE -fno-builtin -fsized-deallocation)
-# Otherwise noexcept keeps an idle malloc from being a test and a jump.
-set_property(SOURCE sources/heap/malloc_family.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-exceptions)
-target_link_libraries(autoprof_heap PRIVATE autoprof_rt ${CMAKE_DL_LIBS})
+# It needs no C++ library, for the reason in cxx_library.h, but the host's exceptions pass through it.
+target_compile_options(autoprof_heap PRIVATE -fno-builtin -funwind-tables
+  "$<IF:$<COMPILE_LANGUAGE:C>,-fexceptions,-fno-exceptions;-fsized-deallocation>")
+target_link_libraries(autoprof_heap PRIVATE autoprof_rt ${CMAKE_DL_LIBS} -Wl,--as-needed)
 target_link_options(autoprof_heap PRIVATE LINKER:--no-as-needed LINKER:-z,now)
 set_target_properties(autoprof_heap PROPERTIES INSTALL_RPATH $ORIGIN)
 

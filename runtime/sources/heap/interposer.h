@@ -5,6 +5,7 @@
 
 #include <atomic>
 
+#include "sources/heap/cxx_library.h"
 #include "sources/heap/hooks.h"
 
 #define AUTOPROF_EXPORT __attribute__((visibility("default")))
@@ -52,7 +53,15 @@ class Next<Symbol, Result(Arguments...)> {
     static __thread volatile bool isLookingUp __attribute__((tls_model("initial-exec")));
     if (isLookingUp) return false;
     isLookingUp = true;
-    function = reinterpret_cast<Pointer>(dlsym(RTLD_NEXT, Symbol));
+    if (void* next = dlsym(RTLD_NEXT, Symbol)) {
+      function = reinterpret_cast<Pointer>(next);
+    } else {
+      // The first call takes the error, which is not the host's, and the second frees its text.
+      dlerror();
+      dlerror();
+      function = bindAndCall;
+      awaitCxxLibrary(bind);
+    }
     isLookingUp = false;
     return true;
   }
@@ -62,6 +71,13 @@ class Next<Symbol, Result(Arguments...)> {
 
   static Result lookUpAndCall(Arguments... arguments) {
     return lookUp() ? call(arguments...) : Result();
+  }
+
+  static void bind(void* library) { function = reinterpret_cast<Pointer>(dlsym(library, Symbol)); }
+
+  static Result bindAndCall(Arguments... arguments) {
+    bindCxxLibrary();
+    return call(arguments...);
   }
 
   static inline std::atomic<Pointer> function{lookUpAndCall};

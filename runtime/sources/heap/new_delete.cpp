@@ -2,48 +2,50 @@
 #include <new>
 #include <utility>
 
+#include "sources/heap/finally.h"
 #include "sources/heap/interposer.h"
 
 namespace autoprof::heap {
 namespace {
 
-/// Scopes nest, as one form of `new` calls another, and a new-handler may call any.
-class Asking {
- public:
-  explicit Asking(size_t size, std::nothrow_t /*tag*/ = std::nothrow)
-      : outer_(std::exchange(asked, {size, size == 0 ? 1U : 0U})) {}
-  Asking(size_t size, std::align_val_t alignment, std::nothrow_t /*tag*/ = std::nothrow)
-      : outer_(std::exchange(asked, {size, static_cast<size_t>(alignment)})) {}
-  Asking(const Asking&) = delete;
-  Asking& operator=(const Asking&) = delete;
-  ~Asking() { asked = outer_; }
+Asked askedFor(size_t size, std::nothrow_t /*tag*/ = std::nothrow_t()) {
+  return {size, size == 0 ? 1U : 0U};
+}
 
- private:
-  Asked outer_;
-};
+Asked askedFor(size_t size, std::align_val_t alignment, std::nothrow_t /*tag*/ = std::nothrow_t()) {
+  return {size, static_cast<size_t>(alignment)};
+}
+
+template <class Body, class Cleanup>
+void tryFinally(const Body& body, const Cleanup& cleanup) {
+  using Both = std::pair<const Body&, const Cleanup&>;
+  Both both(body, cleanup);
+  autoprofTryFinally([](void* context) { static_cast<Both*>(context)->first(); },
+                     [](void* context) { static_cast<Both*>(context)->second(); }, &both);
+}
 
 template <const char* Symbol, class... Extras>
 [[gnu::noinline]] void* newAndReport(const HeapHooks& to, size_t size, Extras... extras) {
-  const Asking asking(size, extras...);
+  // Calls nest, as one form of `new` calls another, and a new-handler may call any.
+  const Asked outer = std::exchange(asked, askedFor(size, extras...));
   lastReport.allocated = nullptr;
   lastReport.failed = false;
-  const auto reportFailure = [&] {
-    if (!lastReport.failed) to.failed(size);
-    lastReport.failed = true;
+  void* block = nullptr;
+  const auto allocate = [&] {
+    block = Next<Symbol, void*(size_t, Extras...)>::call(size, extras...);
   };
-  try {
-    void* block = Next<Symbol, void*(size_t, Extras...)>::call(size, extras...);
+  tryFinally(allocate, [&] {
     if (!block) {
-      reportFailure();
-    } else if (block != lastReport.allocated) {
-      to.allocated(block, size);
-      lastReport.allocated = block;
+      if (!lastReport.failed) to.failed(size);
+      lastReport.failed = true;
     }
-    return block;
-  } catch (const std::bad_alloc&) {
-    reportFailure();
-    throw;
+    asked = outer;
+  });
+  if (block && block != lastReport.allocated) {
+    to.allocated(block, size);
+    lastReport.allocated = block;
   }
+  return block;
 }
 
 template <const char* Symbol, class... Extras>
