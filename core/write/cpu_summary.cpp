@@ -1,6 +1,7 @@
 #include "write/cpu_summary.h"
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 #include <tuple>
 
@@ -30,10 +31,27 @@ size_t operatorLength(std::string_view name) {
   return std::min(name.find_first_not_of("<>=- ", kOperator.size()), name.size());
 }
 
+/// The demangler refuses names of over 1,024 characters, as PyTorch's kernels have. Their leading
+/// scopes are each a length and that many characters.
+std::string leadingScopes(std::string_view mangled) {
+  std::string text;
+  size_t place = mangled.find_first_of("123456789");
+  while (place < mangled.size()) {
+    size_t length = 0;
+    const char* end = mangled.data() + mangled.size();
+    const auto [scope, error] = std::from_chars(mangled.data() + place, end, length);
+    if (error != std::errc() || length > static_cast<size_t>(end - scope)) break;
+    text.append(text.empty() ? "" : "::").append(scope, length);
+    place = scope - mangled.data() + length;
+  }
+  return text + "...";
+}
+
 /// A long C++ name loses its return type, template arguments and parameters.
 std::string shortName(std::string_view name) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   if (name.size() <= TextTable::kLongName) return std::string(name);
+  if (startsWith(name, "_Z")) return leadingScopes(name);
   std::string text;
   int depth = 0;
   while (!name.empty()) {
@@ -77,20 +95,26 @@ std::string rowTitle(const Profile& profile, const Profile::Range& range) {
   return range.category == Category::Step ? stepTitle(profile.info(), range.name) : range.name;
 }
 
-/// Without privileges, the kernel gives no samples of its own code. Very short threads have none
-/// either.
-void addUnsampledTime(const Profile& profile, HotRow& all) {
+/// Zero if it is unknown.
+Nanos samplePeriod(const Profile& profile) {
   const auto rate = profile.info().options.find("sample_hz");
   const int64_t hertz =
       rate == profile.info().options.end() ? 0 : parseInteger(rate->second).value_or(0);
-  if (hertz <= 0) return;
+  return hertz > 0 ? 1'000'000'000 / hertz : 0;
+}
+
+/// Without privileges, the kernel gives no samples of its own code. Very short threads have none
+/// either.
+void addUnsampledTime(const Profile& profile, HotRow& all) {
+  const Nanos period = samplePeriod(profile);
+  if (period == 0) return;
   std::map<const Profile::Range*, Nanos> sampled;
   for (const auto& [place, time] : profile.samples()) {
     if (!place.isBesideStep) sampled[place.range] += time;
   }
   const auto add = [&](const std::string& title, Nanos running, Nanos seen) {
     const Nanos missed = running - seen;
-    if (missed < kFewestSamples * 1'000'000'000 / hertz || missed < running / 20) return;
+    if (missed < kFewestSamples * period || missed < running / 20) return;
     HotRow& row = all.parts[title];
     row.parts["(in the kernel, or not sampled)"].time += missed;
     row.time += missed;
@@ -123,7 +147,8 @@ HotRow hotRowsOf(const Profile& profile) {
 std::string renderHotSpots(const Profile& profile, const TextTable::Layout& layout) {
   const HotRow all = hotRowsOf(profile);
   const bool showsAll = layout.rowLimit == SIZE_MAX;
-  Nanos least = showsAll ? 0 : all.time / kPartsOfWhole;
+  // A single sample is chance, and does not make a spot hot.
+  Nanos least = showsAll ? 0 : std::max(all.time / kPartsOfWhole, samplePeriod(profile) * 3 / 2);
   // The limit is on functions, and the largest of all ranges get the rows.
   std::vector<Nanos> times;
   for (const auto& [name, range] : all.parts) {

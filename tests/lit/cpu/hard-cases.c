@@ -23,6 +23,12 @@
 // STRIPPED:      stripped, no symbols
 // STRIPPED-NEXT: stripped+0x
 //
+// A name that is too long to demangle does not widen the table.
+// RUN: objcopy --strip-debug --redefine-sym inParent=_ZN3c106kernelI$(printf 'Pi%%.0s' {1..600})EEvv program long
+// RUN: env AUTOPROF_DIR=mangled ./long work
+// RUN: %autoprof report mangled | FileCheck %s --check-prefix=MANGLED
+// MANGLED: {{^}} c10::kernel... {{.*}} ms
+//
 // RUN: cp program replaced && cp first.so other && env AUTOPROF_DIR=stale ./replaced replace
 // RUN: %autoprof report stale | FileCheck %s --check-prefix=REPLACED
 // REPLACED: replaced, no symbols
