@@ -13,8 +13,10 @@ find_program(AUTOPROF_NVCC nvcc HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA
              PATHS /usr/local/cuda PATH_SUFFIXES bin)
 set(toolkits ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH})
 if(SKBUILD)
-  # pip has installed the headers that pyproject.toml asks for into one of these.
+  # pip has installed the headers that pyproject.toml asks for into the last of these. The
+  # user's own environment comes earlier, and may have some headers of another version.
   list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13 OUTPUT_VARIABLE wheels)
+  list(REVERSE wheels)
   list(PREPEND toolkits ${wheels})
 endif()
 if(AUTOPROF_NVCC)
