@@ -62,10 +62,15 @@ def judge_tables(bench, runs):
     )
 
 
+def middle_run(bench, python, who):
+    runs = [run_job(bench, python, "table", who) for _ in range(3)]
+    return sorted(runs, key=lambda run: run["seconds"])[1]
+
+
 def measure(bench, python):
     times = run_job(bench, python, "times", bench.repeats)
     judge_steps(bench, times["steps"])
     waiting = 100 * (statistics.median(times["waiting"]) - 1)
     bench.judge("operators: % slower outside a window", waiting, "<", 0.5)
     judge_ranges(bench, times["ranges"])
-    judge_tables(bench, {who: run_job(bench, python, "table", who) for who in (THEIRS, OURS)})
+    judge_tables(bench, {who: middle_run(bench, python, who) for who in (THEIRS, OURS)})
