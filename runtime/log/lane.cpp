@@ -9,8 +9,7 @@ namespace {
 
 constexpr size_t kContextWords = wordsWithBody(0);
 
-std::string_view withinLimit(std::string_view text) {
-  if (text.size() <= kLongestText) return text;
+[[gnu::cold]] std::string_view cutToLimit(std::string_view text) {
   countLoss(Loss::TextCut);
   // The cut goes before a character of UTF-8, not through it.
   for (size_t back = 1; back < 4; ++back) {
@@ -18,6 +17,10 @@ std::string_view withinLimit(std::string_view text) {
       return text.substr(0, kLongestText - back);
   }
   return text.substr(0, kLongestText);
+}
+
+std::string_view withinLimit(std::string_view text) {
+  return text.size() <= kLongestText ? text : cutToLimit(text);
 }
 
 }  // namespace
