@@ -16,14 +16,16 @@ class Rounds:
     """Finds the optimizer whose step ends an iteration. Optimizers are known by their ids."""
 
     def __init__(self) -> None:
-        self._alive: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
+        # A WeakValueDictionary could not be read while another thread makes an optimizer.
+        self._alive: dict[int, object] = {}
         self._stepped: set[int] = set()
         self._latest = 0
         self._last_of_round = 0
         self._iterations = 1
 
     def add(self, optimizer: object) -> None:
-        self._alive[id(optimizer)] = optimizer
+        forget = functools.partial(self._alive.pop, id(optimizer))
+        self._alive[id(optimizer)] = weakref.ref(optimizer, forget)
         # One that is gone may have had this id.
         self._stepped.discard(id(optimizer))
         if self._last_of_round == id(optimizer):
@@ -43,7 +45,7 @@ class Rounds:
             self._iterations += 1
         self._stepped.add(optimizer)
         self._latest = optimizer
-        if optimizer != self._last_of_round and not self._stepped.issuperset(self._alive):
+        if optimizer != self._last_of_round and not self._alive.keys() <= self._stepped:
             return 0
         self._last_of_round = optimizer
         self._stepped.clear()
@@ -101,12 +103,12 @@ def _ending_step(step: Callable[..., Any], position: int) -> Callable[..., Any]:
             return step(*args, **kwargs)
         optimizer = args[position] if position < len(args) else kwargs.get("optimizer")
         has_stepped = False
-        _native.call_unseen(_enter, optimizer)
+        _native.call_unasked(_enter, optimizer)
         try:
             result = step(*args, **kwargs)
             has_stepped = True
         finally:
-            _native.call_unseen(_leave, optimizer, has_stepped)
+            _native.call_unasked(_leave, optimizer, has_stepped)
         return result
 
     vars(step_and_end)["_autoprof_ends_step"] = True
@@ -155,7 +157,7 @@ def install() -> None:
     def patch_and_adopt(optimizer: object) -> None:
         patch(optimizer)
         if not is_traced():
-            _native.call_unseen(_adopt, optimizer)
+            _native.call_unasked(_adopt, optimizer)
 
     torch.optim.Optimizer._patch_step_function = patch_and_adopt
     # It leaves out the optimizer's step when a gradient overflows. It moved in PyTorch 2.3.

@@ -109,8 +109,9 @@ bool followDemand(bool evenIfSame) {
 }
 
 void onDemandChanged() {
-  // A forked child's interpreter is not yet in order when the runtime starts again.
-  if (watchingProcess != getpid() || isFollowPending.exchange(true)) return;
+  // A forked child's interpreter is not yet in order when the runtime starts again. And it may be
+  // gone without a word, as an exit handler that another has registered is never run.
+  if (watchingProcess != getpid() || !Py_IsInitialized() || isFollowPending.exchange(true)) return;
   const auto onMainThread = [](void* /*context*/) {
     isFollowPending = false;
     return followDemand(false) ? 0 : -1;
@@ -180,10 +181,11 @@ PyObject* setCompilerSwitch(PyObject* /*module*/, PyObject* function) {
   Py_RETURN_NONE;
 }
 
-PyObject* callUnseenFromPython(PyObject* /*module*/, PyObject* arguments) {
+PyObject* callUnaskedFromPython(PyObject* /*module*/, PyObject* arguments) {
   PyObject* function = PyTuple_GetItem(arguments, 0);
   if (!function) return nullptr;
-  return callUnseen(function, Reference(PyTuple_GetSlice(arguments, 1, PY_SSIZE_T_MAX)));
+  const Reference rest(PyTuple_GetSlice(arguments, 1, PY_SSIZE_T_MAX));
+  return callUnasked(function, rest) ? Py_NewRef(Py_None) : nullptr;
 }
 
 PyObject* callStarted(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
@@ -206,7 +208,7 @@ PyMethodDef functions[] = {
     {"follow_calls", followCalls, METH_NOARGS, nullptr},
     {"record_calls", recordCalls, METH_VARARGS, nullptr},
     {"set_compiler_switch", setCompilerSwitch, METH_O, nullptr},
-    {"call_unseen", callUnseenFromPython, METH_VARARGS, nullptr},
+    {"call_unasked", callUnaskedFromPython, METH_VARARGS, nullptr},
     {"call_started", asMethod(callStarted), METH_FASTCALL, nullptr},
     {"call_ended", asMethod(callEnded), METH_FASTCALL, nullptr},
     {},

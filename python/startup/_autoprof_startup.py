@@ -5,6 +5,7 @@ Importing the package loads the runtime, so until then this uses none of it but 
 
 import os
 import sys
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
@@ -78,10 +79,7 @@ def _module_being_run() -> str:
 
 
 def _on_torch() -> None:
-    if _may_be_helper():
-        _attach_at_first_model()
-    else:
-        _attach()
+    _or_say_why(_attach_at_first_model if _may_be_helper() else _attach)
 
 
 def _attach_at_first_model() -> None:
@@ -105,7 +103,7 @@ def _attach_at_first_model() -> None:
             for other, other_name in methods:
                 if other_name in originals:
                     setattr(other, other_name, originals[other_name])
-            _attach()
+            _or_say_why(_attach)
             return getattr(owner, name)(*args, **kwargs)
 
         setattr(owner, name, method)
@@ -116,10 +114,15 @@ def _attach_at_first_model() -> None:
 
 
 def _attach() -> None:
-    try:
-        from autoprof._script import attach_script
+    from autoprof._script import attach_script
 
-        attach_script()
+    attach_script()
+
+
+def _or_say_why(attach: Callable[[], None]) -> None:
+    """It runs inside the script's own code, which must not get its errors."""
+    try:
+        attach()
     except Exception as error:
         is_other = getattr(error, "name", None) == "autoprof._script"
         reason = "another package is called autoprof; uninstall it" if is_other else repr(error)
