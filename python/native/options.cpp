@@ -54,17 +54,12 @@ PyObject* setRank(PyObject* /*module*/, PyObject* arguments) {
   Py_RETURN_NONE;
 }
 
-PyObject* hasRank(PyObject* /*module*/, PyObject* /*none*/) {
-  return PyBool_FromLong(autoprof_binding_has_rank());
-}
-
 PyMethodDef functions[] = {
     {"set_options", setOptions, METH_O, nullptr},
     {"check_options", checkOptions, METH_O, nullptr},
     {"get_option", getOption, METH_O, nullptr},
     {"set_metadata", setMetadata, METH_VARARGS, nullptr},
     {"set_rank", setRank, METH_VARARGS, nullptr},
-    {"has_rank", hasRank, METH_NOARGS, nullptr},
     {},
 };
 

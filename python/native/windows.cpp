@@ -59,6 +59,11 @@ PyObject* profileBegin(PyObject* /*module*/, PyObject* arguments) {
   });
   if (raiseIfAny(error)) return nullptr;
   if (!profile) Py_RETURN_NONE;
+  // Ctrl-C may have come as the bridge was compiled. Raised any later, it would lose the handle.
+  if (PyErr_CheckSignals() != 0) {
+    withoutGil([&] { autoprof_binding_profile_end(profile, false); });
+    return nullptr;
+  }
   return Py_BuildValue("NK", PyCapsule_New(profile, kProfile, nullptr),
                        static_cast<unsigned long long>(autoprof_binding_profile_number(profile)));
 }
@@ -135,11 +140,6 @@ PyObject* attachTorch(PyObject* /*module*/, PyObject* /*none*/) {
   Py_RETURN_NONE;
 }
 
-PyObject* finish(PyObject* /*module*/, PyObject* /*none*/) {
-  withoutGil(autoprof_binding_finish);
-  Py_RETURN_NONE;
-}
-
 struct SavedFile {
   std::string path;
   size_t index;
@@ -180,7 +180,6 @@ PyMethodDef functions[] = {
     {"capture_end", captureEnd, METH_O, nullptr},
     {"flush", flush, METH_NOARGS, nullptr},
     {"attach_torch", attachTorch, METH_NOARGS, nullptr},
-    {"finish", finish, METH_NOARGS, nullptr},
     {"take_saved", takeSaved, METH_NOARGS, nullptr},
     {},
 };

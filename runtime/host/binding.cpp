@@ -90,10 +90,6 @@ const char* autoprof_binding_get_option(const char* name, Error* error) {
   return *error->text == '\0' ? autoprof_get_option(name) : nullptr;
 }
 
-bool autoprof_binding_has_rank() {
-  return guarded([] { return Profiler::get().settings()->hasRank; });
-}
-
 void autoprof_binding_range_push(const char* name, size_t size) {
   guardedBriefly([&] { pushRange(kOwnDomain, {name, size}); });
 }
@@ -236,10 +232,6 @@ bool autoprof_binding_flush(int milliseconds) {
     }
     return finisher.isBusy();
   });
-}
-
-void autoprof_binding_finish() {
-  guarded([] { Profiler::get().finishAtExit(); });
 }
 
 void autoprof_binding_take_saved(binding::FileVisitor visit, void* context) {

@@ -45,8 +45,6 @@ bool autoprof_binding_check_options(autoprof::binding::Pairs options,
                                     autoprof::binding::Error* error);
 /// Null for an unknown name.
 const char* autoprof_binding_get_option(const char* name, autoprof::binding::Error* error);
-/// Whether a launcher or the program has given the rank.
-bool autoprof_binding_has_rank();
 
 void autoprof_binding_range_push(const char* name, size_t size);
 /// Ends the thread's innermost pushed range of this name, whatever is open inside it.
@@ -97,8 +95,6 @@ void autoprof_binding_capture_free(autoprof::binding::Capture* capture);
 
 /// As autoprof_flush, but returns false if the work is not done after about this long.
 bool autoprof_binding_flush(int milliseconds);
-/// Saves the open windows as exit would, while the interpreter can still hear of them.
-void autoprof_binding_finish();
 
 // See windows/saved_files.h.
 void autoprof_binding_take_saved(autoprof::binding::FileVisitor visit, void* context);

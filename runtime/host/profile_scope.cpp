@@ -51,7 +51,6 @@ void restoreKeys(Map& current, const Map& changed, const Map& outer) {
 ProfileScope::ProfileScope(Profiler& profiler, Request request)
     : profiler_(profiler),
       number_(++lastNumber),
-      process_(getpid()),
       request_(std::move(request)),
       outer_(profiler.settings()) {
   OptionTexts options;
@@ -120,6 +119,7 @@ bool ProfileScope::recordsItself(const Settings& settings) const {
 }
 
 void ProfileScope::start(bool beginsStep) {
+  startedIn_ = getpid();
   {
     const LockedWindows windows = profiler_.lockWindows();
     const Settings& settings = windows->settings();
@@ -137,7 +137,7 @@ void ProfileScope::end(bool hasFailed) {
   {
     const LockedWindows windows = profiler_.lockWindows();
     // A forked child was asked for nothing itself.
-    if (getpid() == process_) explain();
+    if (getpid() == startedIn_) explain();
     windows->remove(ownWindow_, Disposition::Save);
     profiler_.clients_->endSchedules(Disposition::Save);
     windows->setStepsUnsure(false);

@@ -38,7 +38,7 @@ class ProfileScope {
 
   Profiler& profiler_;
   const uint64_t number_;
-  const pid_t process_;
+  pid_t startedIn_ = 0;
   Request request_;
   std::shared_ptr<const Settings> outer_;
   std::map<StepKind*, StepCounter::State> outerCounters_;
