@@ -40,11 +40,11 @@ std::vector<std::string> namesIn(const std::string& folder) {
   return names;
 }
 
-/// It changes when the file does.
+/// It changes when the file does. Archives, such as the layers of an image, keep whole seconds only.
 std::string stampOf(const std::string& path) {
   struct stat status{};
   stat(path.c_str(), &status);
-  return format("{} {} {}\n", path, status.st_size, modificationTime(path.c_str()));
+  return format("{} {} {}\n", path, status.st_size, status.st_mtime);
 }
 
 /// As the shell would find it. Empty if there is none.

@@ -39,13 +39,15 @@ std::string digestOf(const std::string& text) {
 
 struct Cache {
   std::string folder;
-  /// Others may make files beside it, so it counts only if it is this user's alone.
-  bool isInSharedPlace;
+  bool mustBePrivate;
 
+  /// Where anyone may make files, as in /tmp, it counts only if it is this user's or root's alone.
   bool isTrusted() const {
     struct stat status{};
-    return !isInSharedPlace || (lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-                                status.st_uid == geteuid() && (status.st_mode & 022U) == 0);
+    if (stat(folderOf(folder).c_str(), &status) != 0) return false;
+    if (!mustBePrivate && (status.st_mode & S_IWOTH) == 0) return true;
+    return lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+           (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & 022U) == 0;
   }
   bool makeWritable() const {
     return makeFolders(folder, 0700) && access(folder.c_str(), W_OK | X_OK) == 0 && isTrusted();

@@ -97,3 +97,11 @@ expect_shapes(**homeless)
 # A library that others could have put there is not loaded.
 fallback.chmod(0o777)
 expect_names("cannot be written; set XDG_CACHE_HOME", **homeless)
+
+# The same holds for a cache that the user has put where anyone may write, as in /tmp.
+shared = HERE / "shared"
+shared.mkdir()
+shared.chmod(0o1777)
+expect_shapes(XDG_CACHE_HOME=shared, CXX=copying)
+(shared / "autoprof").chmod(0o777)
+expect_names("cannot be written; set XDG_CACHE_HOME", XDG_CACHE_HOME=shared, CXX=copying)
