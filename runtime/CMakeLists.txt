@@ -30,7 +30,7 @@ add_library(autoprof_host OBJECT
   host/idle_steps.cpp host/lifecycle.cpp host/log_backend.cpp host/open_steps.cpp
   host/process_options.cpp host/profiler.cpp host/signal_handlers.cpp host/configured_clients.cpp
   host/attribute_api.cpp host/own_malloc.cpp host/steps.cpp host/tool_backend.cpp
-  host/binding.cpp host/profile_scope.cpp host/profile_steps.cpp
+  host/binding.cpp host/earlier_modules.cpp host/profile_scope.cpp host/profile_steps.cpp
   host/optimizer_steps.cpp host/unended_step.cpp windows/saved_files.cpp
   host/control/connection.cpp host/control/control_server.cpp host/control/listeners.cpp
   host/control/remote_capture.cpp)

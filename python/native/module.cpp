@@ -1,6 +1,7 @@
 #include "native/module.h"
 
 #include "host/binding.h"
+#include "native/arguments.h"
 
 namespace autoprof::python {
 namespace {
@@ -19,6 +20,7 @@ int fill(PyObject* module) {
   for (const auto add : kParts) {
     if (!add(module)) return -1;
   }
+  withoutGil(autoprof_binding_attach_earlier_modules);
   PyObject* path = PyUnicode_DecodeFSDefault(autoprof_binding_runtime_path());
   const int status = PyModule_AddObjectRef(module, "runtime_path", path);
   Py_XDECREF(path);

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "format/python_domains.h"
+#include "host/earlier_modules.h"
 #include "host/optimizer_steps.h"
 #include "host/profile_scope.h"
 #include "host/profile_steps.h"
@@ -70,6 +71,10 @@ using binding::Pairs;
 
 const char* autoprof_binding_runtime_path() {
   return runtimeLibraryPath();
+}
+
+void autoprof_binding_attach_earlier_modules() {
+  guarded(attachEarlierModules);
 }
 
 bool autoprof_binding_set_options(Pairs options, Error* error) {

@@ -36,6 +36,8 @@ extern "C" {
 
 /// Absolute, or empty if it is unknown.
 const char* autoprof_binding_runtime_path();
+/// See host/earlier_modules.h.
+void autoprof_binding_attach_earlier_modules();
 
 /// All change or none does.
 bool autoprof_binding_set_options(autoprof::binding::Pairs options,

@@ -74,6 +74,15 @@ void removeModule(autoprof_module& module) {
   setFlag(module.steps_on, false);
 }
 
+bool hasModuleIn(uintptr_t begin, uintptr_t end) {
+  const std::lock_guard lock(modulesMutex);
+  for (const ModuleSlot* slot = modules; slot; slot = slot->next) {
+    const auto address = reinterpret_cast<uintptr_t>(slot->module);
+    if (address >= begin && address < end) return true;
+  }
+  return false;
+}
+
 void resetSwitchesInChild() {
   modulesMutex.resetInChild();
   ++forks;

@@ -35,6 +35,8 @@ inline bool isOn(Switch which) {
 /// The module's hooks must be filled in already.
 void addModule(autoprof_module& module);
 void removeModule(autoprof_module& module);
+/// Whether one of those lies between these addresses.
+bool hasModuleIn(uintptr_t begin, uintptr_t end);
 
 /// Turns every switch off. The parent's demands no longer count.
 void resetSwitchesInChild();
