@@ -140,6 +140,11 @@ PyObject* attachTorch(PyObject* /*module*/, PyObject* /*none*/) {
   Py_RETURN_NONE;
 }
 
+PyObject* finish(PyObject* /*module*/, PyObject* /*none*/) {
+  withoutGil(autoprof_binding_finish);
+  Py_RETURN_NONE;
+}
+
 struct SavedFile {
   std::string path;
   size_t index;
@@ -180,6 +185,7 @@ PyMethodDef functions[] = {
     {"capture_end", captureEnd, METH_O, nullptr},
     {"flush", flush, METH_NOARGS, nullptr},
     {"attach_torch", attachTorch, METH_NOARGS, nullptr},
+    {"finish", finish, METH_NOARGS, nullptr},
     {"take_saved", takeSaved, METH_NOARGS, nullptr},
     {},
 };

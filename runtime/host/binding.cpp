@@ -239,6 +239,10 @@ bool autoprof_binding_flush(int milliseconds) {
   });
 }
 
+void autoprof_binding_finish() {
+  guarded([] { Profiler::get().finishAtExit(); });
+}
+
 void autoprof_binding_take_saved(binding::FileVisitor visit, void* context) {
   guarded([&] {
     for (const SavedFiles& files : takeSavedFiles()) {

@@ -97,6 +97,8 @@ void autoprof_binding_capture_free(autoprof::binding::Capture* capture);
 
 /// As autoprof_flush, but returns false if the work is not done after about this long.
 bool autoprof_binding_flush(int milliseconds);
+/// Saves the open windows as exit would, while the interpreter can still hear of them.
+void autoprof_binding_finish();
 
 // See windows/saved_files.h.
 void autoprof_binding_take_saved(autoprof::binding::FileVisitor visit, void* context);

@@ -40,7 +40,7 @@ std::vector<std::string> namesIn(const std::string& folder) {
   return names;
 }
 
-/// It changes when the file does. Archives, such as the layers of an image, keep whole seconds only.
+/// It changes when the file does. An archive, such as an image's layer, keeps whole seconds only.
 std::string stampOf(const std::string& path) {
   struct stat status{};
   stat(path.c_str(), &status);

@@ -9,10 +9,9 @@ import os
 import signal
 from pathlib import Path
 
+import autoprof
 import checks
 import torch
-
-import autoprof
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 compiler = Path("compiler").absolute()

@@ -9,9 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import torch
-
 import autoprof
+import torch
 
 command, rounds = sys.argv[1:]
 CHUNK, CONTEXT, LARGEST_SUBJECT = 12, 2, 2**22 - 1
