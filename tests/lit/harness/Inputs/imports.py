@@ -12,11 +12,11 @@ LAYERS = CORE + RUNTIME
 def allowed_in(top, folder):
     if top in ("core", "runtime"):
         return LAYERS[: LAYERS.index(folder) + 1] if folder != "include" else []
-    return CORE if top == "tools" else ["support"]
+    return {"tools": CORE, "plugin": ["support"], "python": []}[top]
 
 
 def faults(root):
-    for top in ("core", "runtime", "tools", "plugin"):
+    for top in ("core", "runtime", "tools", "plugin", "python"):
         for file in sorted((root / top).rglob("*")):
             if file.suffix not in (".h", ".hpp", ".c", ".cpp"):
                 continue
@@ -25,6 +25,7 @@ def faults(root):
             for name in re.findall(r'^#include "(.*)"', file.read_text(), re.MULTILINE):
                 layer = name.split("/")[0]
                 is_own = top in ("tools", "plugin") and (root / top / name).exists()
+                is_own |= top == "python" and name == "host/binding.h"
                 if layer == ".." or (layer in LAYERS and layer not in allowed and not is_own):
                     yield f"{path} may not import {name}"
 
