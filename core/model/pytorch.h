@@ -8,6 +8,8 @@ namespace autoprof {
 
 constexpr std::string_view kAutogradPrefix = "autograd::engine::evaluate_function: ";
 constexpr std::string_view kModulePrefix = "nn.Module: ";
+/// The Python package's range around a run of the autograd engine.
+constexpr std::string_view kBackwardPass = "Backward pass";
 
 /// The engine's range around a node has this before the node's name.
 constexpr std::string_view kNodePrefix = "autograd::engine::evaluate_function: ";
@@ -45,7 +47,7 @@ inline RangeType pythonRangeType(std::string_view name) {
 }
 
 inline bool isPythonFrame(const RangeType& type) {
-  return type.foreignCategory == "python_function" && !isModule(type);
+  return type.foreignCategory == "python_function" && !isModule(type) && type.name != kBackwardPass;
 }
 
 }  // namespace autoprof

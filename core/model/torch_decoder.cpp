@@ -127,7 +127,7 @@ uint64_t TorchDecoder::open(const LaneReader& reader, Timeline::Row& threadRow, 
 void TorchDecoder::openModule(std::string_view name, Timeline::Row& row, Timeline::Key key,
                               Nanos time) {
   timeline_.open(row, {&timeline_.types().intern(pythonRangeType(name)), key, 0, {}}, time);
-  backward_.beginModule(row, key, name);
+  if (name != kBackwardPass) backward_.beginModule(row, key, name);
 }
 
 void TorchDecoder::close(const LaneReader& reader, Timeline::Row& own, Timeline::Key key,

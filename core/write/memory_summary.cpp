@@ -32,6 +32,7 @@ std::string ownerName(const MemorySnapshot& snapshot, StackId ranges) {
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
     if (isPythonFrame(*frame) && frame.base() - 1 != caller) continue;
     std::string_view part = frame->name;
+    if (part == kBackwardPass) continue;
     if (startsWith(part, "aten::") && startsWith(outer, "aten::")) continue;
     if (startsWith(outer, kAutogradPrefix) && outer.substr(kAutogradPrefix.size()) == part)
       continue;

@@ -59,22 +59,22 @@ def _say_once(message: str) -> None:
 
 
 class _Monitoring:
-    """From Python 3.12 on. For modules alone, only `Module.__call__` is slowed."""
+    """From Python 3.12 on. For modules alone, only the watched functions are slowed."""
 
     def __init__(self) -> None:
         self._api: Any = vars(sys)["monitoring"]
         self._tool: int | None = None
-        self._module_call: CodeType | None = None
+        self._watched: list[CodeType] = []
 
-    def switch(self, module_call: CodeType | None, functions: bool) -> None:
+    def switch(self, watched: list[CodeType], functions: bool) -> None:
         api, events = self._api, self._api.events
         if self._tool is not None:
             api.set_events(self._tool, 0)
-            if self._module_call:
-                api.set_local_events(self._tool, self._module_call, 0)
+            for code in self._watched:
+                api.set_local_events(self._tool, code, 0)
             api.free_tool_id(self._tool)
-        self._tool, self._module_call = None, module_call
-        if not (module_call or functions):
+        self._tool, self._watched = None, watched
+        if not (watched or functions):
             return
         # The other numbers are meant for debuggers, coverage, cProfile and optimisers.
         self._tool = next((tool for tool in (4, 3) if api.get_tool(tool) is None), None)
@@ -88,16 +88,16 @@ class _Monitoring:
             callback = _native.call_started if event in starts else _native.call_ended
             api.register_callback(self._tool, event, callback)
         api.set_events(self._tool, sum(starts + ends) if functions else events.PY_UNWIND)
-        if module_call:
-            api.set_local_events(self._tool, module_call, events.PY_START | events.PY_RETURN)
+        for code in watched:
+            api.set_local_events(self._tool, code, events.PY_START | events.PY_RETURN)
 
 
 class _ProfileFunction:
     """Before Python 3.12. Each thread drops the function at its first call after the window."""
 
-    def switch(self, module_call: CodeType | None, functions: bool) -> None:
+    def switch(self, watched: list[CodeType], functions: bool) -> None:
         ours = _native.profile_thread
-        if not (module_call or functions):
+        if not (watched or functions):
             if threading.getprofile() is ours:
                 threading.setprofile(None)
         elif {sys.getprofile(), threading.getprofile()} <= {None, ours}:
@@ -115,8 +115,11 @@ def _follow(modules: bool, functions: bool) -> None:
     # torch.fx replaces `__call__` while it traces.
     call = base and getattr(base, "_wrapped_call_impl", base.__call__)
     module_call = getattr(call, "__code__", None) if modules and _shows_modules else None
-    _native.record_calls(module_call, functions)
-    _reporter.switch(module_call, functions)
+    # Both `backward` and `autograd.grad` call this.
+    run_engine = getattr(sys.modules.get("torch.autograd.graph"), "_engine_run_backward", None)
+    backward = getattr(run_engine, "__code__", None) if module_call else None
+    _native.record_calls(module_call, backward, functions)
+    _reporter.switch([code for code in (module_call, backward) if code], functions)
 
 
 def notice_torch() -> None:

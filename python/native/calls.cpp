@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <new>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,9 @@ using binding::Calls;
 /// Whether modules are wanted, and functions.
 using Demand = std::array<bool, 2>;
 
+/// core/model/pytorch.h knows the range by this name.
+constexpr std::string_view kBackwardPass = "Backward pass";
+
 // What `watch_calls` and `set_compiler_switch` were given. None is ever freed.
 PyObject* follow = nullptr;
 PyObject* addName = nullptr;
@@ -30,8 +34,10 @@ Demand followed{};
 bool isFollowing = false;
 
 PyObject* moduleCall = nullptr;  ///< the code of `Module.__call__`, while modules are recorded
+/// The code that runs the autograd engine. It is recorded with the modules, and nests like one.
+PyObject* backwardCall = nullptr;
 bool recordsFunctions = false;
-/// Counts the changes of those two. The ends of calls from before one may have gone unreported.
+/// Counts the changes of those. The ends of calls from before one may have gone unreported.
 uint64_t era = 0;
 
 struct OpenCall {
@@ -167,11 +173,14 @@ PyObject* followCalls(PyObject* /*module*/, PyObject* /*none*/) {
 
 PyObject* recordCalls(PyObject* /*module*/, PyObject* arguments) {
   PyObject* code = nullptr;
+  PyObject* backward = nullptr;
   int functions = 0;
-  if (!PyArg_ParseTuple(arguments, "Op", &code, &functions)) return nullptr;
+  if (!PyArg_ParseTuple(arguments, "OOp", &code, &backward, &functions)) return nullptr;
   if (code == Py_None) code = nullptr;
+  if (backward == Py_None) backward = nullptr;
   if (code != moduleCall || (functions != 0) != recordsFunctions) ++era;
   Py_XDECREF(std::exchange(moduleCall, Py_XNewRef(code)));
+  Py_XDECREF(std::exchange(backwardCall, Py_XNewRef(backward)));
   recordsFunctions = functions != 0;
   Py_RETURN_NONE;
 }
@@ -226,13 +235,16 @@ bool areCallsRecorded() {
 
 bool onCallStarted(PyObject* code) {
   const bool isModule = code == moduleCall;
-  if (!isModule && !recordsFunctions) return true;
+  if (!isModule && code != backwardCall && !recordsFunctions) return true;
   ThreadCalls& calls = threadCalls();
   if (calls.isUnseen) return true;
   OpenCall call{code, false, false};
   bool isFine = !recordsFunctions || pushRangeOf(code, Calls::Functions, call.hasFunctionRange);
   if (PyObject* module = isFine && isModule ? runningModule() : nullptr) {
     isFine = pushRangeOf(module, Calls::Modules, call.hasModuleRange);
+  } else if (isFine && code == backwardCall) {
+    autoprof_binding_call_push(Calls::Modules, kBackwardPass.data(), kBackwardPass.size());
+    call.hasModuleRange = true;
   }
   try {
     calls.open.push_back(call);
@@ -245,7 +257,7 @@ bool onCallStarted(PyObject* code) {
 }
 
 void onCallEnded(PyObject* code) {
-  if (code != moduleCall && !recordsFunctions) return;
+  if (code != moduleCall && code != backwardCall && !recordsFunctions) return;
   ThreadCalls& calls = threadCalls();
   if (calls.isUnseen) return;
   // It is not the innermost only if a greenlet has switched stacks, and absent if it is older.

@@ -10,3 +10,9 @@ for path in ("Tagger", "embed", "encoder.layers.0.self_attn", "encoder.layers.1.
     assert module["count"] == backward["count"] == 2, (module, backward)
     # The range has the gaps between the nodes too.
     assert 0 < module["cpu_backward_us"] <= backward["cpu_total_us"], (module, backward)
+
+# The call tree has the whole pass as one branch.
+tree = trace["call_tree"]
+nodes = [node for node in tree if node["name"].startswith("autograd::engine::")]
+assert {tree[node["parent"]]["name"] for node in nodes} == {"Backward pass"}
+assert rows["Backward pass"]["count"] == 2
