@@ -194,7 +194,9 @@ std::string renderWaits(const Profile& profile, const TextTable::Layout& layout)
   };
   std::vector<const Profile::Range*> ranges;
   for (const Profile::Range* range : profile.ranges()) {
-    if (range->isShown() && profile.statesOf(*range) && waitOf(range) >= least) {
+    // A Python frame has a row here, as the waits of the range around it do not include its own.
+    const bool isIdle = range->idleCount > 0 && range->idleCount >= range->count;
+    if (!isIdle && profile.statesOf(*range) && waitOf(range) >= least) {
       ranges.push_back(range);
     }
   }

@@ -68,6 +68,12 @@ with autoprof.capture("plain", quiet=True, dir="others") as capture:
     work()
 assert calls_of(capture, "leaf") == 0
 
+# A function that waits has a row in the table of waits.
+with autoprof.capture("wait", quiet=True, python_stacks=True, dir="others", row_limit=-1) as wait:
+    threading.Event().wait(0.05)
+has_states = any(row.get("blocked_us") for row in wait.load().ranges)
+assert not has_states or "): wait" in wait.summary().partition("Waits, in self time")[2]
+
 # Threads that are older than the window, and younger.
 with ThreadPoolExecutor(1) as pool:
     pool.submit(leaf).result()
