@@ -16,6 +16,7 @@
 #include "log/scope.h"
 #include "log/threads.h"
 #include "options/bad_value.h"
+#include "support/log.h"
 #include "support/modules.h"
 #include "support/text.h"
 #include "windows/saved_files.h"
@@ -46,6 +47,14 @@ std::invoke_result_t<Body> checked(Error* error, Body body) noexcept {
       return {};
     }
   });
+}
+
+/// In a notebook, the failure's own message may lie hours back.
+void sayIfStoodDown() {
+  if (!hasStoodDown()) return;
+  sayOnce(
+      "later profiles and captures record nothing, as profiling has stopped; mend the failure "
+      "that was reported, and start Python again");
 }
 
 Switch switchOf(Calls sort) {
@@ -162,6 +171,7 @@ binding::Profile* autoprof_binding_profile_begin(Pairs options, Pairs metadata,
                                                  autoprof_schedule_fn schedule, void* context,
                                                  Error* error) {
   return binding::checked(error, [&] {
+    binding::sayIfStoodDown();
     return new binding::Profile(
         Profiler::get(),
         {binding::textsOf(options), binding::textsOf(metadata), scheduleOf(schedule, context)});
@@ -189,6 +199,7 @@ void autoprof_binding_profile_end(binding::Profile* profile, bool hasFailed) {
 binding::Capture* autoprof_binding_capture_begin(const char* name, Pairs options, Pairs metadata,
                                                  Error* error) {
   return binding::checked(error, [&]() -> binding::Capture* {
+    binding::sayIfStoodDown();
     OptionLayer overrides;
     for (const auto& [option, value] : binding::textsOf(options)) {
       setWindowOption(overrides, option, value, "autoprof.profile or autoprof.set_options");
