@@ -7,6 +7,7 @@ from typing import Any, overload
 from . import _native
 from ._attach import attach
 from ._decorators import Function, decorate, name_of
+from ._omissions import note_omissions
 from ._options import split_metadata
 from ._recording import Recording
 
@@ -28,6 +29,7 @@ class Capture(Recording):
         if self.enabled:
             attach()
             options, metadata = split_metadata(self._options)
+            note_omissions(options)
             self._handle = _native.capture_begin(self.name or "capture", options, metadata)
         _open.add(self)
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from . import _native
 from ._attach import attach
+from ._omissions import note_omissions
 from ._options import split_metadata
 from ._recording import Recording, trace_among
 
@@ -73,6 +74,11 @@ class Profile(Recording):
         global _running
         if not self.enabled:
             return
+        if getattr(self._on_trace_ready, "__module__", None) == "torch.profiler.profiler":
+            raise ValueError(
+                "on_trace_ready has PyTorch's handler, which needs a torch.profiler; leave it out, "
+                "as autoprof saves each trace itself, and name the folder with dir"
+            )
         options, metadata = split_metadata(self._options)
         with _lock:
             if _running and _running._process != os.getpid():
@@ -83,6 +89,7 @@ class Profile(Recording):
                     "of which any number may be open"
                 )
             attach()
+            note_omissions(options)
             schedule = _for_runtime(self._schedule) if self._schedule else None
             begun = _native.profile_begin(options, metadata, schedule)
             # The runtime has stood down, and has said why.

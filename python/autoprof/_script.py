@@ -2,8 +2,10 @@
 
 from . import _optimizer_steps
 from ._attach import attach
+from ._omissions import note_omissions
 
 
 def attach_script() -> None:
     attach()
+    note_omissions()
     _optimizer_steps.install()

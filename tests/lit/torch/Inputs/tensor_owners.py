@@ -1,5 +1,7 @@
 """Leaves a snapshot for each way in which tensors come and go: tensor_owners.py FOLDER"""
 
+import contextlib
+import io
 import sys
 import threading
 from pathlib import Path
@@ -67,5 +69,14 @@ def exhaustion():
             print("PyTorch raised:", error)
 
 
-for case in (modules, threads, python_stacks, heap, exhaustion):
+def omissions():
+    with contextlib.redirect_stderr(io.StringIO()) as said:
+        for _ in range(2):
+            with autoprof.capture(dir=FOLDER / "omissions", activities="cpu,mem"):
+                pass
+    operators, tensors = said.getvalue().splitlines()
+    assert "add torch to activities" in operators and "weights, are not counted" in tensors
+
+
+for case in (modules, threads, python_stacks, heap, exhaustion, omissions):
     case()
