@@ -136,6 +136,9 @@ std::string OptionLayer::asTyped(const std::string& option) const {
 
 const OptionSpec& requireOption(std::string_view name) {
   if (const OptionSpec* spec = findOption(name)) return *spec;
+  if (name == "profile_memory") {
+    throw BadValue(R"("profile_memory" is not an option; write activities="auto,mem")");
+  }
   const std::string_view near = nearestOption(name);
   throw BadValue(quote(name) + " is not an option; " + suggestion(near.empty() ? "" : quote(near)));
 }

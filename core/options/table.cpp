@@ -87,8 +87,9 @@ std::vector<OptionSpec> makeTable() {
        "they are, which is the quickest to save and to read).",
        parseOutputs},
       {"sort_by", kWindow, "",
-       "`count`, `[self_]{cpu,gpu}_time[_total]` or `[self_]{cpu,gpu}_memory_usage`; `cuda` may "
-       "stand for `gpu`. By default `gpu_time_total`, or `cpu_time_total` with no GPU work.",
+       "`count`, `[self_]{cpu,gpu}_time[_total]` or `[self_]{cpu,gpu}_memory_usage`; `cuda` or "
+       "`device` may stand for `gpu`. By default `gpu_time_total`, or `cpu_time_total` with no GPU "
+       "work.",
        [](Text text, Options& o) { o.table.sortBy = parseMetric(text); }},
       {"row_limit", kWindow, "20", "The rows in each table of the summary; `-1` or `all` for all.",
        [](Text text, Options& o) {
@@ -179,6 +180,16 @@ const OptionSpec* findOption(std::string_view name) {
 }
 
 std::string_view nearestOption(std::string_view name) {
+  // Other profilers' names for ours are too unlike them to be found by spelling.
+  static constexpr std::pair<std::string_view, std::string_view> kForeignNames[] = {
+      {"record_shapes", "shapes"},
+      {"with_stack", "python_stacks"},
+      {"output_dir", "dir"},
+      {"dirpath", "dir"},
+      {"group_by_input_shape", "group_by_shape"}};
+  for (const auto& [foreign, own] : kForeignNames) {
+    if (canonicalName(name) == foreign) return own;
+  }
   std::vector<std::string_view> names;
   for (const OptionSpec& spec : optionTable()) names.push_back(spec.name);
   return nearest(canonicalName(name), names);

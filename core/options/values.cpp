@@ -13,8 +13,10 @@ namespace {
 std::optional<Metric> findMetric(std::string_view text) {
   std::string name = lowerCase(text);
   if (name == "count") return Metric::Count;
-  if (const size_t cuda = name.find("cuda"); cuda != std::string::npos) {
-    name.replace(cuda, 4, "gpu");
+  for (const std::string_view word : {"cuda", "device"}) {
+    if (const size_t at = name.find(word); at != std::string::npos) {
+      name.replace(at, word.size(), "gpu");
+    }
   }
   if (name == "cpu_memory_usage") return Metric::CpuMemory;
   if (name == "self_cpu_memory_usage") return Metric::CpuSelfMemory;

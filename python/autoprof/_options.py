@@ -19,6 +19,8 @@ def text_of(value: object) -> str:
         return os.fsdecode(value)
     if isinstance(value, range) and value.step == 1 and value.start >= 0 and value:
         return f"{value.start}-{value.stop - 1}"
+    if isinstance(value, slice) and value.step in (None, 1):
+        return ":".join("" if end is None else str(end) for end in (value.start, value.stop))
     if isinstance(value, Mapping):
         return ",".join(
             f"{key}={text_of(item)}" for key, items in value.items() for item in _items(items)
@@ -39,7 +41,8 @@ def _activity(item: object) -> str:
     """Takes the names that PyTorch and cache-dit use too. Their CPU includes the operators."""
     name = item.name if isinstance(item, enum.Enum) else text_of(item).rpartition(".")[2]
     if name == "CPU":
-        return "cpu,nvtx,torch" if "torch" in sys.modules else "cpu,nvtx"
+        # Without thread states, the budget would count every wait as work.
+        return "cpu,nvtx,sched,torch" if "torch" in sys.modules else "cpu,nvtx,sched"
     return "gpu" if name == "CUDA" else name
 
 
@@ -56,6 +59,8 @@ def option_pairs(options: Mapping[str, object]) -> Pairs:
     """Leaves out those that are None."""
     pairs = []
     for name, value in options.items():
+        if name == "activities" and isinstance(value, enum.Enum):
+            value = [value]
         if name == "activities" and isinstance(value, list | tuple | set | frozenset):
             value = [_activity(item) for item in value]
         if value is not None:

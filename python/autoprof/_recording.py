@@ -2,9 +2,19 @@
 
 import abc
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from . import _command
 from ._tables import Tables, framed, load
+
+_IN_PLACE_OF_TORCH_PROFILER = {
+    "key_averages": 'summary(sort_by="self_cpu_time_total") or load().ranges',
+    "events": "load().events",
+    "export_chrome_trace": "traces, which lists the files that are saved already",
+    "export_stacks": 'the option outputs="trace,folded"',
+    "export_memory_timeline": 'the option activities="auto,mem"',
+    "add_metadata": "autoprof.set_metadata",
+}
 
 
 def trace_among(files: list[Path]) -> Path | None:
@@ -45,6 +55,13 @@ class Recording(abc.ABC):
     def load(self, **flags: object) -> Tables:
         """As `autoprof.load`, for these windows."""
         return load(self._readable(), **flags)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            fault = f"{type(self).__name__!r} object has no attribute {name!r}"
+            way_out = _IN_PLACE_OF_TORCH_PROFILER.get(name)
+            raise AttributeError(f"{fault}; use {way_out}" if way_out else fault)
 
     def _readable(self) -> list[Path]:
         if traces := self.traces:

@@ -151,6 +151,9 @@ TEST(Options, ErrorsNameTheValueTheFaultAndAValidForm) {
       {{{"quiet", "maybe"}}, "write 1, true, on or yes"},
       {{{"folded_metric", "count"}}, "write self_cpu_time_total"},
       {{{"metadata", "lr"}}, R"("lr" is not key=value)"},
+      {{{"record_shapes", "1"}}, R"(did you mean "shapes"?)"},
+      {{{"output_dir", "out"}}, R"(did you mean "dir"?)"},
+      {{{"profile_memory", "1"}}, R"(write activities="auto,mem")"},
       {{{"row_limt", "5"}}, R"("row_limt" is not an option; did you mean "row_limit"?)"},
   };
   for (const auto& [texts, expected] : cases) {

@@ -34,6 +34,9 @@ std::string whyNotFound(const std::string& name) {
   if (findProgram(name))
     return "its interpreter is missing; check its first line, and its line ends";
   if (name.find('=') < name.find('/')) return R"(to set a variable, put "env" before it)";
+  std::error_code error;
+  if (endsWith(name, ".py") && fs::is_regular_file(name, error))
+    return "it is a script; write " + quote("python " + name);
   if (name.find('/') != std::string::npos) return "there is no such file";
   if (isExecutable(name)) return "it is not on PATH; write " + quote("./" + name);
   return "it is not on PATH";

@@ -263,7 +263,7 @@ std::string Tracer::whyNotAttached(const Driver* driver, bool askedByName) {
     if (isGpuExpected()) return kNotRunning;
     if (!askedByName) return "";
     return "the program has not loaded libcuda.so.1: there is no NVIDIA driver, or it has not "
-           "used CUDA; activities=cpu,nvtx leaves the GPU out";
+           "used CUDA; without a GPU, leave gpu out of activities";
   }
   if (const std::lock_guard lock(mutex_); !refusal_.empty()) return refusal_;
   switch (const CUresult status = driver->status()) {

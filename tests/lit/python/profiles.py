@@ -4,6 +4,7 @@
 # RUN: FileCheck %s < errors --implicit-check-not=autoprof:
 # CHECK: autoprof: {{.*}}50:52{{.*}} was never reached: the profile had {{.*}}3
 # CHECK-COUNT-2: autoprof: the schedule callback was never reached
+import enum
 import sys
 from pathlib import Path
 
@@ -157,6 +158,21 @@ def case_wrong_options_raise_and_change_nothing():
     raises(ValueError, "maybe", lambda: autoprof.set_options(row_limit=3, shapes="maybe"))
     raises(ValueError, "world of size 4", lambda: autoprof.set_rank(4, 4))
     assert (autoprof.get_option("shapes"), autoprof.get_option("row_limit")) == ("off", "20")
+
+
+def case_habits_from_torch_profiler_work_or_get_a_way_out():
+    cpu = enum.Enum("ProfilerActivity", "CPU").CPU
+    with autoprof.profile(steps=slice(1, 3), activities=cpu, sort_by="device_time_total") as ours:
+        assert "sched" in autoprof.get_option("activities")
+        loop(ours, 4)
+    assert steps_of(ours) == [numbered(1, 2)]
+    raises(AttributeError, "use summary(", lambda: ours.key_averages)
+
+    def handler(profiler):
+        profiler.export_chrome_trace("trace.json")
+
+    handler.__module__ = "torch.profiler.profiler"
+    raises(ValueError, "folder with dir", autoprof.profile(on_trace_ready=handler).start)
 
 
 def case_exception_passes_through_and_its_step_is_saved():
