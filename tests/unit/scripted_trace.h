@@ -68,7 +68,8 @@ class ScriptedTrace {
   }
   void close(std::string_view name, Nanos time, uint32_t thread = 1) {
     const uint32_t key = siteOf(name);
-    write(thread, time, {steps_.count(key) ? Tag::StepEnd : Tag::Pop, 0, key, key});
+    const bool isStep = steps_.count(key) > 0;
+    write(thread, time, {isStep ? Tag::StepEnd : Tag::Pop, 0, key, isStep ? key : 0});
   }
 
   /// Returns the transcript.
