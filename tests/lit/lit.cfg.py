@@ -157,3 +157,7 @@ if lit_config.params.get("slow") or os.environ.get("LIT_SLOW"):
     offer("heaptrack", "heaptrack", shutil.which("heaptrack"))
     fetched_nsys = deps / "nsight/nsys"
     offer("nsys", "nsys", fetched_nsys.resolve() if fetched_nsys.exists() else shutil.which("nsys"))
+
+# The stress tests take too long for `./dev test`, but the sanitizers need them.
+if features & {"slow", "sanitizer"}:
+    features.add("thorough")

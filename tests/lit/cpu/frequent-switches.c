@@ -1,5 +1,5 @@
 // Threads that switch all the time are slowed by being watched, and a note says so.
-// REQUIRES: perf-events
+// REQUIRES: perf-events, thorough
 // NO-SANITIZERS: they make each turn too long
 // RUN: %fresh && %build %s -o program
 // RUN: env AUTOPROF_STEPS=0 ./program 2>&1 | grep "between switches, so watching them slowed"

@@ -1,5 +1,5 @@
 // A slow step is explained by its kind of cause, and a neighbour's load is not taken for a fault.
-// REQUIRES: perf-events
+// REQUIRES: perf-events, thorough
 // RUN: %fresh && %build-refuse && %build %s -o program
 //
 // Each letter is a step: normal, beside rivals, blocked, with more work, or with page faults.

@@ -1,5 +1,5 @@
 // Memory, work and messages stay bounded when a program never repeats a name, or repeats a window.
-// REQUIRES: ptrace
+// REQUIRES: ptrace, thorough
 // NO-SANITIZERS: they keep freed memory
 // RUN: %enter && %build %s -o program && %build-tracer
 //

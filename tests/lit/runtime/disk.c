@@ -1,5 +1,6 @@
 // Whatever the disk does, the program computes its result, no part of a file is left, and a failure
 // is told once. The program stands in for the disk by defining `write`.
+// REQUIRES: thorough
 // RUN: %build-c %s -Wl,--export-dynamic-symbol=write
 // DEFINE: %{run} = rm -rf %t.out %t.own* && %profile AUTOPROF_QUIET=1 AUTOPROF_STEPS=1,3,5 timeout 300 %t
 // DEFINE: %{says} = 2>&1 | FileCheck %s --match-full-lines --implicit-check-not={{.}} --check-prefixes

@@ -1,6 +1,7 @@
 // Memory does not grow over a million steps: not while windows recur, and not in one window that is
 // past its cap.
 // NO-SANITIZERS: they keep memory of their own for what was freed
+// REQUIRES: thorough
 // RUN: %build-c %s
 // Samples are off, as the first that falls in a library reads its symbols, whenever that may be.
 // RUN: %profile AUTOPROF_ACTIVITIES=cpu,sched AUTOPROF_QUIET=1 AUTOPROF_SCHEDULE=wait=9900,active=100 %t

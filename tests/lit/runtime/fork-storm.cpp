@@ -1,6 +1,7 @@
 // Forks land at any point of other threads' recording and of the writer's work. No child hangs,
 // whether it leaves at once or records first, and the parent loses nothing.
 // NO-SANITIZERS: their allocators are not safe in the child of a fork among running threads
+// REQUIRES: thorough
 // RUN: %build %s && %profile AUTOPROF_QUIET=1 AUTOPROF_NAME=n AUTOPROF_SCHEDULE=active=5 timeout 300 %t
 // RUN: %show-trace %t.out/*/n-step-* --depth 1 | grep ProfilerStep | count 40
 // RUN: %show-trace %t.out/*/child*-* | grep inChild | count 20
