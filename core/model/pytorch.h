@@ -6,7 +6,6 @@
 
 namespace autoprof {
 
-constexpr std::string_view kAutogradPrefix = "autograd::engine::evaluate_function: ";
 constexpr std::string_view kModulePrefix = "nn.Module: ";
 /// The Python package's range around a run of the autograd engine.
 constexpr std::string_view kBackwardPass = "Backward pass";

@@ -34,11 +34,10 @@ std::string ownerName(const MemorySnapshot& snapshot, StackId ranges) {
     std::string_view part = frame->name;
     if (part == kBackwardPass) continue;
     if (startsWith(part, "aten::") && startsWith(outer, "aten::")) continue;
-    if (startsWith(outer, kAutogradPrefix) && outer.substr(kAutogradPrefix.size()) == part)
-      continue;
+    if (startsWith(outer, kNodePrefix) && outer.substr(kNodePrefix.size()) == part) continue;
     outer = part;
     if (startsWith(part, kModulePrefix)) name.clear();
-    if (startsWith(part, kAutogradPrefix)) part.remove_prefix(kAutogradPrefix.size());
+    if (startsWith(part, kNodePrefix)) part.remove_prefix(kNodePrefix.size());
     name.append(name.empty() ? "" : " > ").append(part);
   }
   return name.empty() ? "(outside all ranges)" : name;
