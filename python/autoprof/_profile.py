@@ -143,8 +143,10 @@ class Profile(Recording):
         while self._announced < len(self._windows) and self._process == os.getpid():
             files = self._windows[self._announced]
             self._announced += 1
-            if self._on_trace_ready:
-                self._on_trace_ready(trace_among(files) or files[0])
+            path = trace_among(files) or files[0]
+            # Running out of memory saves a snapshot, which is no trace.
+            if self._on_trace_ready and not path.name.endswith((".memory.txt", ".memory.pickle")):
+                self._on_trace_ready(path)
 
     def _saved_windows(self) -> list[list[Path]]:
         if self._number in _awaiting_files:

@@ -62,11 +62,13 @@ def heap():
 
 
 def exhaustion():
-    with profile("exhaustion"), autoprof.range("greedy"):
+    ready = []
+    with profile("exhaustion", on_trace_ready=ready.append), autoprof.range("greedy"):
         try:
             tensor(1 << 47)
         except RuntimeError as error:
             print("PyTorch raised:", error)
+    assert [path.suffix for path in ready] == [".gz"], ready
 
 
 def omissions():
