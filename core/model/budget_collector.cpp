@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "format/metadata_keys.h"
 #include "model/kernel_class.h"
 #include "model/pytorch.h"
+#include "support/text.h"
 
 namespace autoprof {
 namespace {
 
 constexpr uint32_t kNone = PathHistory::kNone;
+constexpr size_t kMostSearched = 256;
 
 Cause causeOf(KernelClass kernelClass) {
   constexpr Cause kCauses[kKernelClassCount] = {
@@ -18,10 +21,17 @@ Cause causeOf(KernelClass kernelClass) {
   return kCauses[static_cast<size_t>(kernelClass)];
 }
 
+std::string_view metadataOf(const TraceInfo& info, const char* key) {
+  const auto found = info.metadata.find(key);
+  return found == info.metadata.end() ? std::string_view() : found->second;
+}
+
 }  // namespace
 
 void BudgetCollector::beginTrace(const TraceInfo& info) {
   info_ = info;
+  homeThreadId_ = parseInteger(metadataOf(info, kCaptureThreadKey)).value_or(info.processId);
+  stepsAreOfProcess_ = metadataOf(info, kStepScopeKey) == kProcessScope;
   places_ = Places(info.worldSize > 1);
   followedUntil_ = info.start;
   eventsLeft_ = kEventsInStretch;
@@ -90,12 +100,53 @@ void BudgetCollector::lead(uint32_t thread, Nanos time) {
 }
 
 void BudgetCollector::leadWithBusyThread(Nanos time) {
-  constexpr size_t kMostSearched = 256;
   for (uint32_t index = 0; index < std::min(threads_.size(), kMostSearched); ++index) {
     if (threads_[index].openRanges == 0) continue;
     lead(index, time);
     return;
   }
+}
+
+void BudgetCollector::noteThread(const Thread& thread) {
+  stateOf(thread);
+  if (static_cast<int64_t>(thread.id) != homeThreadId_) return;
+  homeThread_ = thread.index;
+  if (leader() == kNone) lead(thread.index, PathHistory::kLongAgo);
+}
+
+BudgetCollector::Claim BudgetCollector::claimOf(uint32_t thread, Nanos time) const {
+  const ThreadState& state = threads_[thread];
+  if (thread == lastStepThread_ && state.openRanges > 1) return Claim::InRangeOfStep;
+  const bool isInRange = thread != lastStepThread_ && state.openRanges > 0;
+  if (state.busyUntil > time) return isInRange ? Claim::BusyInRange : Claim::Busy;
+  return isInRange && !isAsyncRow(state) ? Claim::BlockedInRange : Claim::Idle;
+}
+
+/// After a thread has changed its state, or entered or left its outermost range.
+void BudgetCollector::reviewLeader(uint32_t changed, Nanos time) {
+  if (!steps_.type) {
+    if (homeThread_ == kNone || leader() == homeThread_) return;
+    const ThreadState& other = threads_[leader()];
+    if (other.openRanges == 0 && other.busyUntil <= time && threads_[homeThread_].busyUntil > time)
+      lead(homeThread_, time);
+    return;
+  }
+  if (!stepsAreOfProcess_ || steps_.openOn.empty()) return;
+  uint32_t best = claimOf(leader(), time) == Claim::Idle ? lastStepThread_ : leader();
+  const auto consider = [&](uint32_t thread) {
+    if (claimOf(thread, time) > claimOf(best, time)) best = thread;
+  };
+  // Without states, the later of two ranges is the likelier to run, as the other may be a task's.
+  if (!info_.hasThreadStates && claimOf(best, time) == claimOf(changed, time) &&
+      claimOf(changed, time) != Claim::Idle)
+    best = changed;
+  consider(changed);
+  if (changed == leader() || best == lastStepThread_) {
+    for (uint32_t index = 0; index < std::min(threads_.size(), kMostSearched); ++index)
+      consider(index);
+  }
+  hasLeftStepThread_ |= best != lastStepThread_;
+  if (best != leader()) lead(best, time);
 }
 
 void BudgetCollector::countOtherKind(const Slice& step, Nanos time, bool begins) {
@@ -192,6 +243,7 @@ void BudgetCollector::beginSlice(const SliceStack& stack) {
   }
   thread.places.push_back(places_.enter(caller, type));
   stay(slice.thread->index, slice.start, thread.places.back());
+  if (stepsAreOfProcess_ && thread.openRanges <= 2) reviewLeader(slice.thread->index, slice.start);
   countEvent(slice.start);
 }
 
@@ -212,7 +264,8 @@ void BudgetCollector::endSlice(const SliceStack& stack, const SliceEnd& end) {
   } else if (isApiCall(type.category)) {
     if (place != thread.places.back()) endCall(slice, places_[place], duration);
   } else if (duration >= kShortestWait && !isFrame && end.cause == SliceEnd::Cause::Finished) {
-    history_.tasks.push_back({slice.start, end.time, index, place});
+    if (!stepsAreOfProcess_ || !isAsyncRow(thread))
+      history_.tasks.push_back({slice.start, end.time, index, place});
   }
   if (thread.autogradDepth == stack.size()) {
     thread.autogradDepth = 0;
@@ -220,6 +273,7 @@ void BudgetCollector::endSlice(const SliceStack& stack, const SliceEnd& end) {
   } else if (!steps_.type && thread.openRanges == 0 && leader() == index) {
     leadWithBusyThread(end.time);
   }
+  if (stepsAreOfProcess_ && thread.openRanges <= 1) reviewLeader(index, end.time);
   countEvent(end.time);
 }
 
@@ -244,18 +298,18 @@ void BudgetCollector::gpuWork(const SliceStack& launchStack, const GpuWork& work
 
 void BudgetCollector::sample(const Thread& thread, const SliceStack& /*stack*/,
                              const Sample& sample) {
-  stateOf(thread);
-  if (leader() == kNone && static_cast<int>(thread.id) == info_.processId)
-    lead(thread.index, PathHistory::kLongAgo);
+  noteThread(thread);
   history_.threads[thread.index].samples.push_back(sample);
   countEvent(sample.time);
 }
 
 void BudgetCollector::threadState(const Thread& thread, const SliceStack& /*stack*/,
                                   const ThreadInterval& interval) {
-  ThreadState& state = stateOf(thread);
-  if (leader() == kNone && static_cast<int>(thread.id) == info_.processId)
-    lead(thread.index, PathHistory::kLongAgo);
+  noteThread(thread);
+  ThreadState& state = threads_[thread.index];
+  state.hasStates = true;
+  state.busyUntil = interval.state == RunState::Blocked ? interval.start : interval.end;
+  reviewLeader(thread.index, interval.start);
   history_.threads[thread.index].states.push_back(interval);
   std::vector<PathHistory::Task>& tasks = history_.tasks;
   if (interval.state == RunState::Blocked) {
@@ -357,6 +411,22 @@ void BudgetCollector::splitByUsage() {
   set(Cause::Blocked, blocked);
 }
 
+/// Without thread states, nothing tells whether a process in no range worked or had nothing to do.
+void BudgetCollector::distrustTimeInNoRange() {
+  Budget::Part& host = budget_.parts[Cause::Host];
+  for (auto range = host.ranges.begin(); range != host.ranges.end();) {
+    if (!isNoRange(range->first)) {
+      ++range;
+      continue;
+    }
+    Budget::Part& unknown = budget_.parts[Cause::Unknown];
+    unknown.ranges[range->first] += range->second;
+    unknown.time += range->second;
+    host.time -= range->second;
+    range = host.ranges.erase(range);
+  }
+}
+
 void BudgetCollector::endTrace(const std::vector<const Thread*>& threads, const Losses& losses) {
   if (steps_.count > 0) {
     followPath(tallies_.stepsEnd, tallies_.stepsEnd > steps_.lastEnd);
@@ -375,7 +445,8 @@ void BudgetCollector::endTrace(const std::vector<const Thread*>& threads, const 
     if (overlap) budget_.gains.erase(Remedy::SplitEvenly);
     budget_.stepsOverlap = overlap && history_.hasGpuWork;
     budget_.hostSlack = steps_.hostWaits + std::max<Nanos>(budget_.total - loop, 0);
-    if (!info_.hasThreadStates && !history_.hasGpuWork) splitByUsage();
+    if (!info_.hasThreadStates && !history_.hasGpuWork)
+      hasLeftStepThread_ ? distrustTimeInNoRange() : splitByUsage();
   } else {
     loadWork(info_.end);
     const bool endsOnGpu = std::any_of(history_.work.begin(), history_.work.end(),

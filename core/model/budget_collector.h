@@ -29,12 +29,17 @@ class BudgetCollector final : public EventSink {
 
  private:
   struct ThreadState {
-    std::vector<PlaceId> places{kNowhere};  ///< of the open slices
-    uint32_t openRanges = 0;                ///< other than Python's frames
-    size_t autogradDepth = 0;               ///< of the node that it runs for the leader, if any
-    size_t busyTask = SIZE_MAX;             ///< its latest stretch of running, in the history
+    std::vector<PlaceId> places{kNowhere};    ///< of the open slices
+    uint32_t openRanges = 0;                  ///< other than Python's frames
+    size_t autogradDepth = 0;                 ///< of the node that it runs for the leader, if any
+    size_t busyTask = SIZE_MAX;               ///< its latest stretch of running, in the history
+    Nanos busyUntil = PathHistory::kLongAgo;  ///< when it stops being ready or running
+    bool hasStates = false;
     bool launches = false;
   };
+
+  /// How well a thread stands for a step of the whole process, from worst to best.
+  enum class Claim : uint8_t { Idle, BlockedInRange, Busy, BusyInRange, InRangeOfStep };
 
   /// What is known of the steps of the one kind that the budget is of.
   struct Steps {
@@ -60,6 +65,11 @@ class BudgetCollector final : public EventSink {
   void stay(uint32_t thread, Nanos time, PlaceId place);
   void lead(uint32_t thread, Nanos time);
   void leadWithBusyThread(Nanos time);
+  void noteThread(const Thread& thread);
+  /// Where threads have states, a row with none holds asynchronous ranges.
+  bool isAsyncRow(const ThreadState& row) const { return info_.hasThreadStates && !row.hasStates; }
+  Claim claimOf(uint32_t thread, Nanos time) const;
+  void reviewLeader(uint32_t changed, Nanos time);
   uint32_t leader() const { return history_.leaders.back().thread; }
   bool beginsBudgetStep(const Slice& slice);
   void endStep(const Slice& slice, const SliceEnd& end);
@@ -74,6 +84,7 @@ class BudgetCollector final : public EventSink {
   void followPath(Nanos until, bool endsOnGpu);
   PathTally tallyOfSteps() const;
   void splitByUsage();
+  void distrustTimeInNoRange();
 
   Budget& budget_;
   TraceInfo info_;
@@ -83,6 +94,11 @@ class BudgetCollector final : public EventSink {
   std::vector<ThreadState> threads_;
   Steps steps_;
   uint32_t lastStepThread_ = PathHistory::kNone;
+  /// The capture's thread, or else the main one. It leads where no step or range says otherwise.
+  int64_t homeThreadId_ = 0;
+  uint32_t homeThread_ = PathHistory::kNone;
+  bool stepsAreOfProcess_ = false;
+  bool hasLeftStepThread_ = false;
   Nanos followedUntil_ = 0;
   size_t eventsLeft_ = 0;
 

@@ -1,9 +1,10 @@
 """What a Driver runs in each of its workers."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ._options import set_options, set_rank
+from ._options import set_options, set_rank, text_of
 from ._profile import Profile, profile
 from ._steps import finish_step, next_step, set_step_counter
 
@@ -16,7 +17,13 @@ def begin(options: dict[str, Any], rank: int, world_size: int) -> None:
     # A local worker has inherited the driver's variables, which must not apply twice.
     set_options(steps="off")
     set_rank(rank, world_size)
-    started = profile(**options)
+    # An asynchronous or threaded actor works on other threads than the one that takes the steps.
+    metadata = options.get("metadata") or {}
+    if isinstance(metadata, Mapping):
+        metadata = {"step_scope": "process", **metadata}
+    else:
+        metadata = f"step_scope=process,{text_of(metadata)}"
+    started = profile(**options | {"metadata": metadata})
     started.start(begins_step=False)
     _profile = started
 

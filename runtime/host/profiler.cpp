@@ -1,8 +1,11 @@
 #include "host/profiler.h"
 
+#include <unistd.h>
+
 #include <stdexcept>
 #include <utility>
 
+#include "format/metadata_keys.h"
 #include "host/control/control_server.h"
 #include "host/explain.h"
 #include "host/lifecycle.h"
@@ -19,6 +22,7 @@
 #include "support/log.h"
 #include "support/modules.h"
 #include "system/abandon.h"
+#include "system/process.h"
 #include "windows/policies/captures.h"
 #include "windows/save.h"
 
@@ -165,6 +169,8 @@ ClientId Profiler::beginCapture(std::string_view name, const OptionLayer& overri
   }
   auto options = std::make_shared<Options>(optionsForWindow(overrides));
   for (const auto& [key, value] : metadata) options->metadata[key] = value;
+  if (const uint32_t thread = currentThreadId(); thread != static_cast<uint32_t>(getpid()))
+    options->metadata[kCaptureThreadKey] = std::to_string(thread);
   const std::lock_guard lock(mutex_);
   run_->captureWasAsked = true;
   return settings_->mayRecord() && !hasStoodDown() ? addCapture(name, std::move(options)) : 0;

@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "format/metadata_keys.h"
 #include "report/phrases.h"
 #include "report/spread.h"
 #include "report/thresholds.h"
@@ -424,6 +425,14 @@ class Advisor {
       if (wait != team->second.ranges.end() && wait->second >= time &&
           !isNotable(unclaimed(Cause::Blocked) - time))
         return;
+    }
+    const auto& metadata = profile_.info().metadata;
+    if (const auto scope = metadata.find(kStepScopeKey);
+        scope != metadata.end() && scope->second == kProcessScope && isNoRange(range)) {
+      addCause(Cause::Blocked, "blocked", "Blocked", "The process has nothing to do, or waits,",
+               "A worker's step is its driver's whole iteration, so see what the other roles do "
+               "meanwhile.");
+      return;
     }
     addCause(Cause::Blocked, "blocked", "Blocked", "The step sleeps, or waits for I/O or a lock,",
              "Remove the wait, or move it to a thread that the step does not wait for.");

@@ -3,6 +3,9 @@
 # RUN: env AUTOPROF_QUIET=1 RANK=1 WORLD_SIZE=2 %package-python %s
 import ctypes
 import pickle
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import autoprof
@@ -71,6 +74,33 @@ def case_exception_passes_through_and_the_trace_is_saved():
     capture = autoprof.capture("failing")
     raises(ZeroDivisionError, "", capture(autoprof.range("divide")(lambda: 1 / 0)))
     assert tree(*capture.traces) == ["divide"]
+
+
+def check_spin_is_work(capture):
+    # Without thread states, the cause is unknown.
+    budget = list(capture.load().budget)
+    assert sum(row["us"] for row in budget if row["cause"] in ("host", "unknown")) > 5000, budget
+
+
+def spin():
+    end = time.thread_time() + 0.01
+    while time.thread_time() < end:
+        pass
+
+
+def case_budget_is_of_the_thread_that_captures():
+    capture = autoprof.capture("aside")
+    thread = threading.Thread(target=capture(spin))
+    thread.start()
+    thread.join()
+    check_spin_is_work(capture)
+
+
+def case_budget_returns_from_a_thread_that_is_done():
+    with ThreadPoolExecutor(1) as pool, autoprof.capture("return") as capture:
+        pool.submit(autoprof.range("brief")(lambda: None)).result()
+        spin()
+    check_spin_is_work(capture)
 
 
 def case_wrong_options_raise():

@@ -7,9 +7,12 @@
 # CHECK: autoprof: saved {{.*}}/policy-step-1/rank0.{{.*}}.pt.trace.json.gz
 # CHECK: autoprof: saved {{.*}}/policy-step-1/rank0.{{.*}}.summary.txt
 
+import asyncio
 import multiprocessing
 import os
 import sys
+import threading
+import time
 import unittest
 from concurrent.futures import ProcessPoolExecutor
 from unittest import mock
@@ -21,6 +24,25 @@ import traces
 def work(step):
     with autoprof.range(f"work {step}"):
         pass
+
+
+def serve():
+    with autoprof.range("serve"):
+        end = time.thread_time() + 0.01
+        while time.thread_time() < end:
+            pass
+
+
+@autoprof.range("request")
+async def request():
+    serve()
+
+
+def serve_on_another_thread():
+    thread = threading.Thread(target=asyncio.run, args=[request()])
+    thread.start()
+    thread.join()
+    time.sleep(0.01)
 
 
 def worker():
@@ -62,6 +84,18 @@ class DriverTest(unittest.TestCase):
             run(driver, self.all, range(100, 103)),
             {"policy-step-101/rank1": ["work 101", "work 102"]},
         )
+
+    def test_budget_follows_the_thread_that_works(self):
+        for activities, metadata in (("auto", {"job": "a"}), ("cpu", "job=a")):
+            options = {"activities": activities, "metadata": metadata, "quiet": True}
+            with autoprof.Driver({"server": self.all[:1]}, steps="0", **options) as driver:
+                driver.step()
+                self.all[0].submit(serve_on_another_thread).result()
+                driver.step()
+            tables = driver.load()
+            work = {row["range"]: row["us"] for row in tables.budget if row["cause"] == "host"}
+            self.assertGreater(work.get("serve", 0), 5000, list(tables.budget))
+            self.assertEqual(tables.processes["metadata_job"], ["a"])
 
     def test_does_nothing_unless_asked(self):
         closed = worker()
