@@ -135,6 +135,11 @@ PyObject* flush(PyObject* /*module*/, PyObject* /*none*/) {
   Py_RETURN_NONE;
 }
 
+PyObject* noteNoOlderTensors(PyObject* /*module*/, PyObject* /*none*/) {
+  autoprof_binding_note_no_older_tensors();
+  Py_RETURN_NONE;
+}
+
 PyObject* attachTorch(PyObject* /*module*/, PyObject* /*none*/) {
   withoutGil(autoprof_attach_torch);
   Py_RETURN_NONE;
@@ -184,6 +189,7 @@ PyMethodDef functions[] = {
     {"capture_begin", captureBegin, METH_VARARGS, nullptr},
     {"capture_end", captureEnd, METH_O, nullptr},
     {"flush", flush, METH_NOARGS, nullptr},
+    {"note_no_older_tensors", noteNoOlderTensors, METH_NOARGS, nullptr},
     {"attach_torch", attachTorch, METH_NOARGS, nullptr},
     {"finish", finish, METH_NOARGS, nullptr},
     {"take_saved", takeSaved, METH_NOARGS, nullptr},

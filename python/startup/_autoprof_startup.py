@@ -103,7 +103,7 @@ def _attach_at_first_model() -> None:
             for other, other_name in methods:
                 if other_name in originals:
                     setattr(other, other_name, originals[other_name])
-            _or_say_why(_attach)
+            _or_say_why(lambda: _attach(is_at_import=False))
             return getattr(owner, name)(*args, **kwargs)
 
         setattr(owner, name, method)
@@ -113,10 +113,10 @@ def _attach_at_first_model() -> None:
             watch(owner, name)
 
 
-def _attach() -> None:
+def _attach(is_at_import: bool = True) -> None:
     from autoprof._script import attach_script
 
-    attach_script()
+    attach_script(is_at_import)
 
 
 def _or_say_why(attach: Callable[[], None]) -> None:

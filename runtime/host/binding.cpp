@@ -16,6 +16,7 @@
 #include "log/scope.h"
 #include "log/threads.h"
 #include "options/bad_value.h"
+#include "sources/memory/memory.h"
 #include "support/log.h"
 #include "support/modules.h"
 #include "support/text.h"
@@ -151,6 +152,10 @@ void autoprof_binding_call_push(binding::Calls sort, const char* name, size_t si
 
 void autoprof_binding_call_pop(binding::Calls sort) {
   guardedBriefly([&] { popRange(binding::domainOf(sort)); });
+}
+
+void autoprof_binding_note_no_older_tensors() {
+  setNoteOnOlderBlocks(nullptr);
 }
 
 void autoprof_binding_allow_optimizer_steps() {

@@ -67,6 +67,9 @@ void autoprof_binding_watch_calls(void (*listener)());
 void autoprof_binding_call_push(autoprof::binding::Calls sort, const char* name, size_t size);
 void autoprof_binding_call_pop(autoprof::binding::Calls sort);
 
+// For a runtime that was loaded as torch was imported, and so has missed no tensor.
+void autoprof_binding_note_no_older_tensors();
+
 // See host/optimizer_steps.h, and Profiler::finishScript.
 void autoprof_binding_allow_optimizer_steps();
 void autoprof_binding_next_optimizer_step(int64_t missed);

@@ -57,6 +57,7 @@ void Profiler::start() {
   prepareFor(settings);
   const std::lock_guard lock(mutex_);
   install(std::move(settings));
+  torch::noteStartUpIsOver();
   isWhole_ = true;
 }
 

@@ -57,6 +57,13 @@ void Ledger::releaseFromCache(Space space, uint64_t address, Moment moment) {
   removeSegment(keyOf(Layer::Segment, space, address), moment);
 }
 
+bool Ledger::takeFirstTotals(Space space) {
+  const auto cache = caches_.find(space);
+  if (cache == caches_.end()) return false;
+  if (!cache->second.isReconciled) reconcile(space, 0);
+  return true;
+}
+
 /// The cache's totals tell what it had before tracking began, or got unseen. They include `change`.
 void Ledger::reconcile(Space space, int64_t change) {
   Cache& cache = caches_[space];

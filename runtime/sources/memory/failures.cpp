@@ -11,6 +11,7 @@
 #include "log/reserve.h"
 #include "log/scope.h"
 #include "model/memory_decoder.h"
+#include "sources/memory/memory.h"
 #include "support/format.h"
 #include "support/log.h"
 #include "system/abandon.h"
@@ -26,6 +27,10 @@ constexpr size_t kMostKindsTold = 100;
 constexpr size_t kBytesForSymbols = size_t{32} << 20U;
 // A waiting thread may hold a lock that the trace-ready callback needs.
 constexpr std::chrono::seconds kLongestWait{60};
+
+constexpr const char* kUnknownTotals =
+    "this snapshot lacks the tensors from before memory tracking began, as PyTorch has not yet "
+    "given this device's totals; if it gives up too, the next snapshot has them";
 
 }  // namespace
 
@@ -73,7 +78,12 @@ bool Failures::deservesLine(const MemoryBlock& request) {
 MemorySnapshot Failures::snapshotOf(const FailedAllocation& failure, bool withBlocks) {
   const auto state = std::make_shared<State>();
   bookkeeper_.atThisMoment([=](Ledger& ledger) {
-    if (withBlocks) *state = ledger.stateOfLifetime(failure.request.space);
+    const Space space = failure.request.space;
+    const bool knowsCache = ledger.takeFirstTotals(space);
+    if (withBlocks) *state = ledger.stateOfLifetime(space);
+    if (const char* note = noteOnOlderBlocks(); note && !knowsCache) {
+      state->losses.notes.emplace_back(isDevice(space) ? kUnknownTotals : note);
+    }
     FailedAllocation described = failure;
     described.request.step = ledger.stepOf(failure.request.threadId);
     if (!withBlocks) described.request.native = 0;

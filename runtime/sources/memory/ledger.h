@@ -49,6 +49,8 @@ class Ledger {
   void goOnInChild(uint32_t oldThreadId, uint32_t newThreadId);
   /// Over all of the ledger's life, and with a copy of the history.
   State stateOfLifetime(Space mentioned);
+  /// For a failure, whose totals no block follows. Returns whether a cache has ever given any.
+  bool takeFirstTotals(Space space);
 
   /// Sets aside what a snapshot takes to make and to write.
   void keepReserve() const { setAsideFor(blocks_.capacity()); }

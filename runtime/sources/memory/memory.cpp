@@ -20,6 +20,7 @@ namespace memory {
 namespace {
 
 std::atomic<bool> deviceMemoryIsTracked{false};
+std::atomic<const char*> olderBlocksNote{nullptr};
 thread_local bool hasFailed = false;
 
 class Tracker final : public Source, private StepObserver {
@@ -126,7 +127,10 @@ class Tracker final : public Source, private StepObserver {
    public:
     explicit HistoryRecording(Bookkeeper& bookkeeper) : bookkeeper_(bookkeeper) {}
 
-    void collect(const TimeBase& /*window*/, Collected& /*out*/) override { bookkeeper_.catchUp(); }
+    void collect(const TimeBase& /*window*/, Collected& out) override {
+      bookkeeper_.catchUp();
+      if (const char* note = noteOnOlderBlocks()) out.news.emplace_back(note);
+    }
 
    private:
     Bookkeeper& bookkeeper_;
@@ -155,6 +159,7 @@ class Tracker final : public Source, private StepObserver {
       tracker_.bookkeeper.catchUp();
       out.state.add(std::move(state_->records));
       out.losses.add(state_->losses);
+      if (const char* note = noteOnOlderBlocks()) out.news.emplace_back(note);
       if (lease_.heapProblem) {
         out.losses.notes.push_back(*lease_.heapProblem);
       } else if (tracksHeap_) {
@@ -196,6 +201,14 @@ std::unique_ptr<Source> makeSource(const Options& window, SourceHost& host) {
 
 bool tracksDeviceMemory() {
   return memory::deviceMemoryIsTracked.load(std::memory_order_acquire);
+}
+
+void setNoteOnOlderBlocks(const char* note) {
+  memory::olderBlocksNote = note;
+}
+
+const char* noteOnOlderBlocks() {
+  return tracksDeviceMemory() ? memory::olderBlocksNote.load() : nullptr;
 }
 
 void reportFailedAllocation(Space space, uint64_t size, int64_t deviceFree) {

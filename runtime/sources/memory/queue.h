@@ -19,9 +19,9 @@ enum class MemoryOp : uint8_t {
   FreeInPool,
   AddSegment,
   RemoveSegment,
-  AllocateAsync,  ///< from a pool of the driver's; `Free` ends it
-  SetReserved,    ///< address: one of the driver's pools; size: what it has reserved
-  CacheTotals,    ///< address: what a cache has allocated; size: reserved. One of the next follows.
+  AllocateAsync,    ///< from a pool of the driver's; `Free` ends it
+  SetReserved,      ///< address: one of the driver's pools; size: what it has reserved
+  CacheTotals,      ///< address: what a cache has allocated; size: reserved. A block may follow.
   AllocateInCache,  ///< in a pool that does not report its segments
   FreeInCache,      ///< with the block's size
   BeginStep,        ///< address: its key; size: its id

@@ -2,14 +2,18 @@
 // redirects the calls that its allocators make, which works on every thread and needs no bridge.
 #include "sources/torch/tensors.h"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdlib>
 
 #include "log/scope.h"
 #include "sources/memory/memory.h"
 #include "sources/torch/library.h"
+#include "sources/torch/torch.h"
 #include "support/format.h"
 #include "support/log.h"
+#include "support/modules.h"
 #include "system/imports.h"
 
 namespace autoprof::torch {
@@ -37,6 +41,15 @@ void (*realReportFailure)(int64_t, size_t, size_t, Device) = nullptr;
 
 /// Some builds have mimalloc linked in, which the heap library cannot see.
 std::atomic<bool> usesMalloc{false};
+
+std::atomic<bool> isStartUpOver{false};
+/// By device, since tracking last began.
+std::array<std::atomic<bool>, kMostDevices> hasGivenTotals{};
+
+constexpr const char* kOlderTensors =
+    "any CPU tensors from before memory tracking began, such as a model's weights, are not "
+    "counted; to count them, start with AUTOPROF_ACTIVITIES=auto,mem, and in Python import "
+    "autoprof before torch";
 
 bool isSeenOnHeap() {
   return usesMalloc.load(std::memory_order_relaxed) && tracksHeap();
@@ -78,13 +91,20 @@ void failOnCpu(void* reporter, size_t size) {
   realCpuFailure(reporter, size);
 }
 
+/// Returns whether they are the device's first.
+bool recordTotals(Space space, size_t allocated, size_t reserved) {
+  recordMemory({MemoryOp::CacheTotals, space, allocated, reserved});
+  std::atomic<bool>& hasGiven = hasGivenTotals[space - kFirstDeviceSpace];
+  return !hasGiven.load(std::memory_order_relaxed) && !hasGiven.exchange(true);
+}
+
 void recordOnGpu(Space space, const void* block, int64_t change, size_t allocated,
                  size_t reserved) noexcept {
   if (!block || !tracksDeviceMemory()) return;
   guarded([&] {
     // The cache has got over any failure of cudaMalloc.
     if (change > 0) takeFailureOfThisThread();
-    recordMemory({MemoryOp::CacheTotals, space, allocated, reserved});
+    recordTotals(space, allocated, reserved);
     recordMemory({change > 0 ? MemoryOp::AllocateInCache : MemoryOp::FreeInCache, space,
                   reinterpret_cast<uint64_t>(block), static_cast<uint64_t>(std::abs(change))});
   });
@@ -101,7 +121,14 @@ void report(void* block, int64_t change, size_t allocated, size_t reserved, Devi
 }
 
 void failOnGpu(int64_t size, size_t allocated, size_t reserved, Device device) {
-  if (isGpu(device)) reportFailure(deviceSpace(device.index), size);
+  if (isGpu(device) && tracksDeviceMemory()) {
+    const Space space = deviceSpace(device.index);
+    guarded([&] {
+      // The snapshot of the failed cudaMalloc lacked all that these totals tell.
+      if (recordTotals(space, allocated, reserved) && reserved > 0) takeFailureOfThisThread();
+    });
+    reportFailure(space, size);
+  }
   realReportFailure(size, allocated, reserved, device);
 }
 
@@ -147,12 +174,29 @@ void followAllocators() {
   }
 }
 
+/// A program that links libtorch has made none as the runtime starts. Python loads the runtime at
+/// any time.
+bool mayHaveTensors() {
+  if (!hasLibrary() || isSeenOnHeap()) return false;
+  if (isStartUpOver) return true;
+  const std::vector<Module> modules = mappedModules();
+  return std::any_of(modules.begin(), modules.end(),
+                     [](const Module& one) { return one.fileName() == "libtorch_python.so"; });
+}
+
 }  // namespace
+
+void noteStartUpIsOver() {
+  isStartUpOver = true;
+}
 
 void followTensors() {
   static std::atomic<bool> isListening{false};
   if (!isListening.exchange(true)) addAttachListener(followAllocators);
   if (findLibrary()) followAllocators();
+  if (tracksDeviceMemory()) return;
+  setNoteOnOlderBlocks(mayHaveTensors() ? kOlderTensors : nullptr);
+  for (std::atomic<bool>& hasGiven : hasGivenTotals) hasGiven = false;
 }
 
 void noteMissingTensors(Losses& losses) {

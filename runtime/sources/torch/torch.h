@@ -21,6 +21,9 @@ class OperatorDemand {
 /// For an outside tool: operators become NVTX ranges while a window is open.
 std::unique_ptr<Source> makeToolSource();
 
+/// From now on, the program may have made tensors before their memory is tracked.
+void noteStartUpIsOver();
+
 /// What the source does in `loadLibraries`, for a tool that records without windows.
 void loadFor(const Options& options);
 

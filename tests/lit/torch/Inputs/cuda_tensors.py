@@ -57,7 +57,12 @@ print(len(found), "changes and their totals are torch.profiler's")
 (path,) = FOLDER.rglob("*.memory.pickle")
 print(viewer.segsum(pickle.loads(path.read_bytes())))
 
+with profile("first"):
+    call("reserve", 1 << 40)
+    call("giveUp", 1 << 40)
+
 with profile("full"), autoprof.range("greedy"):
+    call("change", old, -3 * MIB)
     call("reserve", 1 << 40)
     call("giveUp", 1 << 40)
     call("giveUp", 7 * MIB)

@@ -76,8 +76,8 @@ def omissions():
         for _ in range(2):
             with autoprof.capture(dir=FOLDER / "omissions", activities="cpu,mem"):
                 pass
-    operators, tensors = said.getvalue().splitlines()
-    assert "add torch to activities" in operators and "weights, are not counted" in tensors
+    (operators,) = said.getvalue().splitlines()
+    assert "add torch to activities" in operators
 
 
 for case in (modules, threads, python_stacks, heap, exhaustion, omissions):

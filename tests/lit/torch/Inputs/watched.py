@@ -11,7 +11,7 @@ import torch
 model = torch.nn.Sequential(torch.nn.Linear(2, 2))
 optimizer = torch.optim.SGD(model.parameters())
 command = [sys.argv[1], "capture", "--pid", str(os.getpid()), "--next", "2", "--dir", "live"]
-capture = subprocess.Popen([*command, "--python-stacks"])
+capture = subprocess.Popen([*command, "--python-stacks", "--activities", "auto,mem"])
 while capture.poll() is None:
     model(torch.ones(2)).sum().backward()
     optimizer.step()
