@@ -83,7 +83,8 @@ void noteFrequentSwitches(const std::vector<ThreadIntervalRecord>& intervals, Lo
   if (runs == 0 || !switchesAreCostly(runs, time)) return;
   losses.notes.push_back(
       format("threads ran for only {} ns between switches, so watching them slowed the program, "
-             "and that time shows as waiting; for true times, record with activities=cpu,nvtx",
+             "and that time shows as waiting; for true times, record with activities=cpu,nvtx, "
+             "plus gpu for CUDA and torch for PyTorch",
              time / runs));
 }
 

@@ -40,8 +40,8 @@ const char* wayOut(CUptiResult refusal) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
       return "this system lets only root trace the GPU";
     default:
-      return "this device or its virtualisation may not support tracing, and activities=cpu,nvtx "
-             "leaves it out";
+      return "this device or its virtualisation may not support tracing; to record the rest, use "
+             "activities=cpu,nvtx,sched,sample, plus torch for PyTorch";
   }
 }
 
