@@ -24,8 +24,12 @@ std::string nameOf(const Place& place) {
   return std::string(place.type->name) + (place.type->category == Category::Step ? "*" : "");
 }
 
-std::string shownName(const Places& places, PlaceId place) {
-  return nameOf(places[places[place].shownAs]);
+/// Where a thread is in no range but its step, the Python function that it runs stands for one.
+std::string shownName(const Places& places, PlaceId id) {
+  const Place& place = places[id];
+  const Place& shown = places[place.shownAs];
+  const bool isInRange = shown.type && shown.type->category != Category::Step;
+  return nameOf(!isInRange && place.type && isPythonFrame(*place.type) ? place : shown);
 }
 
 /// The call, the range that made it, and the outermost range in its step.

@@ -73,6 +73,8 @@ with autoprof.capture("wait", quiet=True, python_stacks=True, dir="others", row_
     threading.Event().wait(0.05)
 has_states = any(row.get("blocked_us") for row in wait.load().ranges)
 assert not has_states or "): wait" in wait.summary().partition("Waits, in self time")[2]
+largest = max(wait.load().budget, key=lambda row: row["us"])
+assert largest["range"].endswith("): wait"), largest
 
 # Threads that are older than the window, and younger.
 with ThreadPoolExecutor(1) as pool:
