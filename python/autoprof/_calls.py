@@ -14,7 +14,7 @@ from types import CodeType
 from typing import Any
 
 from . import _native
-from ._module_names import name_model_of
+from ._module_names import class_name_of, free_names, name_model_of
 
 _OWN_FOLDER = os.path.dirname(__file__) + os.sep
 
@@ -22,6 +22,11 @@ _OWN_FOLDER = os.path.dirname(__file__) + os.sep
 _names: dict[int, str | None] = {}
 _references: dict[int, tuple[object, object]] = {}
 _shows_modules = True
+# The profiles and captures that are open.
+_scopes: set[object] = set()
+# The ids of the modules that have names, or None once any was named outside those.
+_named_in_scopes: list[int] | None = []
+_last_series: object = None
 
 
 def _remember(owner: object, name: str | None) -> None:
@@ -44,13 +49,37 @@ def _name_function(code: CodeType) -> None:
 
 
 def _name(owner: object) -> None:
+    global _named_in_scopes
     if type(owner) is CodeType:
         _name_function(owner)
         return
     # A module that cannot be named is not asked again.
-    _remember(owner, "nn.Module: " + type(owner).__name__)
+    _remember(owner, "nn.Module: " + class_name_of(owner))
+    if not _scopes:
+        _named_in_scopes = None
     for module, name in name_model_of(owner, sys._getframe(1)):
         _remember(module, name)
+        if _named_in_scopes is not None:
+            _named_in_scopes.append(id(module))
+
+
+def enter_scope(scope: object, series: object) -> None:
+    """A model of an earlier profile or capture gives up its names, as it may not be in this one.
+
+    Windows of the whole process keep theirs, so that they agree with each other. So do the scopes
+    of one series, such as the calls of a captured function.
+    """
+    global _last_series
+    is_new, _last_series = series != _last_series, series
+    if _named_in_scopes and is_new and not _scopes:
+        free_names()
+        while _named_in_scopes:
+            _names.pop(_named_in_scopes.pop(), None)
+    _scopes.add(scope)
+
+
+def leave_scope(scope: object) -> None:
+    _scopes.discard(scope)
 
 
 @functools.cache

@@ -6,6 +6,7 @@ from typing import Any, overload
 
 from . import _native
 from ._attach import attach
+from ._calls import enter_scope, leave_scope
 from ._decorators import Function, decorate, name_of
 from ._omissions import note_omissions
 from ._options import split_metadata
@@ -30,15 +31,23 @@ class Capture(Recording):
             attach()
             options, metadata = split_metadata(self._options)
             note_omissions(options)
-            self._handle = _native.capture_begin(self.name or "capture", options, metadata)
+            enter_scope(self, series=self.name or "capture")
+            try:
+                self._handle = _native.capture_begin(self.name or "capture", options, metadata)
+            except BaseException:
+                leave_scope(self)
+                raise
         _open.add(self)
 
     def stop(self) -> None:
         """Closes the window if it is open, and waits for its files."""
         handle, self._handle = self._handle, None
         _open.discard(self)
-        if handle is not None and (files := _native.capture_end(handle)):
-            self._windows.append([Path(file) for file in files])
+        try:
+            if handle is not None and (files := _native.capture_end(handle)):
+                self._windows.append([Path(file) for file in files])
+        finally:
+            leave_scope(self)
 
     def __enter__(self) -> "Capture":
         self.start()

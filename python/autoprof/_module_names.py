@@ -16,6 +16,16 @@ _holders: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
 _loose: set[tuple[str, CodeType]] = set()
 
 
+def free_names() -> None:
+    _holders.clear()
+
+
+def class_name_of(module: object) -> str:
+    """torch.fx names a graph's class after the function that it traced, which may be `<lambda>`."""
+    name = type(module).__name__
+    return "GraphModule" if name == "<lambda>" else name
+
+
 def name_model_of(module: Any, call: FrameType) -> list[tuple[Any, str | None]]:
     """Names each module of the model that has this one. None is for a module without a range."""
     place = (type(module).__qualname__, (call.f_back or call).f_code)
@@ -31,7 +41,7 @@ def name_model_of(module: Any, call: FrameType) -> list[tuple[Any, str | None]]:
 
     def title_of(member: Any) -> str:
         inner = dict(member._modules.items()).get("_orig_mod")
-        kind = type(member).__name__ if inner is None else f"{type(inner).__name__} (compiled)"
+        kind = class_name_of(member) if inner is None else f"{class_name_of(inner)} (compiled)"
         title, number = kind, 1
         while not is_free(title):
             number += 1

@@ -12,6 +12,7 @@ from typing import Any
 
 from . import _native
 from ._attach import attach
+from ._calls import enter_scope, leave_scope
 from ._omissions import note_omissions
 from ._options import split_metadata
 from ._recording import Recording, trace_among
@@ -96,6 +97,7 @@ class Profile(Recording):
             if not begun:
                 return
             self._handle, self._number = begun
+            enter_scope(self, series=self._number)
             self._process = os.getpid()
             _running = _awaiting_files[self._number] = self
             try:
@@ -136,6 +138,7 @@ class Profile(Recording):
                 return False
             handle, self._handle, _running = self._handle, None, None
             _native.profile_end(handle, has_failed)
+            leave_scope(self)
             return True
 
     def _announce(self) -> None:

@@ -24,8 +24,8 @@ with autoprof.capture("early", quiet=True) as early:
 x = torch.ones(1, 2, 4)
 
 
-def record(work, **options):
-    with autoprof.capture("modules", quiet=True, **options) as capture:
+def record(work, name="modules", **options):
+    with autoprof.capture(name, quiet=True, **options) as capture:
         work()
     return traces.Trace(capture.traces[0])
 
@@ -66,6 +66,21 @@ def two_models_keep_apart():
     first = ["Net", "body", "body.0", "body.1", "Softmax"]
     second = ["Net#2", "Net#2.body", "Net#2.body.0", "Net#2.body.1", "Softmax"]
     check(record(lambda: student(teacher(x))), *first, *second)
+
+
+def a_model_of_an_earlier_capture_takes_no_name():
+    earlier, later = Net(), Net()
+    check(record(lambda: earlier.encode(x), "earlier"), "body", "body.0", "body.1")
+    check(record(lambda: later.encode(x), "later"), "body", "body.0", "body.1")
+    # Captures of one name are reported together.
+    check(record(lambda: earlier.encode(x), "later"), "Net#2.body", "Net#2.body.0", "Net#2.body.1")
+
+
+def a_traced_lambda_is_a_graph():
+    # The backend aot_eager makes such modules.
+    graph = torch.fx.symbolic_trace(lambda x: x + 1)
+    assert type(graph).__name__ == "<lambda>"
+    check(record(lambda: graph(x)), "GraphModule")
 
 
 def an_exception_ends_the_ranges():
@@ -139,6 +154,8 @@ def nothing_is_left_after_a_window():
 the_whole_window_has_modules()
 a_model_need_not_be_called_itself()
 two_models_keep_apart()
+a_model_of_an_earlier_capture_takes_no_name()
+a_traced_lambda_is_a_graph()
 an_exception_ends_the_ranges()
 checkpoints_have_their_backward()
 nothing_is_kept_alive()
