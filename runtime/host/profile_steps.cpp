@@ -1,5 +1,6 @@
 #include "host/profile_steps.h"
 
+#include <atomic>
 #include <optional>
 #include <utility>
 
@@ -19,6 +20,9 @@ struct ProfileStep {
 /// It needs the windows' lock.
 std::optional<ProfileStep> openStep;
 
+/// The number of the open step if it began without the lock. `openStep` is then an earlier one.
+std::atomic<int64_t> grantedStep{kNoStep};
+
 }  // namespace
 
 void beginFirstProfileStep(Lane& lane) {
@@ -35,6 +39,9 @@ void beginFirstProfileStep(Lane& lane) {
 void nextProfileStep(Lane& lane) {
   StepKind* kind = stepKindNamed(kDefaultKind);
   if (!kind) return;
+  const std::optional<int64_t> granted = nextGrantedStep(lane, *kind);
+  grantedStep.store(granted.value_or(kNoStep), std::memory_order_relaxed);
+  if (granted) return;
   LockedWindows windows = Profiler::get().lockWindows();
   openStep.reset();
   // The first step counts even if a step of another kind inside it had it withdrawn.
@@ -56,6 +63,9 @@ void withdrawTentativeStep(WindowManager& windows) {
 
 void withdrawLastProfileStep(WindowManager& windows, bool hasFailed) {
   std::optional<ProfileStep> last = std::exchange(openStep, std::nullopt);
+  if (const int64_t number = grantedStep.exchange(kNoStep); number != kNoStep) {
+    last = {{*stepKindNamed(kDefaultKind), number}, false};
+  }
   if (last && !hasFailed && (last->isTentative || last->step.uncount()))
     last->step.withdraw(windows);
 }

@@ -121,6 +121,11 @@ const Lane::Scope* scopeAround(const Lane& lane, const StepKind& kind) {
   return scope && findOpenStep(tokenOf(*scope)) ? scope : nullptr;
 }
 
+/// Whether a mark would begin no step, as steps are paused or it is inside one of its kind.
+bool isNoStep(const Lane& lane, const StepKind& kind) {
+  return stepPauseDepth.load(kRelaxed) > 0 || scopeAround(lane, kind);
+}
+
 bool endsWithItsScope(const StepKind& kind) {
   const StepLifetime lifetime = kind.lifetime.load(kRelaxed);
   return lifetime == StepLifetime::Scoped || lifetime == StepLifetime::Recursive;
@@ -266,8 +271,15 @@ void endStep(Lane& lane, autoprof_token token) {
   end(lane, token);
 }
 
+std::optional<int64_t> nextGrantedStep(Lane& lane, StepKind& kind) {
+  if (isNoStep(lane, kind)) return std::nullopt;
+  const std::optional<int64_t> number = kind.counter.takeGranted();
+  if (number) beginLooseStep(lane, kind, *number);
+  return number;
+}
+
 void nextStep(Lane& lane, StepKind& kind, const StepStart& start) {
-  if (stepPauseDepth.load(kRelaxed) > 0 || scopeAround(lane, kind)) {
+  if (isNoStep(lane, kind)) {
     finishStep(lane, kind);
   } else if (const std::optional<int64_t> number = kind.counter.takeGranted()) {
     beginLooseStep(lane, kind, *number);

@@ -32,6 +32,8 @@ void endStep(Lane& lane, autoprof_token token);
 /// Ends the step of the kind that the last call began, if it is open, and begins another.
 void nextStep(Lane& lane, const StepStart& start);
 void nextStep(Lane& lane, StepKind& kind, const StepStart& start);
+/// The same if no window needs the step, which then takes no lock. Otherwise it does nothing.
+std::optional<int64_t> nextGrantedStep(Lane& lane, StepKind& kind);
 void finishStep(Lane& lane, std::string_view kindName);
 bool hasHadSteps(std::string_view kindName);
 

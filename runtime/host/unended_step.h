@@ -11,6 +11,8 @@ class UnendedStep {
  public:
   /// The loose step of this kind that the lane's thread has just begun.
   UnendedStep(const Lane& lane, StepKind& kind);
+  /// One that no window has heard of.
+  UnendedStep(StepKind& kind, int64_t number) : kind_(&kind), number_(number), id_(0) {}
 
   /// Leaves its number to the next step. Returns false if another has followed it.
   bool uncount() const;
