@@ -13,6 +13,11 @@ set(AUTOPROF_CLANG OFF)
 foreach(file libautoprof.so libautoprof-clang${sanitizing_major}.so)
   configure_file(${AUTOPROF_PLUGIN_FROM}/${file} lib/${file} COPYONLY)
 endforeach()
+# The command's few threads share next to nothing, so TSan would only double this tree's time.
+if(AUTOPROF_SANITIZE STREQUAL "thread")
+  configure_file(${AUTOPROF_PLUGIN_FROM}/../bin/autoprof bin/autoprof COPYONLY)
+  set(borrowed_command EXCLUDE_FROM_ALL)
+endif()
 
 # The checks of vptr and function need the sanitizer's C++ library, which a C host does not link.
 set(sanitizer_flags -fsanitize=${AUTOPROF_SANITIZE} -fno-sanitize=vptr,function

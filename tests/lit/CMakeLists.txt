@@ -72,8 +72,8 @@ foreach(area ${areas})
       autoprof_lit_test(lit.plugin.clang${major} plugin --param clang=${major})
     endforeach()
   elseif(area STREQUAL "command" AND AUTOPROF_SANITIZE STREQUAL "thread")
-    # In the others the command has one thread.
-    autoprof_lit_test(lit.command command --filter "/(run|merge|find-traces|report-stragglers|read-nsys)")
+    # There the command has no sanitizer, and these are the tests that load the runtime.
+    autoprof_lit_test(lit.command command --filter "/run")
   else()
     autoprof_lit_test(lit.${area} ${area})
   endif()

@@ -1,6 +1,6 @@
 // One round of tune skips the hot tiny functions, whatever their names, and keeps those with time.
 // REQUIRES: plugin
-// NO-TSAN: it takes minutes there, and the other tests of the command cover its threads
+// NO-SANITIZERS: its millions of calls take minutes there
 // RUN: rm -rf %t && mkdir %t && cd %t && cp %s 'my [a] file.cpp'
 // RUN: printf 'src=*\nshapes\nstep-begin=beginStep' > rules.list
 // RUN: %clangxx -O1 %plugin -fplugin-arg-autoprof-list=rules.list my*.cpp -o program -pthread
