@@ -50,6 +50,12 @@ class Pairs {
 /// Raises ValueError if there is an error, and returns whether there is.
 bool raiseIfAny(const binding::Error& error);
 
+/// For a METH_FASTCALL function in a table of methods.
+template <class Function>
+PyCFunction asMethod(Function* function) noexcept {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
+}
+
 /// Lets other threads run during a call that may wait or load libraries. It is no guard object:
 /// Python ends a daemon thread by unwinding it as it takes the GIL back, which no destructor may.
 template <class Body>

@@ -206,11 +206,6 @@ PyObject* callEnded(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t
   Py_RETURN_NONE;
 }
 
-template <class Function>
-PyCFunction asMethod(Function* function) noexcept {
-  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
-}
-
 PyMethodDef functions[] = {
     {"watch_calls", watchCalls, METH_VARARGS, nullptr},
     {"stop_watching_calls", stopWatchingCalls, METH_NOARGS, nullptr},
@@ -227,6 +222,12 @@ PyMethodDef functions[] = {
 
 void followCallDemand() {
   if (!PyErr_Occurred()) followDemand(false);
+}
+
+PyObject* followCallDemandAndReturn() {
+  followCallDemand();
+  if (PyErr_Occurred()) return nullptr;
+  Py_RETURN_NONE;
 }
 
 bool areCallsRecorded() {

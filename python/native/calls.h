@@ -9,6 +9,8 @@ namespace autoprof::python {
 /// as it runs, so this is for a call on any thread that may have changed them. It may leave an
 /// exception set, and does nothing if one is.
 void followCallDemand();
+/// The same, to end a function that has no result: None, or null if an exception is set.
+PyObject* followCallDemandAndReturn();
 
 bool areCallsRecorded();
 /// For the frame that is running. Returns false with an exception that the program must get.

@@ -16,18 +16,14 @@ PyObject* callWithKind(PyObject* /*module*/, PyObject* object) {
   if (!kind) return nullptr;
   const StepFromPython step;
   Function(kind.data());
-  followCallDemand();
-  if (PyErr_Occurred()) return nullptr;
-  Py_RETURN_NONE;
+  return followCallDemandAndReturn();
 }
 
 template <void (*Function)()>
 PyObject* call(PyObject* /*module*/, PyObject* /*none*/) {
   const StepFromPython step;
   Function();
-  followCallDemand();
-  if (PyErr_Occurred()) return nullptr;
-  Py_RETURN_NONE;
+  return followCallDemandAndReturn();
 }
 
 PyObject* stepBegin(PyObject* /*module*/, PyObject* object) {
@@ -45,9 +41,7 @@ PyObject* stepEnd(PyObject* /*module*/, PyObject* object) {
   const auto token = static_cast<autoprof_token>(PyLong_AsUnsignedLong(object));
   if (PyErr_Occurred()) return nullptr;
   autoprof_step_end(token);
-  followCallDemand();
-  if (PyErr_Occurred()) return nullptr;
-  Py_RETURN_NONE;
+  return followCallDemandAndReturn();
 }
 
 PyObject* setStepCounter(PyObject* /*module*/, PyObject* arguments) {
@@ -69,9 +63,7 @@ PyObject* nextOptimizerStep(PyObject* /*module*/, PyObject* object) {
   const int64_t missed = PyLong_AsLongLong(object);
   if (PyErr_Occurred()) return nullptr;
   autoprof_binding_next_optimizer_step(missed);
-  followCallDemand();
-  if (PyErr_Occurred()) return nullptr;
-  Py_RETURN_NONE;
+  return followCallDemandAndReturn();
 }
 
 PyObject* finishScript(PyObject* /*module*/, PyObject* arguments) {

@@ -76,9 +76,7 @@ PyObject* profileStart(PyObject* /*module*/, PyObject* arguments) {
   if (binding::Profile* profile = profileIn(capsule)) {
     autoprof_binding_profile_start(profile, beginsStep != 0);
   }
-  followCallDemand();
-  if (PyErr_Occurred()) return nullptr;
-  Py_RETURN_NONE;
+  return followCallDemandAndReturn();
 }
 
 PyObject* profileEnd(PyObject* /*module*/, PyObject* arguments) {
