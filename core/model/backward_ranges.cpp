@@ -11,10 +11,6 @@ namespace {
 // Each node may open this many ranges.
 constexpr size_t kLongestChain = 64;
 
-uint64_t makerKey(uint64_t thread, int64_t sequence) {
-  return thread << 48U ^ static_cast<uint64_t>(sequence);
-}
-
 }  // namespace
 
 void BackwardRanges::beginModule(const Timeline::Row& row, Timeline::Key key,

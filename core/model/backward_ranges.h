@@ -19,6 +19,11 @@ namespace autoprof {
 
 constexpr std::string_view kBackwardPrefix = "nn.Module backward: ";
 
+/// What a node shares with the operator that made it. `thread` is PyTorch's own number.
+constexpr uint64_t makerKey(uint64_t thread, int64_t sequence) {
+  return thread << 48U ^ static_cast<uint64_t>(sequence);
+}
+
 class BackwardRanges {
  public:
   explicit BackwardRanges(Timeline& timeline) : timeline_(timeline) {}

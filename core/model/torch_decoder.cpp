@@ -158,13 +158,10 @@ std::shared_ptr<const Shapes> TorchDecoder::shapesOf(std::string_view details) {
 }
 
 void TorchDecoder::link(const TorchCall& call, Timeline::Row& row) {
-  const auto keyOn = [&](uint64_t thread) {
-    return thread << 48U ^ static_cast<uint64_t>(call.sequence);
-  };
   if (call.forwardThread == 0) {
-    makers_[keyOn(call.thread)] = row.lastBegin();
+    makers_[makerKey(call.thread, call.sequence)] = row.lastBegin();
     backward_.noteOperator(row, call);
-  } else if (const auto maker = makers_.extract(keyOn(call.forwardThread))) {
+  } else if (const auto maker = makers_.extract(makerKey(call.forwardThread, call.sequence))) {
     timeline_.linkBackward(maker.mapped(), row.lastBegin());
   }
 }
